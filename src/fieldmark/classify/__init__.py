@@ -1,0 +1,1 @@
+"""Stage 4: region vectors become class scores, each a sum over the regions."""

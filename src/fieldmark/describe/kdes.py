@@ -1,0 +1,112 @@
+"""Kernel descriptors (Bo, Ren and Fox 2010) on 16×16 patches at a stride of 8.
+
+A patch's descriptor is E Σ_z w(z) k_attribute(a(z), ·) ⊗ k_position(p(z), ·), over its pixels z. The four
+kinds differ in the attribute a and the weight w. Constants follow the authors' KDES 2.0 package.
+"""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from fieldmark.describe.kdes_basis import DIMENSIONS, LEVELS, PATCH, REACH, STRIDE, plan
+from fieldmark.stage import Describer, require
+from fieldmark.types import Array, LocalFeatures, grid_points
+
+KINDS = ("gradient", "lbp", "colour", "normalised_colour")
+SHORTEST_SIDE = 45
+CONTRAST_FLOOR = 0.8
+
+
+def _derivative_taps() -> tuple[Array, Array]:
+    gaussian = np.exp(-(np.arange(-2, 3) ** 2) / (2 * 0.8**2))
+    slope = np.gradient(gaussian)
+    return slope * 2 / np.abs(slope).sum(), gaussian / gaussian.sum()
+
+
+def _levels(kind: str, values: Sequence[Array], divisor: Array) -> Array:
+    """Where in the look-up tables values / divisor fall."""
+    half = LEVELS // 2
+    scale = np.float32(half / REACH[kind]) / divisor
+    levels = np.zeros((3, *divisor.shape), np.uint16)
+    for level, value in zip(levels, values, strict=False):
+        level[...] = value * scale + np.float32(half + 0.5)
+    return levels
+
+
+def _attributes(kind: str, pixels: Array) -> tuple[Array, Array]:
+    """Each pixel's three attribute levels and its raw weight. Filters see zeros beyond the border."""
+    from fieldmark.describe.kdes_kernels import binary_patterns
+
+    zeros = cv2.BORDER_CONSTANT
+    if kind == "lbp":
+        return binary_patterns(np.pad(pixels, 1))
+    if kind == "colour":
+        return pixels.transpose(2, 0, 1).astype(np.uint16), np.full(pixels.shape[:2], PATCH**-2, np.float32)
+    if kind == "gradient":
+        along, across = _derivative_taps()
+        dx = cv2.sepFilter2D(pixels, cv2.CV_32F, along / 255, across, borderType=zeros)
+        dy = cv2.sepFilter2D(pixels, cv2.CV_32F, across, along / 255, borderType=zeros)
+        magnitude = np.maximum(np.sqrt(dx * dx + dy * dy), np.float32(1e-5))
+        return _levels(kind, [dx, dy], magnitude), magnitude
+    planes = np.ascontiguousarray(pixels.transpose(2, 0, 1), np.float32) / np.float32(255)
+    planes -= cv2.blur(planes.mean(axis=0), (5, 5), borderType=zeros)
+    sigma = np.sqrt(cv2.blur(np.square(planes).sum(axis=0), (5, 5), borderType=zeros) + np.float32(0.001))
+    return _levels(kind, list(planes), 4 * sigma), sigma
+
+
+def kernel_descriptors(kind: str, pixels: Array, dimensions: int = DIMENSIONS) -> LocalFeatures:
+    """Describe 8-bit pixels: (height, width) for `gradient` and `lbp`, (height, width, 3) for the others."""
+    from fieldmark.describe.kdes_kernels import pool
+
+    height, width = pixels.shape[:2]
+    (rows, top), (columns, left) = ((n // STRIDE - 1, n % STRIDE // 2) for n in (height, width))
+    inside = np.s_[..., top : top + STRIDE * (rows + 1), left : left + STRIDE * (columns + 1)]
+    levels, weight = (np.ascontiguousarray(a[inside]) for a in _attributes(kind, pixels))
+    p = plan(kind, dimensions)
+    sums = pool(levels, weight, p.tables, p.used, p.position, p.terms, p.coefficients)
+    vectors = np.ascontiguousarray(sums.transpose(0, 2, 1))
+    if kind != "colour":
+        cells = cv2.resize(weight * weight, (columns + 1, rows + 1), interpolation=cv2.INTER_AREA) * STRIDE**2
+        energy = cells[1:, 1:] + cells[1:, :-1] + cells[:-1, 1:] + cells[:-1, :-1]
+        vectors /= np.maximum(np.sqrt(energy), CONTRAST_FLOOR)[..., None]
+    centre = PATCH / 2 + 0.5
+    points = grid_points(
+        (left + centre + STRIDE * np.arange(columns)) / width, (top + centre + STRIDE * np.arange(rows)) / height
+    )
+    return LocalFeatures(vectors.reshape(rows * columns, -1), points, (rows, columns))
+
+
+def fitted(picture: Image.Image, longest_side: int) -> Image.Image:
+    """The picture shrunk to `longest_side`, or enlarged until a few patches fit across it."""
+    scale = min(longest_side / max(picture.size), max(1, SHORTEST_SIDE / min(picture.size)))
+    width, height = (max(SHORTEST_SIDE, round(side * scale)) for side in picture.size)
+    return picture.resize((width, height), Image.Resampling.BICUBIC)
+
+
+class KernelDescriptors(Describer):
+    """A channel of 200-dimensional descriptors for each of `kinds`.
+
+    Parameters
+    ----------
+    kinds : any of "gradient", "lbp", "colour" and "normalised_colour"
+    longest_side : larger pictures are shrunk to this many pixels
+    """
+
+    def __init__(self, *, kinds: Sequence[str] = KINDS, longest_side: int = 300) -> None:
+        self.kinds = kinds
+        self.longest_side = longest_side
+
+    def validate(self) -> None:
+        require(self, "kinds", 0 < len(self.kinds) == len(set(self.kinds) & set(KINDS)), f"some of {KINDS}")
+        require(self, "longest_side", SHORTEST_SIDE <= self.longest_side <= 2000, "from 45 to 2000")
+
+    @property
+    def detail(self) -> int:
+        return self.longest_side
+
+    def channels(self, picture: Image.Image) -> dict[str, LocalFeatures]:
+        picture = fitted(picture, self.longest_side)
+        colour, grey = np.asarray(picture), np.asarray(picture.convert("L"))
+        return {kind: kernel_descriptors(kind, colour if "colour" in kind else grey) for kind in self.kinds}

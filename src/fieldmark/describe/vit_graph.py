@@ -1,0 +1,86 @@
+"""DINOv2's transformer blocks as ONNX graphs, built from the publisher's weights.
+
+One graph per block lets the caller thin out the tokens between blocks. Layer norms' shifts and the layer
+scales are folded into the neighbouring weights.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+from fieldmark.types import Array
+
+PAIR_LIMIT = 128
+"""AVX2 adds the products of two neighbouring inputs in 16 bits, and 255 × 128 cannot saturate that."""
+
+
+def quantise(weight: Array) -> tuple[Array, Array]:
+    """Signed bytes and a scale per output channel, for a matrix of shape (inputs, outputs).
+
+    Only the sum of each pair of rows is held to `PAIR_LIMIT`, which is finer than holding every weight to half of it.
+    """
+    reach = np.maximum(np.abs(weight).max(axis=0), np.abs(weight[0::2] + weight[1::2]).max(axis=0))
+    scale = np.maximum(reach, 1e-20) / (PAIR_LIMIT - 1)
+    return np.rint(weight / scale).astype(np.int8), scale.astype(np.float32)
+
+
+class _Graph:
+    def __init__(self, precision: str) -> None:
+        self.precision = precision
+        self.nodes: list = []
+        self.constants: list = []
+
+    def op(self, kind: str, *inputs: str | Array, name: str = "", **attributes: object) -> str:
+        names = []
+        for value in inputs:
+            if not isinstance(value, str):
+                self.constants.append(numpy_helper.from_array(value, f"constant{len(self.constants)}"))
+                value = self.constants[-1].name
+            names.append(value)
+        name = name or f"value{len(self.nodes)}"
+        self.nodes.append(helper.make_node(kind, names, [name], **attributes))  # type: ignore[arg-type]
+        return name
+
+    def linear(self, x: str, weight: Array, bias: Array) -> str:
+        """x weightᵀ + bias."""
+        if self.precision == "float32":
+            return self.op("Add", self.op("MatMul", x, weight.T.copy()), bias)
+        return self.op("DynamicQuantizeMatMul", x, *quantise(weight.T), "", bias, domain="com.microsoft")
+
+
+def block(weights: Mapping[str, Array], index: int, heads: int, epsilon: float, precision: str) -> bytes:
+    """Block `index`: tokens (n, width) to new tokens, and the class token's attention (heads, n)."""
+
+    def pair(name: str) -> tuple[Array, Array]:
+        return weights[f"encoder.layer.{index}.{name}.weight"], weights[f"encoder.layer.{index}.{name}.bias"]
+
+    def after_norm(x: str, norm: str, weight: Array, bias: Array) -> str:
+        gain, shift = pair(norm)
+        return graph.linear(graph.op("LayerNormalization", x, gain, epsilon=epsilon), weight, bias + weight @ shift)
+
+    def residual(x: str, branch: str, layer: str, scaler: str, name: str = "") -> str:
+        (weight, bias), scale = pair(layer), weights[f"encoder.layer.{index}.{scaler}.lambda1"]
+        return graph.op("Add", x, graph.linear(branch, weight * scale[:, None], bias * scale), name=name)
+
+    graph = _Graph(precision)
+    width = len(pair("norm1")[0])
+    projections = [pair(f"attention.attention.{name}") for name in ("query", "key", "value")]
+    qkv = after_norm("tokens", "norm1", *(np.concatenate(parts) for parts in zip(*projections, strict=True)))
+    qkv = graph.op("Transpose", graph.op("Reshape", qkv, np.array([-1, 3, heads, width // heads])), perm=[1, 2, 0, 3])
+    query, key, value = (graph.op("Gather", qkv, np.array(i)) for i in range(3))
+    scale = (width // heads) ** -0.5
+    attention = graph.op("Softmax", graph.op("FusedMatMul", query, key, transB=1, alpha=scale, domain="com.microsoft"))
+    graph.op("Gather", attention, np.array(0), axis=1, name="attention")
+    mixed = graph.op("Transpose", graph.op("MatMul", attention, value), perm=[1, 0, 2])
+    x = residual("tokens", graph.op("Reshape", mixed, np.array([-1, width])), "attention.output.dense", "layer_scale1")
+    hidden = graph.op("Gelu", after_norm(x, "norm2", *pair("mlp.fc1")), domain="com.microsoft")
+    residual(x, hidden, "mlp.fc2", "layer_scale2", "output")
+
+    shapes: dict[str, list] = {"tokens": ["n", width], "output": ["n", width], "attention": [heads, "n"]}
+    ends = [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name, shape in shapes.items()]
+    return helper.make_model(
+        helper.make_graph(graph.nodes, f"block{index}", ends[:1], ends[1:], graph.constants),
+        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)],
+        ir_version=9,
+    ).SerializeToString()

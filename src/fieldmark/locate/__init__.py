@@ -1,0 +1,1 @@
+"""Stage 2: local features decide where the regions lie."""

@@ -1,0 +1,1 @@
+"""Finding and decoding photos, and reading their labels and boxes. Knows nothing of models."""

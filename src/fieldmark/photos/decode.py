@@ -1,0 +1,187 @@
+"""From a file, image or array to upright 8-bit sRGB pixels."""
+
+import io
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache, lru_cache
+
+import numpy as np
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+
+from fieldmark.errors import PhotoError
+from fieldmark.photos.photo import Box, Photo
+
+MAX_PIXELS = 400_000_000
+MAX_BYTES = 4_000_000_000
+BACKDROP = (128, 128, 128)
+"""What shows through transparent pixels."""
+
+# Pillow only identifies the first five, and hands the last two to another program.
+_NOT_PICTURES = {"BUFR", "GRIB", "HDF5", "MPEG", "WMF", "EPS", "IPTC"}
+_T = Image.Transpose
+_UPRIGHT = {
+    2: _T.FLIP_LEFT_RIGHT, 3: _T.ROTATE_180, 4: _T.FLIP_TOP_BOTTOM,
+    5: _T.TRANSPOSE, 6: _T.ROTATE_270, 7: _T.TRANSVERSE, 8: _T.ROTATE_90,
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Picture:
+    image: Image.Image
+    """The part inside the box, possibly smaller than in the original."""
+    box: Box
+    taken: float
+    """When the camera took it, in seconds; NaN if the file does not say."""
+    camera: str
+
+
+@cache
+def _formats() -> list[str]:
+    from pi_heif import register_heif_opener
+
+    register_heif_opener()
+    Image.init()
+    if Image.MAX_IMAGE_PIXELS:
+        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+    return sorted((name for name in Image.ID if name not in _NOT_PICTURES), key=lambda name: name != "JPEG")
+
+
+@cache
+def extensions() -> frozenset[str]:
+    readable = {*_formats(), "MPO"}
+    return frozenset(suffix for suffix, name in Image.registered_extensions().items() if name in readable)
+
+
+def content(photo: Photo) -> bytes | None:
+    """The file's bytes; None for a picture that is already in memory."""
+    if photo.problem:
+        raise PhotoError(photo.problem)
+    if (path := photo.path) is None:
+        return photo.source if isinstance(photo.source, bytes) else None
+    try:
+        if not path.is_file():
+            raise PhotoError("it is not a file" if path.exists() else "there is no such file")
+        if path.stat().st_size > MAX_BYTES:
+            raise PhotoError(f"it is larger than the limit of {MAX_BYTES // 10**9} GB")
+        return path.read_bytes()
+    except OSError as error:
+        raise PhotoError(f"it cannot be read ({error.strerror})") from error
+
+
+def decode(photo: Photo, detail: int | None = None, data: bytes | None = None) -> Picture:
+    """The photo's box, upright and in sRGB. It may be shrunk while it keeps `detail`² pixels.
+
+    `data` is `content(photo)`, for a caller that has read it already.
+    """
+    data = content(photo) if data is None else data
+    if data == b"":
+        raise PhotoError("the file is empty")
+    try:
+        if data is None:
+            return _prepare(_in_memory(photo.source), photo, detail, own=False)
+        return _prepare(Image.open(io.BytesIO(data), formats=_formats()), photo, detail, own=True)
+    except PhotoError:
+        raise
+    except UnidentifiedImageError as error:
+        raise PhotoError("it is not a picture in a format that can be read") from error
+    except Image.DecompressionBombError as error:
+        raise _too_large() from error
+    except Exception as error:  # decoders raise many kinds on damaged data
+        raise PhotoError(f"it is damaged or cut short ({' '.join(str(error).split())})") from error
+
+
+def _too_large() -> PhotoError:
+    return PhotoError(f"it is larger than the limit of {MAX_PIXELS // 10**6} megapixels; shrink it first")
+
+
+def _in_memory(source: object) -> Image.Image:
+    if isinstance(source, Image.Image):
+        return source
+    if not isinstance(source, np.ndarray):
+        raise PhotoError(f"a photo is a path, a PIL image or an array, not {type(source).__name__}")
+    if source.size == 0 or source.ndim < 2 or source.shape[2:] not in ((), (1,), (3,), (4,)):
+        raise PhotoError(f"an array must be height x width, with 1, 3 or 4 channels last, not {source.shape}")
+    return Image.fromarray(_eight_bit(source[..., 0] if source.shape[2:] == (1,) else source))
+
+
+def _eight_bit(values: np.ndarray, white: float | None = None) -> np.ndarray:
+    if values.dtype == np.uint8:
+        return values
+    low, high = float(values.min()), float(values.max())
+    if not 0 <= low <= high <= 65535:
+        raise PhotoError(f"its values run from {low:g} to {high:g}; they must lie in 0-1, 0-255 or 0-65535")
+    if white is None:
+        if values.dtype == np.uint16 or high > 255:
+            white = 65535
+        else:
+            white = 1 if values.dtype.kind in "fb" and high <= 1 else 255
+    return np.rint(values * np.float32(255 / white)).astype(np.uint8)
+
+
+def _prepare(image: Image.Image, photo: Photo, detail: int | None, *, own: bool) -> Picture:
+    if image.width * image.height > MAX_PIXELS:
+        raise _too_large()
+    if image.format not in ("JPEG", "MPO"):
+        image.load()  # TIFF turns itself upright while loading, and PNG can keep its EXIF at the end
+    exif = image.getexif()
+    orientation = exif.get(ExifTags.Base.Orientation, 1)
+    size = image.size[::-1] if orientation in (5, 6, 7, 8) else image.size
+    x, y, width, height = box = photo.pixel_box(size)
+
+    shrink = max(1, int(math.sqrt(width * height) / detail)) if detail else 1
+    done = 1
+    if own and shrink > 1 and (draft := image.draft(None, (max(image.width // shrink, 1), max(image.height // shrink, 1)))):
+        done = round(max(size) / max(draft[1]))
+    profile = image.info.get("icc_profile")
+    image = _plain(image)
+    if orientation in _UPRIGHT:
+        image = image.transpose(_UPRIGHT[orientation])
+    if photo.box is not None:
+        image = image.crop((x // done, y // done, -(-(x + width) // done), -(-(y + height) // done)))
+    if shrink // done > 1 and image.mode != "LAB":
+        image = image.reduce(shrink // done)
+    camera = " ".join(str(exif.get(tag, "")) for tag in (ExifTags.Base.Make, ExifTags.Base.Model))
+    return Picture(_srgb(image, profile), box, _taken(exif), camera)
+
+
+def _plain(image: Image.Image) -> Image.Image:
+    """The image in 8 bits a channel, with any transparency as a channel of its own."""
+    if image.mode[0] in "IF":
+        bits = getattr(image, "tag_v2", {}).get(ExifTags.Base.BitsPerSample, (16,))[0]
+        white = 2**bits - 1 if image.mode.startswith("I;16") or image.format == "PPM" else None
+        values = np.asarray(image)
+        grey = Image.fromarray(_eight_bit(values, None if image.mode == "F" else white))
+        if "transparency" in image.info:
+            grey.putalpha(Image.fromarray(values != image.info["transparency"]).convert("L"))
+        return grey
+    if image.has_transparency_data:
+        return image.convert("LA" if image.mode in ("L", "LA") else "RGBA")
+    return image if image.mode in ("RGB", "L", "CMYK", "LAB") else image.convert("RGB")
+
+
+def _srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+    alpha = image.getchannel("A") if image.mode in ("LA", "RGBA") else None
+    if alpha:
+        image = image.convert(image.mode[:-1])
+    transform = _transform(profile, image.mode) if isinstance(profile, bytes) and image.mode != "LAB" else None
+    image = transform.apply(image) if transform else image.convert("RGB")
+    image.info = {}
+    return Image.composite(image, Image.new("RGB", image.size, BACKDROP), alpha) if alpha else image
+
+
+@lru_cache(maxsize=16)
+def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """None for a profile that is damaged or does not fit the pixels, which viewers ignore too."""
+    with suppress(OSError, ImageCms.PyCMSError):
+        source, target = ImageCms.ImageCmsProfile(io.BytesIO(profile)), ImageCms.createProfile("sRGB")
+        return ImageCms.buildTransform(source, target, mode, "RGB", flags=ImageCms.Flags.NOCACHE)
+    return None
+
+
+def _taken(exif: Image.Exif) -> float:
+    with suppress(ValueError):
+        text = str(exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal))
+        return datetime.strptime(text, "%Y:%m:%d %H:%M:%S").replace(tzinfo=UTC).timestamp()
+    return math.nan

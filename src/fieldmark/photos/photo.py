@@ -1,0 +1,71 @@
+"""A photo to work on, and a list of them with what was left out."""
+
+import math
+import os
+import unicodedata
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from fieldmark.errors import PhotoError
+
+Box = tuple[int, int, int, int]
+"""(x, y, width, height) in the upright original's pixels."""
+
+
+@dataclass(frozen=True, slots=True)
+class Photo:
+    """A picture, or a box in one."""
+
+    source: Any
+    """A path, a file's bytes, a PIL image or an array."""
+    box: tuple[float, float, float, float] | None = None
+    """(x, y, width, height) in the upright picture."""
+    relative: bool = False
+    """The box is in shares of the picture's sides, not in pixels."""
+    label: str | None = None
+    group: str | None = None
+    """Photos of one group stay in one fold."""
+    problem: str | None = None
+    """Why it is already known to be unusable."""
+    empty: bool = False
+    """A detector found no animal in it."""
+
+    @property
+    def path(self) -> Path | None:
+        return Path(self.source) if isinstance(self.source, str | os.PathLike) else None
+
+    def pixel_box(self, size: tuple[int, int]) -> Box:
+        """The box in whole pixels, clipped to a picture of this size."""
+        if self.box is None:
+            return 0, 0, *size
+        x, y, width, height = (v * (side if self.relative else 1) for v, side in zip(self.box, size * 2, strict=True))
+        if not (math.isfinite(x + y + width + height) and width > 0 and height > 0):
+            raise PhotoError(f"its box {self.box} has no area")
+        left, top = max(round(x), 0), max(round(y), 0)
+        right = min(max(round(x + width), round(x) + 1), size[0])
+        bottom = min(max(round(y + height), round(y) + 1), size[1])
+        if right <= left or bottom <= top:
+            raise PhotoError(f"its box {self.box} lies outside its {size[0]}x{size[1]} pixels")
+        return left, top, right - left, bottom - top
+
+
+def as_photo(item: object) -> Photo:
+    return item if isinstance(item, Photo) else Photo(item)
+
+
+def class_name(text: str) -> str:
+    """One spelling for names that look the same."""
+    return " ".join(unicodedata.normalize("NFC", os.fsencode(text).decode(errors="replace")).split())
+
+
+@dataclass
+class Listing:
+    photos: list[Photo] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What was passed over, for the user to read."""
+
+
+def some(names: list[Any], most: int = 5) -> str:
+    """The first few names, for a one-line message."""
+    return ", ".join(map(str, names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -1,0 +1,1 @@
+"""Running work on many photos: threads, progress and the feature cache."""

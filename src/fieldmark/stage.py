@@ -1,0 +1,98 @@
+"""What the stages have in common.
+
+Each is a scikit-learn transformer, so that describer, locator, encoder and classifier chain in a
+`Pipeline`. Each also works a photo at a time, so that training never holds all photos' features.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from PIL import Image
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from fieldmark.errors import InputError
+from fieldmark.types import Array, Description, LocalFeatures, Regions
+
+
+def require(estimator: BaseEstimator, name: str, holds: bool, wanted: str) -> None:
+    """Refuse a setting that is out of range."""
+    if not holds:
+        raise InputError(f"The setting {name} must be {wanted}, not {getattr(estimator, name)!r}.")
+
+
+class Stage(TransformerMixin, BaseEstimator):
+    def validate(self) -> None:
+        """Raise `InputError` if a setting is out of range."""
+
+    def gather(self, description: Description, rng: np.random.Generator) -> Any:
+        """The little that `learn` needs of one training photo."""
+
+    def learn(self, gathered: list[Any]) -> None:
+        """Set the fitted attributes from what was gathered."""
+
+    def apply(self, item: Any) -> Any:
+        """Transform one photo."""
+        raise NotImplementedError
+
+    def fit(self, X: Iterable[Any], y: object = None) -> Self:
+        self.validate()
+        self.learn([self.gather(item, np.random.default_rng(i)) for i, item in enumerate(X)])
+        self.fitted_ = True
+        return self
+
+    def transform(self, X: Iterable[Any]) -> Any:
+        return [self.apply(item) for item in X]
+
+
+class Describer(Stage):
+    """RGB pictures (PIL images or 8-bit arrays) to descriptions. Describers learn nothing."""
+
+    drift = 0.02
+    """How far, relatively, rounding on another machine can move a picture's mean features."""
+
+    @property
+    def detail(self) -> int:
+        """It needs no more than this many pixels squared, so large files can be decoded smaller."""
+        raise NotImplementedError
+
+    def cache_key(self) -> str | None:
+        """All that shapes its features, or None if they cost less to compute than to read back."""
+        return None
+
+    def channels(self, picture: Image.Image) -> dict[str, LocalFeatures]:
+        raise NotImplementedError
+
+    def apply(self, item: Image.Image | Array) -> Description:
+        picture = item if isinstance(item, Image.Image) else Image.fromarray(item)
+        return Description(self.channels(picture.convert("RGB")), picture.size)
+
+
+class Locator(Stage):
+    """Descriptions to the same descriptions with their regions."""
+
+    def names(self) -> list[str]:
+        """What to call each region."""
+        raise NotImplementedError
+
+    def regions(self, description: Description) -> Regions:
+        raise NotImplementedError
+
+    def apply(self, item: Description) -> Description:
+        return replace(item, regions=self.regions(item))
+
+
+class Encoder(Stage):
+    """Descriptions with regions to an array of shape (photos, regions, dimensions)."""
+
+    def encode(self, description: Description, regions: Regions) -> Array:
+        raise NotImplementedError
+
+    def apply(self, item: Description) -> Array:
+        if item.regions is None:
+            raise InputError(f"{type(self).__name__} needs regions: put a locator before it.")
+        return self.encode(item, item.regions)
+
+    def transform(self, X: Iterable[Description]) -> Array:
+        return np.stack(super().transform(X))

@@ -1,0 +1,78 @@
+"""The plain types that pass between the stages.
+
+Places are (x, y) from the top left, as shares of the picture's width and height.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+CUE, MIRRORED_CUE = "cue", "mirrored_cue"
+"""Channels that serve to locate regions, and are not encoded."""
+
+
+@dataclass(frozen=True)
+class LocalFeatures:
+    """Descriptors at known places, whatever made them."""
+
+    vectors: Array
+    """Shape (n, dimensions)."""
+    points: Array
+    """Their centres, shape (n, 2)."""
+    grid: tuple[int, int] | None = None
+    """(rows, columns), when the points are a row-major grid."""
+    summary: Array | None = None
+    """A vector for the whole picture, when the descriptor has one."""
+    salience: Array | None = None
+    """How likely each point is to lie on the object, from 0 to 1, when the descriptor can tell."""
+
+
+@dataclass(frozen=True)
+class Regions:
+    """Where each of a method's regions lies in one picture."""
+
+    boxes: Array
+    """(left, top, right, bottom), shape (regions, 4)."""
+    weights: Array
+    """How much each region counts; 0 when it is not visible."""
+    members: Array | None = None
+    """Each point's share in each region, shape (regions, n), for regions that are not plain boxes."""
+
+    def contain(self, points: Array) -> Array:
+        """Whether each box holds each point, shape (regions, n). Right and bottom edges are inside."""
+        (left, top, right, bottom), (x, y) = self.boxes.T[..., None], np.ascontiguousarray(points.T)
+        return (x > left) & (x <= right) & (y > top) & (y <= bottom)
+
+
+@dataclass(frozen=True)
+class Description:
+    """One picture on its way through the pipeline."""
+
+    channels: dict[str, LocalFeatures]
+    size: tuple[int, int]
+    """The picture's (width, height) in pixels."""
+    regions: Regions | None = None
+
+    @property
+    def evidence(self) -> dict[str, LocalFeatures]:
+        """The channels to encode."""
+        return {name: features for name, features in self.channels.items() if name not in (CUE, MIRRORED_CUE)}
+
+    @property
+    def extent(self) -> Array:
+        """Width and height as shares of the longer side: multiplies places into comparable distances."""
+        return np.array(self.size, np.float32) / max(self.size)
+
+
+def grid_points(xs: Array, ys: Array) -> Array:
+    """Every (x, y), row by row, shape (len(ys) * len(xs), 2)."""
+    return np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2).astype(np.float32)
+
+
+def unit(vectors: Array) -> Array:
+    """Vectors along the last axis scaled to length 1. Zero stays zero."""
+    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
+    return vectors / np.maximum(lengths, 1e-12)
