@@ -1,0 +1,39 @@
+"""Fieldmark tells look-alike categories apart from a few photos per class, and shows which parts decided.
+
+Names are imported on first use, so that importing the package is quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fieldmark.errors import InputError as InputError
+    from fieldmark.errors import PhotoError as PhotoError
+    from fieldmark.evaluation import evaluate as evaluate
+    from fieldmark.findings import check as check
+    from fieldmark.photos.photo import Photo as Photo
+    from fieldmark.photos.sources import read_labelled as read_labelled
+    from fieldmark.photos.sources import read_unlabelled as read_unlabelled
+    from fieldmark.recognizer import Recognizer as Recognizer
+    from fieldmark.recognizer import load as load
+    from fieldmark.views.plate import plate as plate
+
+_HOMES = {
+    "InputError": "errors",
+    "Photo": "photos.photo",
+    "PhotoError": "errors",
+    "Recognizer": "recognizer",
+    "check": "findings",
+    "evaluate": "evaluation",
+    "load": "recognizer",
+    "plate": "views.plate",
+    "read_labelled": "photos.sources",
+    "read_unlabelled": "photos.sources",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fieldmark' has no attribute {name!r}")
+    return getattr(import_module(f"fieldmark.{_HOMES[name]}"), name)

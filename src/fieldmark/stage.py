@@ -23,6 +23,9 @@ def require(estimator: BaseEstimator, name: str, holds: bool, wanted: str) -> No
 
 
 class Stage(TransformerMixin, BaseEstimator):
+    sample_size = 3000
+    """Training lets it learn from at most this many photos."""
+
     def validate(self) -> None:
         """Raise `InputError` if a setting is out of range."""
 
@@ -84,7 +87,7 @@ class Locator(Stage):
 
 
 class Encoder(Stage):
-    """Descriptions with regions to an array of shape (photos, regions, dimensions)."""
+    """Descriptions with regions to an array of shape (photos, regions, ...)."""
 
     def encode(self, description: Description, regions: Regions) -> Array:
         raise NotImplementedError

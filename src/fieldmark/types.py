@@ -28,6 +28,8 @@ class LocalFeatures:
     """A vector for the whole picture, when the descriptor has one."""
     salience: Array | None = None
     """How likely each point is to lie on the object, from 0 to 1, when the descriptor can tell."""
+    weights: Array | None = None
+    """How much each vector counts in a mean; None for equally."""
 
 
 @dataclass(frozen=True)
@@ -76,3 +78,17 @@ def unit(vectors: Array) -> Array:
     """Vectors along the last axis scaled to length 1. Zero stays zero."""
     lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
     return vectors / np.maximum(lengths, 1e-12)
+
+
+def single(values: Array) -> Array:
+    """The values as float32. OpenCV widens float16 in hardware, many times faster than NumPy."""
+    if values.dtype != np.float16 or values.size == 0:
+        return np.asarray(values, np.float32)
+    import cv2
+
+    return cv2.multiply(values.reshape(-1, values.shape[-1]), 1.0, dtype=cv2.CV_32F).reshape(values.shape)
+
+
+def flat(vectors: Array) -> Array:
+    """An encoder's output as (photos, regions, dimensions)."""
+    return vectors.reshape(*vectors.shape[:2], -1)

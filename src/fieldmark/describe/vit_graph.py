@@ -50,7 +50,11 @@ class _Graph:
 
 
 def block(weights: Mapping[str, Array], index: int, heads: int, epsilon: float, precision: str) -> bytes:
-    """Block `index`: tokens (n, width) to new tokens, and the class token's attention (heads, n)."""
+    """Block `index`: tokens (n, width) to new tokens, and the class token's attention (heads, n).
+
+    A second input, `log_sizes`, is added to the attention logits, so that a merged token draws the
+    attention of all that it stands for.
+    """
 
     def pair(name: str) -> tuple[Array, Array]:
         return weights[f"encoder.layer.{index}.{name}.weight"], weights[f"encoder.layer.{index}.{name}.bias"]
@@ -70,17 +74,24 @@ def block(weights: Mapping[str, Array], index: int, heads: int, epsilon: float, 
     qkv = graph.op("Transpose", graph.op("Reshape", qkv, np.array([-1, 3, heads, width // heads])), perm=[1, 2, 0, 3])
     query, key, value = (graph.op("Gather", qkv, np.array(i)) for i in range(3))
     scale = (width // heads) ** -0.5
-    attention = graph.op("Softmax", graph.op("FusedMatMul", query, key, transB=1, alpha=scale, domain="com.microsoft"))
+    logits = graph.op("FusedMatMul", query, key, transB=1, alpha=scale, domain="com.microsoft")
+    attention = graph.op("Softmax", graph.op("Add", logits, "log_sizes"))
     graph.op("Gather", attention, np.array(0), axis=1, name="attention")
     mixed = graph.op("Transpose", graph.op("MatMul", attention, value), perm=[1, 0, 2])
     x = residual("tokens", graph.op("Reshape", mixed, np.array([-1, width])), "attention.output.dense", "layer_scale1")
-    hidden = graph.op("Gelu", after_norm(x, "norm2", *pair("mlp.fc1")), domain="com.microsoft")
+    gelu = "Gelu" if precision == "float32" else "FastGelu"  # its error is far below that of 8 bits
+    hidden = graph.op(gelu, after_norm(x, "norm2", *pair("mlp.fc1")), domain="com.microsoft")
     residual(x, hidden, "mlp.fc2", "layer_scale2", "output")
 
-    shapes: dict[str, list] = {"tokens": ["n", width], "output": ["n", width], "attention": [heads, "n"]}
+    shapes: dict[str, list] = {
+        "tokens": ["n", width],
+        "log_sizes": ["n"],
+        "output": ["n", width],
+        "attention": [heads, "n"],
+    }
     ends = [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name, shape in shapes.items()]
     return helper.make_model(
-        helper.make_graph(graph.nodes, f"block{index}", ends[:1], ends[1:], graph.constants),
+        helper.make_graph(graph.nodes, f"block{index}", ends[:2], ends[2:], graph.constants),
         opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)],
         ir_version=9,
     ).SerializeToString()

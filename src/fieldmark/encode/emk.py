@@ -8,7 +8,7 @@ their nearest word. Channels are concatenated, and each value f becomes sign(f)|
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from fieldmark.encode.kmeans import closeness, kmeans, sample
+from fieldmark.kmeans import closeness, kmeans, sample
 from fieldmark.stage import Encoder, require
 from fieldmark.types import Array, Description, Regions
 

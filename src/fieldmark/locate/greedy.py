@@ -7,13 +7,13 @@ from fieldmark.types import Array
 
 
 @njit(cache=True, nogil=True)
-def greedy(scores: Array, places: Array, bonus: Array, diversity: float, floor: float) -> Array:
-    """Add the template and place with the largest gain, for as long as that gain is above `floor`."""
+def greedy(scores: Array, places: Array, bonus: Array, diversity: float, at_least: int) -> Array:
+    """Add the template and place with the largest gain, while that is positive or too few are placed."""
     count, n = scores.shape
     chosen, best = np.full(count, -1), np.full(count, -1)
     support, free = np.zeros(count), np.ones(n, np.bool_)
-    for _ in range(count):
-        winner, gain = -1, floor
+    for placed in range(count):
+        winner, gain = -1, -np.inf if placed < at_least else 0.0
         for k in range(count):
             if chosen[k] >= 0 or best[k] == -2:
                 continue

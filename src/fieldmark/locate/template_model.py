@@ -48,17 +48,21 @@ def fitness(templates: Array, photo: Candidates) -> Array:
     return scores if photo.allowed is None else np.where(photo.allowed, scores, np.float32(-np.inf))
 
 
-def detect(scores: Array, places: Array, relations: Array, rules: Rules, *, every: bool = False) -> Array:
+def detect(scores: Array, places: Array, relations: Array, rules: Rules, *, at_least: int = 0) -> Array:
     """Equation 6, greedily: each template's candidate, or −1 where it is not used.
 
-    With `every`, as at recognition, the search goes on after the score stops rising, and a template that
-    diversity leaves no room for takes its best place regardless.
+    The search goes on after the score stops rising until `at_least` templates are placed. If diversity
+    leaves no room for that many, the best of the rest take their best places regardless.
     """
     from fieldmark.locate.greedy import greedy
 
     bonus = relations * np.float32(rules.coupling / max(len(relations) - 1, 1))
-    chosen = greedy(scores, places, bonus, rules.diversity, -np.inf if every else 0.0)
-    return np.where(chosen < 0, scores.argmax(axis=1), chosen) if every else chosen
+    chosen = greedy(scores, places, bonus, rules.diversity, at_least)
+    if at_least and (short := at_least - np.count_nonzero(chosen >= 0)) > 0:
+        rest = np.flatnonzero(chosen < 0)
+        rest = rest[np.argsort(-scores[rest].max(axis=1), kind="stable")[:short]]
+        chosen[rest] = scores[rest].argmax(axis=1)
+    return chosen
 
 
 def relate(used: Array, sparsity: float) -> Array:

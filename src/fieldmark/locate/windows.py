@@ -52,7 +52,7 @@ class WindowTemplates(Windows):
     beta : how close two templates of one size may come, likewise
     sparsity : λ, the share of photos in which two templates must co-occur to be related
     coupling : the most that co-occurrence adds to a template's score
-    salience : the weight of the share of a window that lies on the object
+    salience : what a window loses for lying wholly off the object
     mirror : mirror the whole set of templates where the object faces the other way
     max_iter : the most iterations of learning
     """
@@ -122,12 +122,12 @@ class WindowTemplates(Windows):
         features = np.concatenate([_block_means(cue, LATTICE // size, BLOCKS) for size in self.sizes])
         on_object = np.concatenate([_block_means(salience, LATTICE // size, 1) for size in self.sizes])
         _, places, allowed = _layout(tuple(self.sizes), tuple(self.counts), extent, self.alpha)
-        return Candidates(unit(features), places, self.salience * on_object.ravel(), allowed), mirrored
+        return Candidates(unit(features), places, self.salience * (on_object.ravel() - 1), allowed), mirrored
 
     def regions(self, description: Description) -> Regions:
         views, extent = self.gather(description)
         photo, mirrored = self.candidates(views, extent)
-        chosen = detect(fitness(self.templates_, photo), photo.places, self.relations_, self.rules, every=True)
+        chosen = detect(fitness(self.templates_, photo), photo.places, self.relations_, self.rules, at_least=sum(self.counts))
         windows = _layout(tuple(self.sizes), tuple(self.counts), extent, self.alpha)[0][chosen]
         if mirrored:
             windows[:, 0] = 1 - windows[:, 0]
@@ -163,7 +163,7 @@ def _layout(sizes: tuple[int, ...], counts: tuple[int, ...], extent: tuple[float
 def _on_lattice(features: LocalFeatures) -> Array:
     if features.grid is None:
         raise ValueError("Window templates need features on a grid.")
-    salience = np.zeros(len(features.vectors)) if features.salience is None else features.salience
+    salience = np.ones(len(features.vectors)) if features.salience is None else features.salience
     grid = np.column_stack([features.vectors, salience]).astype(np.float32).reshape(*features.grid, -1)
     return cv2.resize(grid, (LATTICE, LATTICE)).astype(np.float16)
 

@@ -2,12 +2,16 @@
 
 import math
 import os
+import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from fieldmark.errors import PhotoError
+import numpy as np
+
+from fieldmark.errors import InputError, PhotoError
 
 Box = tuple[int, int, int, int]
 """(x, y, width, height) in the upright original's pixels."""
@@ -35,6 +39,10 @@ class Photo:
     def path(self) -> Path | None:
         return Path(self.source) if isinstance(self.source, str | os.PathLike) else None
 
+    @property
+    def name(self) -> str:
+        return str(self.path or "A picture in memory")
+
     def pixel_box(self, size: tuple[int, int]) -> Box:
         """The box in whole pixels, clipped to a picture of this size."""
         if self.box is None:
@@ -52,6 +60,21 @@ class Photo:
 
 def as_photo(item: object) -> Photo:
     return item if isinstance(item, Photo) else Photo(item)
+
+
+def as_photos(items: Iterable[Any]) -> list[Photo]:
+    one_array = isinstance(items, np.ndarray) and items.dtype.kind in "uif" and items.ndim == 3 and items.shape[2] <= 4
+    if one_array or isinstance(items, str | bytes) or not isinstance(items, Iterable):
+        raise InputError("Give a list of photos, even if there is only one.")
+    return [as_photo(item) for item in items]
+
+
+def similar_names(names: Iterable[str]) -> list[list[str]]:
+    """Sets of class names that differ only in case, spaces, hyphens or underscores."""
+    spellings: dict[str, list[str]] = {}
+    for name in sorted(names):
+        spellings.setdefault(re.sub(r"(?<=\D)[\s_-]+", "", name.casefold()), []).append(name)
+    return [alike for alike in spellings.values() if len(alike) > 1]
 
 
 def class_name(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Learning a vocabulary of visual words from a sample of the training descriptors."""
+"""k-means, for visual words and for starting templates."""
 
 import numpy as np
 from scipy import sparse

@@ -1,0 +1,38 @@
+"""What a model says of one photo."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fieldmark.photos.photo import Box, Photo
+from fieldmark.types import Array
+
+
+@dataclass(frozen=True)
+class Answer:
+    photo: Photo
+    status: str
+    """`ok`, `unsure` (between known classes), `unknown` (like nothing trained), `empty` or `error`."""
+    message: str = ""
+    classes: Array = field(default_factory=lambda: np.zeros(0), repr=False)
+    probabilities: Array = field(default_factory=lambda: np.zeros(0), repr=False)
+    """One for each of `classes`; none when the status is `empty` or `error`."""
+    novelty: float = np.nan
+    """Higher is less like any class."""
+    box: Box | None = None
+    """The photo's box in pixels, after clipping."""
+    digest: str = field(default="", repr=False)
+
+    def ranking(self, count: int) -> list[tuple[Any, float]]:
+        """The likeliest classes with their probabilities."""
+        order = np.argsort(-self.probabilities, kind="stable")[:count]
+        return list(zip(self.classes[order].tolist(), self.probabilities[order].tolist(), strict=True))
+
+    @property
+    def label(self) -> Any:
+        return self.ranking(1)[0][0] if len(self.classes) else None
+
+    @property
+    def confidence(self) -> float:
+        return float(self.probabilities.max()) if len(self.classes) else np.nan

@@ -1,0 +1,105 @@
+"""How alike two views of one part are: a Gaussian kernel on directions, under a metric learned from labels.
+
+A block is one channel of one region. Its vectors are whitened by their scatter within classes, and the
+directions along which the class means differ are then stretched.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg.lapack import strtri
+
+from fieldmark.kmeans import sum_by
+from fieldmark.types import Array, single
+
+SHRINKAGE = 0.6
+"""Added to the within-class variances, in units of their mean."""
+FLOOR = 0.35
+"""The stretch of a direction in which the classes do not differ; those in which they differ most get 1."""
+NOISE = 0.4
+"""The variance between classes, in units of its mean, at which a direction gets half of the stretch."""
+SHARPNESS = 1.5
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Photos' blocks in each block's leading principal axes, which no label has touched."""
+
+    coordinates: Array
+    """Shape (blocks, photos, axes)."""
+    rest: Array
+    """The squared length that lies outside the axes, shape (blocks, photos)."""
+    votes: Array
+    """How much each counts, shape (blocks, photos); 0 for a part that is not visible."""
+    channels: int
+    """How many blocks each region has."""
+    dimensions: int
+    """Of the vectors before projection."""
+
+    def __getitem__(self, photos: Array) -> "Blocks":
+        return Blocks(self.coordinates[..., photos, :], self.rest[..., photos], self.votes[..., photos], self.channels, self.dimensions)
+
+    def pick(self, blocks: Array | int) -> "Blocks":
+        return Blocks(self.coordinates[blocks], self.rest[blocks], self.votes[blocks], self.channels, self.dimensions)
+
+
+def directions(vectors: Array) -> tuple[Array, Array]:
+    """Rows as unit vectors, and their lengths."""
+    vectors = single(vectors)
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    return vectors / np.maximum(lengths, 1e-12)[:, None], lengths
+
+
+def principal_axes(vectors: Array, count: int) -> tuple[Array, Array]:
+    """The mean direction, and up to `count` axes as columns; shape (dimensions, min(count, *vectors.shape))."""
+    unit, votes = directions(vectors)
+    mean = votes @ unit / max(votes.sum(), 1e-12)
+    centred = (unit - mean) * (votes > 0)[:, None]
+    if len(centred) <= count:
+        return mean, np.linalg.qr(centred.T)[0]
+    return mean, np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :count]
+
+
+def project(vectors: Array, means: Array, axes: Array, channels: int) -> Blocks:
+    """`vectors` has shape (photos, blocks, dimensions)."""
+    shape = (len(axes), len(vectors))
+    rest, votes = np.empty((2, *shape), np.float32)
+    out = Blocks(np.empty((*shape, axes.shape[2]), np.float32), rest, votes, channels, axes.shape[1])
+    for b in range(len(axes)):
+        unit, out.votes[b] = directions(vectors[:, b])
+        unit -= means[b]
+        inside = np.matmul(unit, axes[b], out=out.coordinates[b])
+        out.rest[b] = np.maximum(np.einsum("ij,ij->i", unit, unit) - np.einsum("ij,ij->i", inside, inside), 0)
+    return out
+
+
+def learn_metric(block: Blocks, y: Array) -> Array:
+    """The matrix that maps one block's coordinates to the space in which cosines are taken."""
+    x, votes, classes = block.coordinates, block.votes, y.max() + 1
+    identity = np.eye(x.shape[1], dtype=np.float32)
+    means = sum_by(y, x * votes[:, None], classes) / np.maximum(np.bincount(y, votes), 1e-6).astype(np.float32)[:, None]
+    residuals = (x - means[y]) * np.sqrt(votes)[:, None]
+    within = residuals.T @ residuals
+    total = np.trace(within)
+    within *= block.dimensions / (total + votes @ block.rest) if total > 1e-6 * len(y) else 0
+    whiten = strtri(np.linalg.cholesky(identity + within / SHRINKAGE), lower=1)[0].T
+    means = means @ whiten
+    between = means.T @ means
+    noise = NOISE * np.trace(between) / min(means.shape) + 1e-12
+    return whiten @ (identity - (1 - FLOOR) * noise * np.linalg.inv(between + noise * identity))
+
+
+def embed(block: Blocks, metric: Array) -> Array:
+    """Rows of length 1, if what lies outside the axes is counted too."""
+    z = block.coordinates @ metric
+    return z / np.sqrt(np.einsum("ij,ij->i", z, z) + FLOOR**2 * block.rest + 1e-12)[:, None]
+
+
+def kernel(one: Array, other: Array) -> Array:
+    """(exp(γ cos) − 1) / (exp γ − 1): 1 for the same direction, and 0 for unrelated ones."""
+    values = one @ other.T
+    values *= np.float32(SHARPNESS)
+    np.exp(values, out=values)
+    values -= 1
+    values *= np.float32(1 / np.expm1(SHARPNESS))
+    return values

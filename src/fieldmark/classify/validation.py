@@ -1,0 +1,44 @@
+"""Fitting a classifier together with what its folds say about it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fieldmark.classify.base import Classifier, Split, Verdict
+from fieldmark.classify.calibration import ENOUGH, Calibration, calibrate, preset
+from fieldmark.classify.folds import make_folds, withhold_classes
+from fieldmark.types import Array
+
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Validation:
+    calibration: Calibration
+    rows: Array
+    """The photos that could be held out."""
+    probabilities: Array
+    """What a model that never saw each of them says, shape (rows, classes)."""
+
+
+def _joined(splits: list[Split], verdicts: list[Verdict]) -> tuple[Array, Verdict]:
+    rows = np.concatenate([test for _, test in splits])
+    return rows, Verdict(np.concatenate([v.scores for v in verdicts]), np.concatenate([v.clues for v in verdicts]))
+
+
+def fit_and_validate(classifier: Classifier, X: Array, y: Array, groups: Array, remoteness: Array, seed: int) -> Validation:
+    """Fit `classifier` on everything. Every step of it that sees labels is repeated inside each fold."""
+    rng = np.random.default_rng(seed)
+    folds = make_folds(y, groups, FOLDS, rng)
+    if sum(len(test) for _, test in folds) < ENOUGH:
+        calibration = preset(classifier.fit(X, y, groups).verdict(X[:: -(-len(y) // 500)]), remoteness)
+        return Validation(calibration, np.zeros(0, int), np.zeros((0, y.max() + 1)))
+    withheld = withhold_classes(folds, y, rng)
+    verdicts = classifier.fit_held_out(X, y, groups, folds + withheld)
+    rows, known = _joined(folds, verdicts[: len(folds)])
+    mixed, is_new = None, np.zeros(0, bool)
+    if withheld:
+        mixed_rows, mixed = _joined(withheld, verdicts[len(folds) :])
+        is_new = np.isinf(mixed.scores[np.arange(len(mixed_rows)), y[mixed_rows]])
+    calibration = calibrate(known, y[rows], remoteness[rows], mixed, is_new)
+    return Validation(calibration, rows, calibration.probabilities(known.scores))

@@ -1,0 +1,114 @@
+"""Running DINOv2 on ONNX Runtime, with tokens that look alike merged on the way.
+
+Dropping background tokens harms DINOv2, and so does merging in the first third of its blocks. Later, tokens
+can be merged at little cost if the merged token keeps its members' length and draws their attention, and
+if tokens that the class token attends to are merged last.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from fieldmark.types import Array, unit
+
+MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
+DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
+
+
+@dataclass(frozen=True)
+class Tokens:
+    summary: Array
+    """The class token."""
+    layers: list[Array]
+    """The tokens after each block asked for, normalised; all have the same rows."""
+    attention: Array
+    """The class token's attention to each patch in each block, shape (blocks, patches)."""
+    owner: Array
+    """Each patch's row in `layers`."""
+
+
+def cubic_weights(source: int, target: int, antialias: bool) -> Array:
+    """Bicubic resizing along one axis as a (target, source) matrix, in PyTorch's two conventions."""
+    stretch, a = (max(source / target, 1), -0.5) if antialias else (1, -0.75)
+    taps = np.arange(source) if antialias else np.arange(-2, source + 2)
+    x = np.abs((np.arange(target)[:, None] + 0.5) * source / target - 0.5 - taps) / stretch
+    weights = np.where(x <= 1, ((a + 2) * x - a - 3) * x * x + 1, a * (((x - 5) * x + 8) * x - 4) * (x < 2))
+    weights = weights @ np.eye(source)[taps.clip(0, source - 1)]
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+class Transformer:
+    """A converted backbone. Each call uses one thread, and many threads may call at once."""
+
+    def __init__(self, folder: Path) -> None:
+        import onnxruntime
+
+        with np.load(folder / "stem.npz") as stem:
+            self.stem = dict(stem)
+        self.patch = len(self.stem["projection"])
+        scaled = self.stem["projection"] / DEVIATION[:, None]
+        self.projection = scaled.reshape(-1, scaled.shape[-1])
+        self.shift = np.tile(MEAN, self.patch**2)
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False
+        self.blocks = [
+            onnxruntime.InferenceSession(folder / f"block{index}.onnx", options, providers=["CPUExecutionProvider"])
+            for index in range(len(self.stem["gains"]))
+        ]
+        self.positions = lru_cache(maxsize=32)(self._positions)
+
+    def _positions(self, rows: int, columns: int) -> Array:
+        table, has_registers = self.stem["positions"], len(self.stem["leaders"]) > 1
+        down, across = (cubic_weights(len(table), n, antialias=has_registers) for n in (rows, columns))
+        return (across @ np.tensordot(down, table, 1)).reshape(rows * columns, -1) + self.stem["bias"]
+
+    def _normalised(self, tokens: Array) -> Array:
+        tokens = tokens - tokens.mean(axis=1, keepdims=True)
+        variance = np.einsum("ij,ij->i", tokens, tokens) / tokens.shape[1] + float(self.stem["epsilon"])
+        return tokens / np.sqrt(variance)[:, None]
+
+    def run(self, pixels: Array, layers: Sequence[int], kept: Sequence[float] = ()) -> Tokens:
+        """Describe 8-bit RGB pixels whose sides are multiples of the patch.
+
+        `layers` count blocks from 1. `kept` is the share of the patches left as tokens after each block.
+        """
+        rows, columns = pixels.shape[0] // self.patch, pixels.shape[1] // self.patch
+        patches = pixels.reshape(rows, self.patch, columns, -1).transpose(0, 2, 1, 3).reshape(rows * columns, -1)
+        lead, n = len(self.stem["leaders"]), rows * columns
+        x = np.vstack([self.stem["leaders"], (patches - self.shift) @ self.projection + self.positions(rows, columns)])
+        owner, sizes, interest = np.arange(n), np.ones(n, np.float32), np.zeros(n, np.float32)
+        log_sizes, tapped, attention = np.zeros(lead + n, np.float32), [], np.empty((len(self.blocks), n), np.float32)
+        for index, session in enumerate(self.blocks):
+            x, heads = session.run(None, {"tokens": x, "log_sizes": log_sizes})
+            attended = heads[:, lead:].sum(axis=0) + np.float32(1e-9)
+            attention[index] = (attended / (attended.sum() * sizes))[owner]
+            interest = 0.6 * interest + attention[index]
+            if index + 1 in layers and index + 1 < len(self.blocks):
+                tapped.append(self._normalised(x[lead:]))
+            count = max(round(kept[index] * n), 4) if index < min(len(kept), len(self.blocks) - 1) else n
+            if count < len(sizes):
+                weights = sizes * (np.bincount(owner, interest) / sizes / interest.mean()) ** 0.75
+                merge = self._merger(x[lead:], self.stem["gains"][index + 1], weights, sizes, count)
+                merged = unit(merge @ x[lead:]) * (merge @ np.linalg.norm(x[lead:], axis=1))[:, None]
+                x, tapped, owner = np.vstack([x[:lead], merged]), [merge @ t for t in tapped], merge.indices[owner]
+                sizes = np.bincount(owner).astype(np.float32)
+                log_sizes = np.concatenate([log_sizes[:lead], 0.8 * np.log(sizes)])
+        gain, shift = self.stem["final"]
+        x = self._normalised(x) * gain + shift
+        return Tokens(x[0], tapped + [x[lead:]] * (len(self.blocks) in layers), attention, owner)
+
+    def _merger(self, tokens: Array, gain: Array, weights: Array, sizes: Array, count: int) -> sparse.csc_array:
+        """The matrix that averages tokens into `count`, by their likeness as the next block will see them."""
+        from fieldmark.describe.ward import ward
+
+        looks = unit(tokens) * gain
+        looks = unit(looks - looks.mean(axis=0))
+        cluster = ward(looks @ looks.T, weights.astype(np.float32), count)
+        shares = (sizes / np.bincount(cluster, sizes)[cluster]).astype(np.float32)
+        return sparse.csc_array((shares, cluster, np.arange(len(sizes) + 1)), (count, len(sizes)))

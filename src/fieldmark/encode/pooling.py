@@ -1,0 +1,30 @@
+"""The simplest encodings: a region's mean vector, or the descriptor's own summary."""
+
+import numpy as np
+
+from fieldmark.stage import Encoder
+from fieldmark.types import Array, Description, Regions, single, unit
+
+
+class Pooling(Encoder):
+    """Each channel's weighted mean in each region, with the region's weight as its length; (regions, channels, d).
+
+    The whole photo takes a channel's summary instead, where there is one.
+    """
+
+    def encode(self, description: Description, regions: Regions) -> Array:
+        blocks = []
+        for features in description.evidence.values():
+            members = regions.contain(features.points) if regions.members is None else regions.members
+            means = single(members * (1 if features.weights is None else features.weights)) @ single(features.vectors)
+            if features.summary is not None:
+                means[(regions.boxes == (0, 0, 1, 1)).all(axis=1).nonzero()[0][:1]] = features.summary
+            blocks.append(unit(means))
+        return (np.stack(blocks, axis=1) * regions.weights[:, None, None]).astype(np.float16)
+
+
+class Summary(Encoder):
+    """The last channel's summary as it is: a backbone's class token."""
+
+    def encode(self, description: Description, regions: Regions) -> Array:
+        return np.atleast_2d(np.asarray(list(description.evidence.values())[-1].summary))

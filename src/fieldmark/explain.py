@@ -1,0 +1,96 @@
+"""Why one class and not another: the margin between their scores, shared out exactly among the regions."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fieldmark.examples import Examples
+from fieldmark.photos.photo import Box, Photo
+from fieldmark.pipeline import Encoded
+from fieldmark.types import Array
+
+EXAMPLES = 3
+WHOLE = (0, 0, 1, 1)
+
+
+@dataclass(frozen=True)
+class Example:
+    """The same part in a training photo."""
+
+    label: Any
+    path: str | None
+    box: Box | None
+    row: int
+    """Which training photo it is."""
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    box: Box | None
+    """None for the whole photo."""
+    contribution: float
+    examples: list[Example]
+    """The closest of each of the two classes, the answer's first."""
+    region: int
+
+
+@dataclass(frozen=True)
+class Explanation:
+    label: Any
+    rival: Any
+    margin: float
+    """The label's score less the rival's: the sum of the parts' contributions."""
+    parts: list[Part]
+    """The visible parts, those most for the label first."""
+    confidence: float
+    status: str
+    photo: Photo = field(repr=False)
+    training: Examples = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        parts = [
+            {
+                "name": part.name,
+                "box": part.box and list(part.box),
+                "contribution": part.contribution,
+                "examples": [{"label": e.label, "path": e.path, "box": e.box and list(e.box)} for e in part.examples],
+            }
+            for part in self.parts
+        ]
+        names = ("label", "rival", "margin", "confidence", "status")
+        return {name: getattr(self, name) for name in names} | {"parts": parts}
+
+
+def in_pixels(box: Array, frame: Any) -> Box | None:
+    """A region's box, given in shares of a frame, in the original's pixels."""
+    if np.array_equal(box, WHOLE):
+        return None
+    x, y, width, height = map(int, frame)
+    scaled = box.astype(float) * [width, height, width, height]
+    left, top, right, bottom = (int(n) for n in (*np.floor(scaled[:2] + 1e-3), *np.ceil(scaled[2:] - 1e-3)))
+    return x + left, y + top, right - left, bottom - top
+
+
+def share_out(
+    encoded: Encoded, differences: Array, names: list[str], examples: Examples, classes: dict[int, Any]
+) -> list[Part]:
+    """The parts for each region's term in the margin between two `classes`, given by number and name."""
+    sketch = examples.sketch(encoded.vectors[None])[0]
+
+    def example(row: int, region: int, label: Any) -> Example:
+        path, box = examples.path(row) or examples.names[row], in_pixels(examples.boxes[row, region], examples.frames[row])
+        return Example(label, str(path) if path else None, box, row)
+
+    return [
+        Part(
+            names[k],
+            in_pixels(encoded.regions.boxes[k], encoded.frame.box),
+            float(differences[k]),
+            [example(row, k, label) for c, label in classes.items() for row in examples.closest(sketch, k, c, EXAMPLES)],
+            k,
+        )
+        for k in np.argsort(-differences, kind="stable").tolist()
+        if encoded.regions.weights[k] > 0 or differences[k] != 0
+    ]

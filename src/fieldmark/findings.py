@@ -1,0 +1,63 @@
+"""Faults in a set of labelled photos. Nothing is changed."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fieldmark.photos.photo import Photo, similar_names, some
+from fieldmark.recognizer import Recognizer
+from fieldmark.training_set import TrainingSet, collect, labelled
+
+RARE = 5
+SUSPECT = 0.8
+"""A label is likely wrong when a model that never saw the photo is this sure of another."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    """`unreadable`, `duplicate`, `conflict`, `rare_class`, `similar_names` or `wrong_label`."""
+    paths: list[str]
+    message: str
+
+
+def check(photos: Iterable[Any], labels: Iterable[Any] | None = None, **options: Any) -> list[Finding]:
+    """Unreadable files, duplicates, one photo under two labels, rare classes and likely wrong labels.
+
+    `options` are those of `Recognizer`.
+    """
+    model = Recognizer(**options)
+    recipe = model.make_recipe()
+    data = collect(recipe, *labelled(photos, labels), model.runner, model.seed)
+    findings = [Finding("unreadable", [photo.name], f"It cannot be used: {why}.") for photo, why in data.unreadable]
+    findings += [*map(_copies, data.copies), *_classes(data)]
+    if len(set(data.labels.tolist())) > 1:
+        held_out, suspects = model.fit_collected(recipe, data), []
+        for row, chances in zip(held_out.rows, held_out.probabilities, strict=True):
+            photo, guess = data.photos[row], model.classes_[chances.argmax()]
+            if guess != data.labels[row] and chances.max() >= SUSPECT:
+                message = f"Labelled {photo.label}, but it looks like {guess} ({chances.max():.0%})."
+                suspects.append((chances.max(), Finding("wrong_label", [photo.name], message)))
+        findings += [finding for _, finding in sorted(suspects, key=lambda suspect: -suspect[0])]
+    return findings
+
+
+def _copies(files: list[Photo]) -> Finding:
+    paths, labels = [photo.name for photo in files], sorted({str(photo.label) for photo in files})
+    if len(labels) > 1:
+        return Finding("conflict", paths, f"One picture has {len(labels)} labels: {some(labels)}.")
+    return Finding("duplicate", paths, f"{len(files)} files of {labels[0]} hold the same picture.")
+
+
+def _classes(data: TrainingSet) -> Iterator[Finding]:
+    names = [str(label) for label in data.labels.tolist()]
+    counts = Counter(name for name, _ in set(zip(names, data.groups.tolist(), strict=True)))
+    for name in sorted({str(photo.label) for photo, _ in data.unreadable} | set(counts)):
+        if counts[name] < RARE:
+            paths = [data.photos[row].name for row in np.flatnonzero(np.equal(names, name))]
+            yield Finding("rare_class", paths, f"{name} has only {counts[name]} independent photos; about 15 work well.")
+    for alike in similar_names(counts):
+        yield Finding("similar_names", [], f"These may be one class: {some(alike)}.")

@@ -1,0 +1,95 @@
+"""The model file: one zip of JSON and .npy arrays. Nothing in it is ever unpickled or run."""
+
+import hashlib
+import json
+import math
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fieldmark.errors import InputError
+from fieldmark.files import replacing
+from fieldmark.types import Array
+
+FORMAT = 1
+MAX_UNPACKED = 8_000_000_000
+MAX_MANIFEST = 200_000_000
+MANIFEST = "model.json"
+
+
+def _split(tree: dict[str, Any]) -> tuple[bytes, list[Array]]:
+    """The tree as JSON in which {"$array": n} stands for each array, and the arrays."""
+    arrays: list[Array] = []
+
+    def set_aside(value: Any) -> Any:
+        if not isinstance(value, np.ndarray):
+            return value.item()
+        arrays.append(value)
+        return {"$array": len(arrays) - 1}
+
+    return json.dumps(tree, default=set_aside, sort_keys=True).encode(), arrays
+
+
+def fingerprint(tree: dict[str, Any]) -> str:
+    """A short name that changes with any value. Its first letter keeps spreadsheets from reading a number."""
+    manifest, arrays = _split(tree)
+    digest = hashlib.sha256(manifest)
+    for array in arrays:
+        digest.update(np.ascontiguousarray(array).data)
+    return "m" + digest.hexdigest()[:11]
+
+
+def write(path: Path, tree: dict[str, Any]) -> None:
+    manifest, arrays = _split(tree | {"format": FORMAT})
+    if sum(array.nbytes for array in arrays) > MAX_UNPACKED:
+        raise InputError(f"The model is past the limit of {MAX_UNPACKED // 10**9} GB; train on fewer classes or words.")
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(MANIFEST), manifest, zipfile.ZIP_DEFLATED)
+        for number, array in enumerate(arrays):
+            with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, version=(1, 0), allow_pickle=False)
+
+
+def read(path: Path, *, arrays: bool = True) -> dict[str, Any]:
+    """The tree that was written. Without `arrays`, quickly, with None in their place."""
+    if not path.is_file():
+        raise InputError(f"There is no model file at {path}; make one with 'fieldmark train'.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+            if unpacked > MAX_UNPACKED or archive.getinfo(MANIFEST).file_size > MAX_MANIFEST:
+                raise InputError(f"{path} unpacks to more than a model may ({MAX_UNPACKED // 10**9} GB); it was not opened.")
+            manifest = archive.read(MANIFEST)
+            if (number := json.loads(manifest)["format"]) != FORMAT:
+                raise InputError(f"{path} has format {number}, and this Fieldmark reads format {FORMAT}; upgrade Fieldmark.")
+            loaded = {name: _array(archive, name) for name in archive.namelist() if arrays and name != MANIFEST}
+
+        def restore(node: dict[str, Any]) -> Any:
+            if node.keys() != {"$array"}:
+                return node
+            return loaded[f"{node['$array']}.npy"] if arrays else None
+
+        return json.loads(manifest, object_hook=restore)
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, EOFError, RuntimeError) as error:
+        raise damaged(path, error) from error
+
+
+def damaged(path: Path, error: Exception) -> InputError:
+    return InputError(f"{path} is cut off, damaged or not a Fieldmark model ({error}); copy or train it again.")
+
+
+def _array(archive: zipfile.ZipFile, name: str) -> Array:
+    with archive.open(name) as member:
+        np.lib.format.read_magic(member)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+        if dtype.hasobject:
+            raise ValueError(f"{name} is an object array, which could run code")
+        if math.prod(shape) * dtype.itemsize > archive.getinfo(name).file_size:
+            raise ValueError(f"{name} claims more values than it holds")
+        member.seek(0)
+        return np.lib.format.read_array(member, allow_pickle=False)

@@ -1,0 +1,1 @@
+"""What `predict` leaves on disk: a table of answers, and photos sorted into folders."""

@@ -1,0 +1,122 @@
+"""Answers as rows of a CSV or JSON Lines file, which a later run of the same model can finish."""
+
+import csv
+import io
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+from fieldmark.answer import Answer
+from fieldmark.errors import InputError, PhotoError
+from fieldmark.photos.decode import decode
+from fieldmark.photos.photo import Photo
+from fieldmark.photos.tables import BOX, as_text, from_text
+
+Row = dict[str, Any]
+
+
+def columns(top: int) -> list[str]:
+    names = ["path", "label", "confidence", "runner_up", "novelty", "status", "message", *BOX, "model"]
+    return names + [f"{name}_{rank}" for rank in range(2, top + 1) for name in ("label", "confidence")]
+
+
+def _printable(path: str) -> str:
+    return path.encode(errors="backslashreplace").decode()
+
+
+def as_row(answer: Answer, model: str, top: int = 1) -> Row:
+    row: Row = dict.fromkeys(columns(top))
+    row |= {"path": _printable(answer.photo.name), "status": answer.status, "message": answer.message, "model": model}
+    if answer.box:
+        row |= zip(BOX, answer.box, strict=True)
+    if ranking := answer.ranking(max(top, 2)):
+        row |= {"runner_up": ranking[1][0], "novelty": round(answer.novelty, 4)}
+        for rank, (label, confidence) in enumerate(ranking[:top], 1):
+            suffix = f"_{rank}" if rank > 1 else ""
+            row |= {"label" + suffix: label, "confidence" + suffix: round(confidence, 4)}
+    return row
+
+
+def write_row(file: TextIO, row: Row, *, jsonl: bool = False) -> None:
+    if jsonl:
+        file.write(json.dumps(row, ensure_ascii=False) + "\n")
+    else:
+        csv.writer(file).writerow(as_text(cell) if isinstance(cell, str) else cell for cell in row.values())
+    file.flush()
+
+
+class AnswerFile:
+    """An output file, with the rows that it already holds from this model."""
+
+    def __init__(self, path: Path, model: str, top: int, *, overwrite: bool) -> None:
+        if path.suffix.lower() not in (".csv", ".jsonl"):
+            raise InputError(f"The output {path} must end in .csv or .jsonl.")
+        self.path, self.model, self.columns = path, model, columns(top)
+        self.jsonl = path.suffix.lower() == ".jsonl"
+        self._whole = 0
+        """How many bytes at the file's start are finished rows."""
+        self._done: dict[str, list[tuple]] = {}
+        if path.exists() and not overwrite:
+            for row in self.rows():
+                box = tuple(int(row[name]) for name in BOX if row[name] not in (None, ""))
+                self._done.setdefault(row["path"], []).append(box)
+
+    def rows(self) -> Iterator[Row]:
+        """The finished rows. A last row that a kill cut short is passed over."""
+        with self.path.open("rb") as file:
+            self._whole, record = 0, b""
+            for line in file:
+                record += line
+                if not self.jsonl and record.count(b'"') % 2:
+                    continue
+                if not record.endswith(b"\n"):
+                    break
+                if row := self._parse(record):
+                    yield row
+                self._whole, record = self._whole + len(record), b""
+        start = b'{"path": "' if self.jsonl else ",".join(self.columns).encode() + b"\r"
+        ours = record.startswith(start) and self.model.encode() in record if self.jsonl else False
+        if record and not (self._whole or ours or start.startswith(record)):
+            raise self._not_ours()
+
+    def _parse(self, record: bytes) -> Row | None:
+        try:
+            text = record.decode("utf-8-sig")
+            if self.jsonl:
+                row = json.loads(text)
+            else:
+                cells = [from_text(cell) for cell in next(csv.reader(io.StringIO(text, newline="")))]
+                if not self._whole and cells == self.columns:
+                    return None
+                row = dict(zip(self.columns, cells, strict=True))
+            if list(row) == self.columns and row["model"] == self.model and (self.jsonl or self._whole):
+                return row
+        except (ValueError, TypeError, csv.Error) as error:
+            raise self._not_ours() from error
+        raise self._not_ours()
+
+    def _not_ours(self) -> InputError:
+        return InputError(f"{self.path} exists and is not from this model with these columns; name another file or pass --overwrite.")
+
+    def holds(self, photo: Photo) -> bool:
+        """Whether a row answers for this photo or box. Each row does so once."""
+        boxes = self._done.get(_printable(photo.name))
+        if not boxes:
+            return False
+        try:
+            box = decode(photo, 32).box if photo.box else ()
+        except PhotoError:
+            box = ()
+        if box not in boxes and () not in boxes:
+            return False
+        boxes.remove(box if box in boxes else ())
+        return True
+
+    def open(self) -> TextIO:
+        """The file, ready for more rows."""
+        file = self.path.open("a", encoding="utf-8", newline="")
+        file.truncate(self._whole)
+        if not (self._whole or self.jsonl):
+            write_row(file, {name: name for name in self.columns})
+        return file

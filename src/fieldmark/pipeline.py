@@ -1,0 +1,132 @@
+"""One photo's way through a recipe: decode, describe, locate, encode."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from typing import TypeVar
+
+import numpy as np
+
+from fieldmark.errors import PhotoError
+from fieldmark.photos.decode import content, decode
+from fieldmark.photos.duplicates import Signature
+from fieldmark.photos.photo import Box, Photo
+from fieldmark.recipe import Recipe
+from fieldmark.run.cache import FeatureCache
+from fieldmark.run.threads import Runner
+from fieldmark.stage import Describer, Stage
+from fieldmark.types import Array, Description, LocalFeatures, Regions
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What is known of a photo apart from its features."""
+
+    box: Box
+    digest: str
+    """A hash of the file, or of the pixels of a picture in memory."""
+    signature: Signature
+
+
+@dataclass(frozen=True)
+class Encoded:
+    frame: Frame
+    regions: Regions
+    vectors: Array
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+def describe(describers: Sequence[Describer], photo: Photo, cache: FeatureCache) -> tuple[Frame, Description]:
+    """A photo's features. Those that are costly to compute come from the cache, or go into it."""
+    detail = max(describer.detail for describer in describers)
+    data = content(photo)
+    picture = None if data is not None else decode(photo, detail)
+    digest = digest_of(picture.image.tobytes() if picture else data or b"")
+    costly = [describer for describer in describers if describer.cache_key()]
+    recipe = [photo.box, photo.relative, detail, picture and picture.box, *(d.cache_key() for d in costly)]
+    key = digest_of(f"{digest} {recipe}".encode())
+    entry = cache.get(key) if costly else None
+    if entry is None or len(costly) < len(describers):
+        picture = picture or decode(photo, detail, data)
+    channels = {}
+    if entry is None:
+        assert picture
+        for describer in costly:
+            channels |= describer.channels(picture.image)
+        frame, size = Frame(picture.box, digest, Signature.of(picture)), picture.image.size
+        if costly:
+            cache.put(key, _pack(frame, Description(channels, size)))
+    else:
+        frame, stored = _unpack(entry, digest)
+        channels, size = stored.channels, stored.size
+    for describer in describers:
+        if picture and describer not in costly:
+            channels |= describer.channels(picture.image)
+    return frame, Description(dict(sorted(channels.items())), size)
+
+
+def _pack(frame: Frame, description: Description) -> dict[str, Array]:
+    entry = {
+        "numbers": np.array([*frame.box, *description.size, frame.signature.taken]),
+        "camera": np.array(frame.signature.camera),
+        "thumbnail": frame.signature.thumbnail,
+    }
+    for name, features in description.channels.items():
+        entry |= {f"{name}.{key}": np.asarray(value) for key, value in vars(features).items() if value is not None}
+    return entry
+
+
+def _unpack(entry: dict[str, Array], digest: str) -> tuple[Frame, Description]:
+    x, y, width, height, *size = (int(n) for n in entry["numbers"][:6])
+    channels = {}
+    for name in (key.removesuffix(".vectors") for key in entry if key.endswith(".vectors")):
+        stored: dict = {field.name: entry.get(f"{name}.{field.name}") for field in fields(LocalFeatures)}
+        grid = None if stored["grid"] is None else tuple(stored["grid"].tolist())
+        channels[name] = LocalFeatures(**stored | {"grid": grid})
+    signature = Signature(entry["thumbnail"], float(entry["numbers"][6]), str(entry["camera"]))
+    return Frame((x, y, width, height), digest, signature), Description(channels, (size[0], size[1]))
+
+
+def encode(recipe: Recipe, photo: Photo, cache: FeatureCache) -> Encoded:
+    frame, description = describe(recipe.describers, photo, cache)
+    regions = recipe.locator.regions(description)
+    return Encoded(frame, regions, recipe.encoder.encode(description, regions))
+
+
+def forgiving(work: Callable[[Photo], Result]) -> Callable[[Photo], Result | PhotoError]:
+    """`work`, returning instead of raising the fault of a photo that cannot be used."""
+
+    def attempt(photo: Photo) -> Result | PhotoError:
+        try:
+            return work(photo)
+        except PhotoError as error:
+            return PhotoError(str(error))  # without the traceback, which holds the file's bytes
+
+    return attempt
+
+
+def learn_stages(recipe: Recipe, photos: Sequence[Photo], runner: Runner, cache: FeatureCache, seed: int) -> None:
+    """Fit the locator and the encoder. Neither sees a label, so they can stand outside the folds."""
+    stages = [stage for stage in (recipe.locator, recipe.encoder) if type(stage).learn is not Stage.learn]
+    if not stages:
+        return
+
+    def gather(photo: Photo) -> tuple[int, list]:
+        frame, description = describe(recipe.describers, photo, cache)
+        key = int(digest_of(f"{frame.digest} {frame.box}".encode()), 16)
+        return key, [stage.gather(description, np.random.default_rng([seed, key])) for stage in stages]
+
+    count = max(stage.sample_size for stage in stages)
+    chosen = [photos[i] for i in np.sort(np.random.default_rng(seed).permutation(len(photos))[:count])]
+    results = runner.map(forgiving(gather), chosen, "Looking at photos")
+    # Keyed by content, so that neither the files' order nor a copy changes what is learned.
+    gathered = dict(result for result in results if not isinstance(result, PhotoError))
+    if gathered:
+        with runner.step("Learning parts and words"):
+            for i, stage in enumerate(stages):
+                stage.learn([gathered[key][i] for key in sorted(gathered)])

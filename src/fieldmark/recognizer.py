@@ -1,0 +1,254 @@
+"""The public estimator: photos in, labels and their reasons out."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
+from itertools import islice
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from fieldmark import drift, model_file
+from fieldmark.answer import Answer
+from fieldmark.classify.calibration import Calibration
+from fieldmark.classify.estimate import estimate
+from fieldmark.classify.validation import Validation, fit_and_validate
+from fieldmark.describe.weights import identify
+from fieldmark.errors import InputError, PhotoError
+from fieldmark.examples import Examples, thumbnail
+from fieldmark.explain import Explanation, share_out
+from fieldmark.methods import STAGES, recipe_for
+from fieldmark.photos.photo import Photo, as_photo, as_photos, class_name, similar_names, some
+from fieldmark.pipeline import Encoded, encode, forgiving
+from fieldmark.recipe import Recipe
+from fieldmark.run.cache import FeatureCache
+from fieldmark.run.threads import Runner
+from fieldmark.training_set import TrainingSet, collect, labelled
+from fieldmark.types import Array
+
+log = logging.getLogger(__name__)
+BATCH = 32
+_NEEDS_BOXES = "give boxes, retrain with --no-boxes, or pass --no-boxes (in Python, set uses_boxes_ = False) for crops"
+
+
+class Recognizer(ClassifierMixin, BaseEstimator):
+    """Tells look-alike classes apart. A photo is a path, a PIL image, an array or a `Photo` with a box.
+
+    Parameters
+    ----------
+    method : a name that `fieldmark methods` lists, or a `Recipe` of your own
+    settings : changes to the method's settings
+    seed : for every random choice in training
+    with_photos : keep thumbnails of the training photos, for explanations where the photos are not
+    n_jobs : threads; one per core by default
+    verbose : show progress bars on a terminal
+
+    Attributes
+    ----------
+    classes_ : the labels, in the order of `predict_proba`'s columns
+    estimate_ : the cross-validated accuracy with its interval, the weakest classes and most confused pairs
+    uses_boxes_ : whether it learned from boxes, and so refuses photos that have none
+    fingerprint_ : a short name for this model's answers
+    """
+
+    def __init__(
+        self,
+        method: str | Recipe = "parts",
+        *,
+        settings: Mapping[str, Any] | None = None,
+        seed: int = 0,
+        with_photos: bool = False,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.method = method
+        self.settings = settings
+        self.seed = seed
+        self.with_photos = with_photos
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @property
+    def runner(self) -> Runner:
+        return Runner(self.n_jobs, self.verbose)
+
+    def make_recipe(self) -> Recipe:
+        """The method's stages with the settings applied, not yet fitted."""
+        recipe = deepcopy(self.method) if isinstance(self.method, Recipe) else recipe_for(self.method)
+        settings = dict(self.settings or {})
+        if "backbone" in (defaults := recipe.settings()):
+            settings["backbone"] = identify(str(settings.get("backbone", defaults["backbone"])))
+        recipe.configure(settings, self.seed)
+        return recipe
+
+    def fit(self, X: Iterable[Any], y: Iterable[Any] | None = None, groups: Iterable[Any] | None = None) -> Self:
+        """Learn from photos. `y` and `groups` default to each `Photo`'s own. Unreadable photos are logged and left out."""
+        photos, labels = labelled(X, y, groups)
+        _require_two_classes(labels)
+        for alike in similar_names(map(str, np.unique(labels))):
+            log.warning(f"These differ only in case or spacing, and are trained as separate classes: {some(alike)}.")
+        recipe = self.make_recipe()
+        data = collect(recipe, photos, labels, self.runner, self.seed)
+        for photo, why in data.unreadable:
+            log.warning(f"Left out {photo.name}: {why}.")
+        if lost := sorted(set(labels.tolist()) - set(data.labels.tolist())):
+            log.warning(f"No photo could be read of: {some(lost)}.")
+        for files in data.copies:
+            if len(names := {photo.label for photo in files}) > 1:
+                log.warning(f"One picture has {len(names)} labels: {some([photo.name for photo in files])}.")
+        if repeats := len(photos) - len(data.photos) - len(data.unreadable):
+            log.warning(f"{repeats} photos are exact copies of others, and count once.")
+        self.fit_collected(recipe, data)
+        return self
+
+    def fit_collected(self, recipe: Recipe, data: TrainingSet) -> Validation:
+        """The second half of `fit`, for callers that also want the held-out answers."""
+        _require_two_classes(data.labels)
+        classes, y = np.unique(data.labels, return_inverse=True)
+        with self.runner.step("Fitting and cross-validating"):
+            examples = Examples.of(data, y)
+            found = fit_and_validate(recipe.classifier, data.vectors, y, data.groups, examples.remoteness(data.vectors), self.seed)
+            witnesses = [drift.witness(describer) for describer in recipe.describers]
+        if self.with_photos:
+            examples.embed(list(self.runner.map(thumbnail, data.photos, "Making thumbnails")))
+        self.recipe_, self.classes_, self.examples_, self.witnesses_ = recipe, classes, examples, witnesses
+        self.calibration_ = found.calibration
+        self.estimate_ = estimate(y[found.rows], found.probabilities.argmax(axis=1), data.groups[found.rows], classes.tolist())
+        self.uses_boxes_ = 2 * sum(photo.box is not None for photo in data.photos) > len(y)
+        self.knows_blanks_ = 2 * sum(frame.signature.blank for frame in data.frames) >= np.bincount(y).max()
+        self.fingerprint_ = model_file.fingerprint(self._behaviour())
+        return found
+
+    def require_boxes(self, photos: Sequence[Photo]) -> None:
+        """Refuse whole photos if the model learned from boxes, since it would quietly lose accuracy on them."""
+        usable = [photo for photo in photos if not (photo.empty or photo.problem)]
+        if self.uses_boxes_ and usable and not any(photo.box for photo in usable):
+            raise InputError(f"This model learned from boxes and these photos have none; {_NEEDS_BOXES}.")
+
+    def answers(self, X: Iterable[Any]) -> Iterator[Answer]:
+        """An answer for each photo, in order, as it is ready. One that cannot be used has the status `error`."""
+        check_is_fitted(self)
+        photos, cache = as_photos(X), FeatureCache()
+
+        def work(photo: Photo) -> Encoded | None:
+            if photo.empty:
+                return None
+            if self.uses_boxes_ and photo.box is None and not photo.problem:
+                raise PhotoError(f"it has no box and the model learned from boxes; {_NEEDS_BOXES}")
+            return encode(self.recipe_, photo, cache)
+
+        results = zip(photos, self.runner.map(forgiving(work), photos, "Recognising"), strict=True)
+        while batch := list(islice(results, BATCH)):
+            good = [(photo, result) for photo, result in batch if isinstance(result, Encoded)]
+            judged = self._judge(good)
+            for photo, result in batch:
+                yield next(judged) if isinstance(result, Encoded) else Answer(photo, "error" if result else "empty", str(result or ""))
+
+    def _judge(self, batch: list[tuple[Photo, Encoded]]) -> Iterator[Answer]:
+        vectors = np.stack([encoded.vectors for _, encoded in batch])
+        verdict = self.recipe_.classifier.verdict(vectors)
+        probabilities = self.calibration_.probabilities(verdict.scores)
+        novelties = self.calibration_.novelty(verdict.clues, self.examples_.remoteness(vectors)).tolist()
+        for (photo, encoded), chances, novelty in zip(batch, probabilities, novelties, strict=True):
+            frame, message = encoded.frame, ""
+            if frame.signature.blank and not self.knows_blanks_:
+                novelty, message = 1.0, "the picture is blank"
+            status = self.calibration_.status(chances.max(), novelty)
+            yield Answer(photo, status, message, self.classes_, chances, novelty, photo.box and frame.box, frame.digest)
+
+    def predict_proba(self, X: Iterable[Any]) -> Array:
+        """Calibrated probabilities, shape (photos, classes). A photo that cannot be used raises `PhotoError`."""
+        rows = []
+        for answer in self.answers(X):
+            if answer.status in ("error", "empty"):
+                raise PhotoError(f"{answer.photo.name} cannot be used: {answer.message or 'it holds no animal'}.")
+            rows.append(answer.probabilities)
+        return np.reshape(rows, (-1, len(self.classes_)))
+
+    def predict(self, X: Iterable[Any]) -> Array:
+        """The best guess for each photo, whatever its status."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def explain(self, photo: Any, versus: Any = None) -> Explanation:
+        """Why the best guess and not `versus`, which is the runner-up by default."""
+        check_is_fitted(self)
+        photo, classes = as_photo(photo), self.classes_.tolist()
+        self.require_boxes([photo])
+        names = [class_name(str(label)) for label in classes]
+        if versus is not None and class_name(str(versus)) not in names:
+            raise InputError(f"The model has no class {versus!r}; it has {some(classes, 10)}.")
+        (encoded,) = self.runner.map(forgiving(lambda one: encode(self.recipe_, one, FeatureCache())), [photo], "")
+        if isinstance(encoded, PhotoError):
+            raise PhotoError(f"{photo.name} cannot be used: {encoded}.")
+        (answer,) = self._judge([(photo, encoded)])
+        best, rival = np.argsort(-answer.probabilities, kind="stable")[:2].tolist()
+        if versus is not None and (rival := names.index(class_name(str(versus)))) == best:
+            raise InputError(f"{versus} is the answer itself; name another class as the rival.")
+        terms = self.recipe_.classifier.contributions(encoded.vectors[None])[0].astype(float)
+        pair = {best: classes[best], rival: classes[rival]}
+        parts = share_out(encoded, terms[:, best] - terms[:, rival], self.recipe_.locator.names(), self.examples_, pair)
+        margin = sum(part.contribution for part in parts)
+        return Explanation(pair[best], pair[rival], margin, parts, answer.confidence, answer.status, photo, self.examples_)
+
+    def _behaviour(self) -> dict[str, Any]:
+        """All that decides an answer."""
+        return {
+            "stages": self.recipe_.state(),
+            "classes": self.classes_.tolist(),
+            "calibration": vars(self.calibration_),
+            "uses_boxes": self.uses_boxes_,
+            "knows_blanks": self.knows_blanks_,
+        }
+
+    def save(self, path: str | os.PathLike) -> None:
+        """Write the model file. An existing one is replaced only once the new one is whole."""
+        check_is_fitted(self)
+        if foreign := [type(stage).__name__ for stage in self.recipe_.stages if type(stage) not in STAGES.values()]:
+            raise InputError(f"A model file can hold only Fieldmark's own stages, not {some(foreign)}.")
+        facts = {
+            "model": self.fingerprint_,
+            "method": self.method if isinstance(self.method, str) else "custom",
+            "settings": self.recipe_.settings(),
+            "seed": self.seed,
+            "estimate": self.estimate_,
+            "witnesses": self.witnesses_,
+            "examples": self.examples_.state(),
+            "photos": self.examples_.route_from(Path(path), self.fingerprint_),
+        }
+        model_file.write(Path(path), self._behaviour() | facts)
+
+
+def load(path: str | os.PathLike, *, photos: str | os.PathLike | None = None, backbone: str | os.PathLike | None = None) -> Recognizer:
+    """Open a model file. `photos` is where its training photos are now, and `backbone` a folder with its weights."""
+    path = Path(path)
+    tree = model_file.read(path)
+    if backbone:
+        identify(str(backbone))
+    try:
+        recipe = Recipe.from_state(tree["stages"], STAGES)
+        model = Recognizer(recipe if tree["method"] == "custom" else tree["method"], settings=tree["settings"], seed=tree["seed"])
+        model.recipe_, model.classes_, model.estimate_ = recipe, np.array(tree["classes"]), tree["estimate"]
+        model.calibration_, model.examples_ = Calibration(**tree["calibration"]), Examples(**tree["examples"])
+        model.uses_boxes_, model.knows_blanks_ = tree["uses_boxes"], tree["knows_blanks"]
+        model.fingerprint_, model.witnesses_ = tree["model"], tree["witnesses"]
+        model.with_photos = len(model.examples_.thumbnails) > 0
+        model.examples_.find(path, tree["photos"], model.fingerprint_, Path(photos) if photos else None)
+        for stage in recipe.stages:
+            stage.validate()
+        for describer, recorded in zip(recipe.describers, model.witnesses_, strict=True):
+            drift.compare(describer, recorded)
+    except InputError:
+        raise
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise model_file.damaged(path, error) from error
+    return model
+
+
+def _require_two_classes(labels: Array) -> None:
+    if len(classes := np.unique(labels).tolist()) < 2:
+        raise InputError(f"Training needs photos of at least two classes, and there is only {some(classes) or 'none'}; add another.")

@@ -1,0 +1,93 @@
+"""Labelled photos as the classifier needs them: a vector per region, and which photos belong together."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fieldmark.errors import InputError, PhotoError
+from fieldmark.recipe import Recipe
+from fieldmark.photos.duplicates import components, find_duplicates
+from fieldmark.photos.photo import Photo, as_photos, class_name
+from fieldmark.pipeline import Frame, encode, forgiving, learn_stages
+from fieldmark.run.cache import FeatureCache
+from fieldmark.run.threads import Runner
+from fieldmark.types import Array, Regions
+
+MAX_PHOTOS = 25_000
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Each distinct readable photo once. Identical copies under one label count as one."""
+
+    photos: list[Photo]
+    labels: Array
+    frames: list[Frame]
+    regions: list[Regions]
+    vectors: Array
+    groups: Array
+    """The same number for copies, bursts and photos of one `Photo.group`."""
+    unreadable: list[tuple[Photo, str]]
+    copies: list[list[Photo]]
+    """Sets of files that hold one picture, whatever their labels."""
+
+
+def labelled(items: Iterable[Any], labels: Iterable[Any] | None, groups: Iterable[Any] | None = None) -> tuple[list[Photo], Array]:
+    """Photos that carry their labels and groups, and the labels as an array."""
+    photos = as_photos(items)
+    names = [photo.label for photo in photos] if labels is None else list(labels)
+    ties = [photo.group for photo in photos] if groups is None else list(groups)
+    if not len(photos) == len(names) == len(ties):
+        raise InputError(f"There are {len(photos)} photos but {len(names)} labels and {len(ties)} groups; give one each.")
+    if any(name is None or name != name for name in names):
+        raise InputError("Some photos have no label; give each one, or leave them out.")
+    names = [class_name(name) if isinstance(name, str) else name for name in names]
+    return [replace(p, label=name, group=tie) for p, name, tie in zip(photos, names, ties, strict=True)], np.array(names)
+
+
+def collect(recipe: Recipe, photos: Sequence[Photo], labels: Array, runner: Runner, seed: int) -> TrainingSet:
+    """Fit the recipe's locator and encoder, and put every photo through them."""
+    if len(photos) > MAX_PHOTOS:
+        raise InputError(f"{len(photos):,} photos is past the limit of {MAX_PHOTOS:,} for training; use fewer a class.")
+    cache = FeatureCache()
+    learn_stages(recipe, photos, runner, cache, seed)
+    results = runner.map(forgiving(partial(encode, recipe, cache=cache)), photos, "Describing parts")
+    unreadable, kept, frames, regions, vectors = [], [], [], [], np.empty(0)
+    rows: dict[tuple, int] = {}
+    row_of: dict[int, int] = {}
+    for i, result in enumerate(results):
+        if isinstance(result, PhotoError):
+            unreadable.append((photos[i], str(result)))
+            continue
+        row = row_of[i] = rows.setdefault((result.frame.digest, result.frame.box, labels[i]), len(kept))
+        if row == len(kept):
+            if not kept:
+                vectors = np.empty((len(photos), *result.vectors.shape), result.vectors.dtype)
+            vectors[row] = result.vectors
+            kept.append(i)
+            frames.append(result.frame)
+            regions.append(replace(result.regions, members=None))
+    if not kept:
+        raise InputError(f"None of the {len(photos)} photos can be read; {photos[0].name}: {unreadable[0][1]}.")
+
+    copy, burst = find_duplicates([frame.signature for frame in frames], labels[kept])
+    copies: dict[int, list[Photo]] = {}
+    first: dict[tuple, int] = {}
+    links = []
+    for i, row in row_of.items():
+        copies.setdefault(copy[row], []).append(photos[i])
+        ties = {"burst": burst[row], "file": frames[row].digest, "group": photos[i].group}
+        links += [(row, first.setdefault(tie, row)) for tie in ties.items() if tie[1] is not None]
+    return TrainingSet(
+        [photos[i] for i in kept],
+        labels[kept],
+        frames,
+        regions,
+        vectors[: len(kept)],
+        components(len(kept), links),
+        unreadable,
+        [files for files in copies.values() if len(files) > 1],
+    )
