@@ -5,7 +5,7 @@ from PIL import Image
 
 from fieldmark.errors import InputError
 from fieldmark.stage import Describer
-from fieldmark.types import Array
+from fieldmark.types import Array, single
 
 
 def _test_card() -> Image.Image:
@@ -20,7 +20,8 @@ def _test_card() -> Image.Image:
 def witness(describer: Describer) -> Array:
     """The mean of each of the describer's channels on a generated picture."""
     channels = describer.channels(_test_card()).values()
-    return np.concatenate([np.average(f.vectors.astype(np.float32), 0, f.weights) for f in channels]).astype(np.float32)
+    means = [np.average(single(f.vectors), 0, f.weights) if len(f.vectors) else np.zeros(1) for f in channels]
+    return np.concatenate(means).astype(np.float32)
 
 
 def compare(describer: Describer, recorded: Array) -> None:

@@ -17,6 +17,7 @@ def evaluate(model: Recognizer, photos: Sequence[Photo]) -> dict[str, Any]:
 
     Photos that cannot be read, or whose class was never trained, are counted apart.
     """
+    model.require_boxes(photos)
     classes = [str(label) for label in model.classes_]
     known, trained = set(classes), set(model.examples_.digests)
     never_trained = Counter(str(photo.label) for photo in photos if str(photo.label) not in known)

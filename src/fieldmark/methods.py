@@ -11,6 +11,15 @@ from fieldmark.describe.cue import TemplateCue
 from fieldmark.describe.kdes import KernelDescriptors
 from fieldmark.encode.emk import MatchKernel
 from fieldmark.encode.pooling import Pooling, Summary
+from fieldmark.classify.kernel_svm import KernelSVM
+from fieldmark.classify.pyramid_match import PyramidMatchSVM
+from fieldmark.classify.themes import ThemeModel
+from fieldmark.describe.local import LocalPatches
+from fieldmark.encode.counts import WordCounts
+from fieldmark.encode.fisher import Fisher
+from fieldmark.encode.llc import LLC
+from fieldmark.encode.point_sets import PointSets
+from fieldmark.encode.vlad import VLAD
 from fieldmark.errors import InputError
 from fieldmark.locate.parts import PartTemplates
 from fieldmark.locate.pyramid import Pyramid
@@ -23,6 +32,10 @@ class Method:
     summary: str
     source: str
     recipe: Callable[[], Recipe]
+
+
+def _colour_sift() -> LocalPatches:
+    return LocalPatches(sizes=(16, 32), step=4, colour=True, longest_side=320)
 
 
 METHODS = {
@@ -50,6 +63,41 @@ METHODS = {
         "Kernel descriptors in a spatial pyramid, EMK and a linear SVM. Needs no download.",
         "Bo, Ren and Fox 2010",
         lambda: Recipe([KernelDescriptors()], Pyramid(levels=(1, 2, 3, 4), weighting="area"), MatchKernel(), LinearSVM()),
+    ),
+    "bow": Method(
+        "A bag of SIFT words and a kernel SVM.",
+        "Csurka et al. 2004; Zhang et al. 2007",
+        lambda: Recipe([LocalPatches()], Pyramid(levels=(1,)), WordCounts(), KernelSVM(kernel="chi2")),
+    ),
+    "pyramid": Method(
+        "Word counts in a weighted spatial pyramid, and the histogram intersection kernel.",
+        "Lazebnik, Schmid and Ponce 2006",
+        lambda: Recipe([LocalPatches()], Pyramid(weighting="lazebnik"), WordCounts(), KernelSVM()),
+    ),
+    "pyramid-match": Method(
+        "Sets of reduced SIFT descriptors under the pyramid match kernel.",
+        "Grauman and Darrell 2005",
+        lambda: Recipe([LocalPatches()], Pyramid(levels=(1,)), PointSets(), PyramidMatchSVM()),
+    ),
+    "llc": Method(
+        "Max-pooled locality-constrained codes of SIFT in a pyramid, and a linear SVM.",
+        "Wang et al. 2010",
+        lambda: Recipe([LocalPatches(sizes=(16, 24, 32))], Pyramid(), LLC(), LinearSVM()),
+    ),
+    "vlad": Method(
+        "VLAD vectors of colour SIFT in a pyramid, and a linear SVM.",
+        "Jegou et al. 2010",
+        lambda: Recipe([_colour_sift()], Pyramid(levels=(1, 2)), VLAD(), LinearSVM()),
+    ),
+    "fisher": Method(
+        "Improved Fisher vectors of colour SIFT in a pyramid, and a linear SVM.",
+        "Perronnin, Sanchez and Mensink 2010",
+        lambda: Recipe([_colour_sift()], Pyramid(levels=(1, 2)), Fisher(), LinearSVM()),
+    ),
+    "themes": Method(
+        "A bag of SIFT words under the Bayesian theme model.",
+        "Fei-Fei and Perona 2005",
+        lambda: Recipe([LocalPatches()], Pyramid(levels=(1,)), WordCounts(shares=False), ThemeModel()),
     ),
 }
 

@@ -50,9 +50,14 @@ def by_region(X: Any) -> Array:
 
 
 def balanced(y: Array) -> Array:
-    """A weight for each photo that gives every class the same total; 1 in a class of the median size."""
+    """A weight for each photo that gives every class the same total.
+
+    That total is the smallest class's size, so that large classes give way, but a stray class of a few
+    photos does not bring it under 15.
+    """
     sizes = np.bincount(y)
-    return np.median(sizes[sizes > 0]) / sizes[y]
+    present = sizes[sizes > 0]
+    return min(np.median(present), max(present.min(), 15)) / sizes[y]
 
 
 def linear_terms(X: Array, weights: Array, offsets: Array) -> Array:

@@ -33,6 +33,19 @@ def solve_splits(gram: Array, y: Array, cost: float, splits: Sequence[Split]) ->
     return one_vs_rest(gram, y, np.arange(len(y)), cost), held_out
 
 
+def linear_gram(X: Array, trained: int) -> tuple[Array, Array, float]:
+    """The kernel between all rows and the first `trained`, with those rows' mean and mean squared length."""
+    gram, means = np.zeros((len(X), trained), np.float32), np.empty(X.shape[1:], np.float32)
+    for region, mean in enumerate(means):
+        block = single(X[:, region])
+        mean[:] = block[:trained].mean(axis=0)
+        block = block - mean
+        gram[:trained] += block[:trained] @ block[:trained].T
+        gram[trained:] += block[trained:] @ block[:trained].T
+    scale = max(float(gram.diagonal().mean()), 1e-12)
+    return gram / np.float32(scale) + 1, means, scale
+
+
 class LinearSVM(Classifier):
     """A linear machine with squared hinge loss on the regions' concatenated vectors.
 
@@ -51,15 +64,9 @@ class LinearSVM(Classifier):
 
     def learn_with_splits(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
         X = flat(X)
-        n, regions, dimensions = X.shape
-        gram, means = np.zeros((n, n), np.float32), np.empty((regions, dimensions), np.float32)
-        for region in range(regions):
-            block = single(X[:, region])
-            means[region] = block.mean(axis=0)
-            block = block - means[region]
-            gram += block @ block.T
-        scale = max(float(np.diag(gram).mean()), 1e-12)
-        duals, held_out = solve_splits(gram / np.float32(scale) + 1, y, self.cost, splits)
+        gram, means, scale = linear_gram(X, len(X))
+        duals, held_out = solve_splits(gram, y, self.cost, splits)
+        regions = len(means)
         weights = [(single(X[:, region]) - means[region]).T @ duals for region in range(regions)]
         self.weights_ = np.stack(weights) / np.float32(scale)
         self.offsets_ = duals.sum(axis=0) / regions - np.einsum("rd,rdc->rc", means, self.weights_)

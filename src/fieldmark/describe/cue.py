@@ -8,7 +8,8 @@ from PIL import Image
 
 from fieldmark.describe.edges import edge_map
 from fieldmark.describe.figure import figure
-from fieldmark.describe.kdes import fitted, kernel_descriptors
+from fieldmark.describe.kdes import kernel_descriptors
+from fieldmark.describe.resizing import fitted
 from fieldmark.stage import Describer, require
 from fieldmark.types import CUE, MIRRORED_CUE, LocalFeatures
 

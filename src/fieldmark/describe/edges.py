@@ -80,6 +80,7 @@ def _textons(grey: Array) -> Array:
     """Each pixel's texton: its filter responses, clustered within this picture from a fixed start."""
     windows = sliding_window_view(np.pad(grey, 4, mode="symmetric"), (9, 9))
     responses = windows.reshape(grey.size, -1) @ _filter_bank()
+    responses = np.rint(4 * responses)  # or rounding errors would be clustered in flat areas
     sample = responses[np.linspace(0, grey.size - 1, 1024).astype(int)]
     by_energy = np.argsort(np.square(sample).sum(axis=1), kind="stable")
     centres = sample[by_energy[len(sample) // TEXTONS // 2 :: len(sample) // TEXTONS]]

@@ -11,11 +11,11 @@ import numpy as np
 from PIL import Image
 
 from fieldmark.describe.kdes_basis import DIMENSIONS, LEVELS, PATCH, REACH, STRIDE, plan
+from fieldmark.describe.resizing import SHORTEST_SIDE, fitted
 from fieldmark.stage import Describer, require
 from fieldmark.types import Array, LocalFeatures, grid_points
 
 KINDS = ("gradient", "lbp", "colour", "normalised_colour")
-SHORTEST_SIDE = 45
 CONTRAST_FLOOR = 0.8
 
 
@@ -76,13 +76,6 @@ def kernel_descriptors(kind: str, pixels: Array, dimensions: int = DIMENSIONS) -
         (left + centre + STRIDE * np.arange(columns)) / width, (top + centre + STRIDE * np.arange(rows)) / height
     )
     return LocalFeatures(vectors.reshape(rows * columns, -1), points, (rows, columns))
-
-
-def fitted(picture: Image.Image, longest_side: int) -> Image.Image:
-    """The picture shrunk to `longest_side`, or enlarged until a few patches fit across it."""
-    scale = min(longest_side / max(picture.size), max(1, SHORTEST_SIDE / min(picture.size)))
-    width, height = (max(SHORTEST_SIDE, round(side * scale)) for side in picture.size)
-    return picture.resize((width, height), Image.Resampling.BICUBIC)
 
 
 class KernelDescriptors(Describer):

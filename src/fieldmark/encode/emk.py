@@ -8,9 +8,10 @@ their nearest word. Channels are concatenated, and each value f becomes sign(f)|
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from fieldmark.encode.per_channel import ChannelEncoder, Learned, signed_power
 from fieldmark.kmeans import closeness, kmeans, sample
-from fieldmark.stage import Encoder, require
-from fieldmark.types import Array, Description, Regions
+from fieldmark.stage import require
+from fieldmark.types import Array, LocalFeatures
 
 GAMMAS = {"gradient": 0.001, "lbp": 0.01, "colour": 0.01, "normalised_colour": 0.01}
 """The published γ of each kernel descriptor. Other channels get 1 / their mean squared distance."""
@@ -38,7 +39,7 @@ def match_features(vectors: Array, inside: Array, words: Array, gamma: float, wh
     return shares @ np.exp(np.maximum(kernel, -60, out=kernel), out=kernel) @ whiten.T
 
 
-class MatchKernel(Encoder):
+class MatchKernel(ChannelEncoder):
     """EMK features of every region, with a vocabulary for each channel.
 
     Parameters
@@ -48,39 +49,28 @@ class MatchKernel(Encoder):
     seed : for sampling descriptors and starting k-means
     """
 
+    sample_size = 3000
+    per_photo = 50
+
     def __init__(self, *, words: int = 1000, power: float = 0.3, seed: int = 0) -> None:
         self.words = words
         self.power = power
         self.seed = seed
 
     def validate(self) -> None:
-        require(self, "words", 1 <= self.words <= 8000, "from 1 to 8000")
+        super().validate()
         require(self, "power", 0 < self.power <= 1, "above 0 and at most 1")
 
-    def gather(self, description: Description, rng: np.random.Generator) -> dict[str, Array]:
-        return {name: sample(f.vectors, 50, rng) for name, f in description.evidence.items()}
+    def learn_channel(self, name: str, features: LocalFeatures, rng: np.random.Generator) -> Learned:
+        vectors = sample(features.vectors, 60 * self.words, rng)
+        mean = vectors.mean(axis=0)  # centred, float32 distances lose far fewer digits
+        words = kmeans(vectors - mean, self.words, rng)
+        gamma = GAMMAS.get(name) or 0.5 / max(float(vectors.var(axis=0).sum()), 1e-12)
+        return {"mean": mean, "words": words, "gamma": gamma, "whitening": whitening(words, gamma)}
 
-    def learn(self, gathered: list[dict[str, Array]]) -> None:
-        rng = np.random.default_rng(self.seed)
-        self.means_, self.words_, self.gammas_, self.whitening_ = {}, {}, {}, {}
-        for name in gathered[0]:
-            vectors = sample(np.concatenate([each[name] for each in gathered]), 60 * self.words, rng)
-            self.means_[name] = vectors.mean(axis=0)  # centred, float32 distances lose far fewer digits
-            vectors -= self.means_[name]
-            self.words_[name] = kmeans(vectors, self.words, rng)
-            self.gammas_[name] = GAMMAS.get(name) or 0.5 / max(float(vectors.var(axis=0).sum()), 1e-12)
-            self.whitening_[name] = whitening(self.words_[name], self.gammas_[name])
+    def encode_channel(self, features: LocalFeatures, inside: Array, learned: Learned) -> Array:
+        vectors = features.vectors - learned["mean"]
+        return match_features(vectors, inside, learned["words"], learned["gamma"], learned["whitening"])
 
-    def encode(self, description: Description, regions: Regions) -> Array:
-        blocks = [
-            match_features(
-                features.vectors - self.means_[name],
-                regions.contain(features.points),
-                self.words_[name],
-                self.gammas_[name],
-                self.whitening_[name],
-            )
-            for name, features in description.evidence.items()
-        ]
-        values = np.hstack(blocks) * regions.weights[:, None]
-        return np.copysign(np.abs(values) ** np.float32(self.power), values).astype(np.float16)
+    def finish(self, values: Array) -> Array:
+        return signed_power(values, self.power).astype(np.float16)

@@ -39,8 +39,8 @@ def as_row(answer: Answer, model: str, top: int = 1) -> Row:
 
 
 def write_row(file: TextIO, row: Row, *, jsonl: bool = False) -> None:
-    if jsonl:
-        file.write(json.dumps(row, ensure_ascii=False) + "\n")
+    if jsonl:  # the model comes first, so that even a cut-off line shows whose it is
+        file.write(json.dumps({"model": row["model"]} | row, ensure_ascii=False) + "\n")
     else:
         csv.writer(file).writerow(as_text(cell) if isinstance(cell, str) else cell for cell in row.values())
     file.flush()
@@ -75,9 +75,8 @@ class AnswerFile:
                 if row := self._parse(record):
                     yield row
                 self._whole, record = self._whole + len(record), b""
-        start = b'{"path": "' if self.jsonl else ",".join(self.columns).encode() + b"\r"
-        ours = record.startswith(start) and self.model.encode() in record if self.jsonl else False
-        if record and not (self._whole or ours or start.startswith(record)):
+        start = b'{"model": "%s"' % self.model.encode() if self.jsonl else ",".join(self.columns).encode() + b"\r"
+        if not (self._whole or start.startswith(record[: len(start)])):
             raise self._not_ours()
 
     def _parse(self, record: bytes) -> Row | None:
@@ -90,7 +89,7 @@ class AnswerFile:
                 if not self._whole and cells == self.columns:
                     return None
                 row = dict(zip(self.columns, cells, strict=True))
-            if list(row) == self.columns and row["model"] == self.model and (self.jsonl or self._whole):
+            if set(row) == set(self.columns) and row["model"] == self.model and (self.jsonl or self._whole):
                 return row
         except (ValueError, TypeError, csv.Error) as error:
             raise self._not_ours() from error

@@ -1,0 +1,24 @@
+"""The data sets of the accuracy benchmarks. Set FIELDMARK_DOGS to Stanford Dogs' train and test folders."""
+
+import os
+from itertools import groupby, islice
+
+from common import DATA
+
+from fieldmark import Photo, read_labelled
+
+NAMES = ("birds200", "leaves", "birds-uncropped", "dogs")
+
+
+def first(photos: list[Photo], count: int) -> list[Photo]:
+    """The first photos of each class, as listed."""
+    return [photo for _, same in groupby(photos, lambda photo: photo.label) for photo in islice(same, count)]
+
+
+def split(name: str) -> tuple[list[Photo], list[Photo]]:
+    """Training and test photos, with no boxes. Dogs has 15 a class on both sides."""
+    if name == "dogs":
+        train, test = (first(read_labelled(os.environ["FIELDMARK_DOGS"], part), 15) for part in ("train", "test"))
+    else:
+        train, test = (read_labelled(DATA / name, part, boxes=False) for part in ("train", "test"))
+    return train, test

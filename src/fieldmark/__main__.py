@@ -1,0 +1,3 @@
+from fieldmark.cli.app import main
+
+main()

@@ -1,0 +1,60 @@
+"""Support vector machines on the lecture's kernels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fieldmark.classify import kernels
+from fieldmark.classify.base import Classifier, Split, Verdict
+from fieldmark.classify.svm import solve_splits
+from fieldmark.stage import require
+from fieldmark.types import Array
+
+SIMILARITIES = {"linear": kernels.linear, "intersection": kernels.intersection}
+DISTANCES = {"chi2": kernels.chi_squared, "euclidean": kernels.squared_euclidean}
+
+
+class KernelSVM(Classifier):
+    """One-vs-rest machines with squared hinge loss on the regions' concatenated vectors.
+
+    Parameters
+    ----------
+    kernel : "linear", "intersection", or a generalised Gaussian on "chi2" or "euclidean" distance, whose
+        scale is the mean distance between training photos
+    cost : C, the price of a margin violation, for a kernel scaled to a mean of 1 between a photo and itself
+    """
+
+    def __init__(self, *, kernel: str = "intersection", cost: float = 10.0) -> None:
+        self.kernel = kernel
+        self.cost = cost
+
+    def validate(self) -> None:
+        require(self, "kernel", self.kernel in SIMILARITIES | DISTANCES, "linear, intersection, chi2 or euclidean")
+        require(self, "cost", self.cost > 0, "above 0")
+
+    def _pairs(self, X: Array, region: slice | int = slice(None)) -> Array:
+        """Similarities or distances to the training photos; both add up over regions."""
+        supports = self.supports_[region].reshape(-1, self.supports_.shape[-1]).T
+        return (SIMILARITIES | DISTANCES)[self.kernel](X[:, region].reshape(len(X), -1), supports)
+
+    def _kernel(self, pairs: Array) -> Array:
+        """With a constant 1, which serves as the bias."""
+        return 1 + (kernels.generalised_gaussian(pairs, self.scale_) if self.kernel in DISTANCES else pairs / self.scale_)
+
+    def learn_with_splits(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
+        self.supports_ = np.ascontiguousarray(np.moveaxis(X, 0, -1))  # photos last, as the kernels read them
+        pairs = self._pairs(X)
+        self.scale_ = max(float((pairs if self.kernel in DISTANCES else pairs.diagonal()).mean()), 1e-12)
+        self.duals_, held_out = solve_splits(self._kernel(pairs), y, self.cost, splits)
+        return held_out
+
+    def verdict(self, X: Array) -> Verdict:
+        return Verdict.of(self._kernel(self._pairs(X)) @ self.duals_)
+
+    def contributions(self, X: Array) -> Array:
+        """Each region gets an equal part of the kernel's value at 0, and of the rest in proportion to its term."""
+        terms = np.stack([self._pairs(X, region) for region in range(X.shape[1])], axis=1).astype(float)
+        total = terms.sum(axis=1, keepdims=True)
+        at_zero = self._kernel(np.zeros(1))
+        shares = np.divide(terms, total, out=np.zeros_like(terms), where=total != 0)
+        return (at_zero / X.shape[1] + shares * (self._kernel(total) - at_zero)) @ self.duals_

@@ -1,0 +1,58 @@
+"""The bag of words: how often each visual word occurs in each region."""
+
+import numpy as np
+
+from fieldmark.encode.per_channel import ChannelEncoder, Learned
+from fieldmark.encode.vocabulary import KDTreeSearch, descend, grow_tree
+from fieldmark.kmeans import kmeans, nearest, sample
+from fieldmark.stage import require
+from fieldmark.types import Array, LocalFeatures
+
+BRANCHES = 10
+
+
+def word_counts(owner: Array, inside: Array, words: int) -> Array:
+    """Shape (regions, words), from each descriptor's word and whether it is `inside` each region."""
+    region, descriptor = np.nonzero(inside)
+    return np.bincount(region * words + owner[descriptor], minlength=len(inside) * words).reshape(-1, words).astype(np.float32)
+
+
+class WordCounts(ChannelEncoder):
+    """Word counts, times the regions' weights. Under `Pyramid(weighting="lazebnik")` this is her pyramid.
+
+    Parameters
+    ----------
+    words : the size of the vocabulary; a tree has the next power of 10
+    vocabulary : k-means with "exact" or "kd-tree" assignment, or a vocabulary "tree"
+    shares : divide by the picture's number of descriptors
+    seed : for sampling descriptors and starting k-means
+    """
+
+    def __init__(self, *, words: int = 400, vocabulary: str = "exact", shares: bool = True, seed: int = 0) -> None:
+        self.words = words
+        self.vocabulary = vocabulary
+        self.shares = shares
+        self.seed = seed
+
+    def validate(self) -> None:
+        super().validate()
+        require(self, "vocabulary", self.vocabulary in ("exact", "kd-tree", "tree"), "exact, kd-tree or tree")
+
+    def learn_channel(self, name: str, features: LocalFeatures, rng: np.random.Generator) -> Learned:
+        vectors = sample(features.vectors, 100 * self.words, rng)
+        if self.vocabulary == "tree":
+            return {"tree": grow_tree(vectors, BRANCHES, len(str(self.words - 1)), rng)}
+        return {"words": kmeans(vectors, self.words, rng)}
+
+    def encode_channel(self, features: LocalFeatures, inside: Array, learned: Learned) -> Array:
+        vectors = features.vectors
+        if self.vocabulary == "tree":
+            inner = len(learned["tree"])
+            owner, words = descend(vectors, learned["tree"])[:, -1] - inner, inner * (BRANCHES - 1) + 1
+        else:
+            centres = learned["words"]
+            owner, words = nearest(vectors, centres) if self.vocabulary == "exact" else KDTreeSearch(centres)(vectors), len(centres)
+        return word_counts(owner, inside, words) / (max(len(vectors), 1) if self.shares else 1)
+
+    def finish(self, values: Array) -> Array:
+        return values

@@ -1,0 +1,67 @@
+"""Improved Fisher vectors (Perronnin, Sánchez and Mensink 2010).
+
+For diagonal Gaussians with priors π, posteriors q and δ = (x − μ) / σ, a region of N descriptors has
+u = Σ q δ / (N √π) and v = Σ q (δ² − 1) / (N √(2π)), then signed square roots and length 1.
+"""
+
+import numpy as np
+
+from fieldmark.encode.per_channel import Learned, signed_power
+from fieldmark.encode.residuals import ResidualEncoder
+from fieldmark.kmeans import kmeans, nearest, sum_by
+from fieldmark.types import Array, unit
+
+CHUNK = 512
+
+
+def moments(vectors: Array, inside: Array, priors: Array, means: Array, variances: Array) -> tuple[Array, Array, Array]:
+    """Each region's Σ q, Σ q x and Σ q x² for each Gaussian. Posteriors under 1e-6 of the largest count as 0."""
+    from fieldmark.encode.kernels import add_moments
+
+    count, dimensions = means.shape
+    weights = np.vstack([(means / variances).T, -0.5 / variances.T]).astype(np.float32)
+    offsets = (np.log(priors) - 0.5 * (np.log(variances) + means**2 / variances).sum(axis=1)).astype(np.float32)
+    # Descriptors that lie in the same set of regions are summed once.
+    _, first, cell = np.unique(np.sqrt(np.arange(2.0, len(inside) + 2)) ** 1.01 @ inside, return_index=True, return_inverse=True)
+    sums, totals = np.zeros((len(first), count, 2 * dimensions), np.float32), np.zeros((len(first), count), np.float32)
+    for start in range(0, len(vectors), CHUNK):
+        chunk = vectors[start : start + CHUNK]
+        powers = np.hstack([chunk, chunk * chunk])
+        add_moments(powers, powers @ weights, offsets, cell[start : start + CHUNK], totals, sums)
+    cells = inside[:, first].astype(np.float32)
+    sums = np.tensordot(cells, sums, 1)
+    return (cells @ totals)[..., None], sums[..., :dimensions], sums[..., dimensions:]
+
+
+def fisher_vectors(vectors: Array, inside: Array, priors: Array, means: Array, variances: Array) -> Array:
+    """A unit vector for each region: every Gaussian's u, then every Gaussian's v."""
+    total, first, second = moments(vectors, inside, priors, means, variances)
+    u = (first - total * means) / np.sqrt(variances * priors[:, None])
+    v = ((second - 2 * first * means + total * means**2) / variances - total) / np.sqrt(2 * priors[:, None])
+    return unit(signed_power(np.hstack([u, v]).reshape(len(inside), -1), 0.5))
+
+
+def fit_mixture(vectors: Array, count: int, rng: np.random.Generator, iterations: int = 15) -> Learned:
+    """Diagonal Gaussians by EM from k-means. Each is given one imagined descriptor, so that none collapses."""
+    means = kmeans(vectors, count, rng, iterations=8)
+    owner, everything = nearest(vectors, means), np.ones((1, len(vectors)), bool)
+    spread = vectors.var(axis=0) + 1e-4 * vectors.var(axis=0).max() + 1e-10
+    total, first, second = (sum_by(owner, values, len(means)) for values in (np.ones_like(vectors[:, :1]), vectors, vectors**2))
+    for iteration in range(iterations + 1):
+        means = (first + means) / (total + 1)
+        scatter = np.maximum(second - 2 * first * means + total * means**2, 0)
+        variances = np.maximum((scatter + spread) / (total + 1), 0.01 * spread)
+        mixture = {"priors": (total[:, 0] + 1) / (total + 1).sum(), "means": means, "variances": variances}
+        if iteration < iterations:
+            total, first, second = (each[0] for each in moments(vectors, everything, **mixture))
+    return mixture
+
+
+class Fisher(ResidualEncoder):
+    """Improved Fisher vectors of every region. The parameters are `ResidualEncoder`'s."""
+
+    def learn_words(self, reduced: Array, rng: np.random.Generator) -> Learned:
+        return fit_mixture(reduced, self.words, rng)
+
+    def residuals(self, reduced: Array, inside: Array, learned: Learned) -> Array:
+        return fisher_vectors(reduced, inside, learned["priors"], learned["means"], learned["variances"])

@@ -1,0 +1,48 @@
+"""Descriptors as a set of points on a small integer grid, for the pyramid match kernel."""
+
+import numpy as np
+
+from fieldmark.encode.per_channel import ChannelEncoder, Learned, principal
+from fieldmark.stage import require
+from fieldmark.types import Array, Description, LocalFeatures, Regions
+
+
+class PointSets(ChannelEncoder):
+    """Each region's descriptors, reduced by PCA to whole numbers from 0 to 255; shape (regions, points, dimensions).
+
+    Unused rows hold −1. A region with more than `points` descriptors is thinned evenly.
+
+    Parameters
+    ----------
+    dimensions : how many principal axes are kept
+    points : the most descriptors in a set
+    resolution : how many of the finest bins span the widest axis
+    seed : for sampling descriptors
+    """
+
+    def __init__(self, *, dimensions: int = 10, points: int = 1000, resolution: int = 16, seed: int = 0) -> None:
+        self.dimensions = dimensions
+        self.points = points
+        self.resolution = resolution
+        self.seed = seed
+
+    def validate(self) -> None:
+        require(self, "dimensions", 1 <= self.dimensions <= 128, "from 1 to 128")
+        require(self, "points", 1 <= self.points <= 20_000, "from 1 to 20000")
+        require(self, "resolution", 2 <= self.resolution <= 256, "from 2 to 256")
+
+    def learn_channel(self, name: str, features: LocalFeatures, rng: np.random.Generator) -> Learned:
+        mean, axes, _ = principal(features.vectors, self.dimensions)
+        reach = max(np.quantile(np.abs((features.vectors - mean) @ axes[:, 0]), 0.99), 1e-6)
+        return {"mean": mean, "axes": axes * np.float32(self.resolution / 2 / reach)}
+
+    def encode(self, description: Description, regions: Regions) -> Array:
+        channels = description.evidence.items()
+        reduced = np.hstack([(f.vectors - self.channels_[name]["mean"]) @ self.channels_[name]["axes"] for name, f in channels])
+        reduced = np.clip(reduced + self.resolution / 2, 0, self.resolution - 1).astype(np.int16)
+        sets = np.full((len(regions.boxes), self.points, reduced.shape[1]), -1, np.int16)
+        for points, inside in zip(sets, regions.contain(next(iter(channels))[1].points), strict=True):
+            rows = np.flatnonzero(inside)
+            count = min(len(rows), self.points)
+            points[:count] = reduced[rows[np.arange(count) * len(rows) // max(count, 1)]]
+        return sets

@@ -1,0 +1,50 @@
+"""What VLAD and Fisher vectors share: descriptors reduced by PCA, with their places appended."""
+
+import numpy as np
+
+from fieldmark.encode.per_channel import ChannelEncoder, Learned, principal
+from fieldmark.kmeans import sample
+from fieldmark.stage import require
+from fieldmark.types import Array, LocalFeatures
+
+
+class ResidualEncoder(ChannelEncoder):
+    """Descriptors are scaled to a total variance of 0.4, about RootSIFT's, so that `place` means the same for all.
+
+    Parameters
+    ----------
+    words : how many words, or Gaussians
+    dimensions : how many principal axes of the descriptors are kept
+    place : the weight of a descriptor's (x − ½, y − ½), appended after the reduction; 0 for none
+    seed : for sampling descriptors and starting k-means
+    """
+
+    def __init__(self, *, words: int = 128, dimensions: int = 64, place: float = 0.5, seed: int = 0) -> None:
+        self.words = words
+        self.dimensions = dimensions
+        self.place = place
+        self.seed = seed
+
+    def validate(self) -> None:
+        super().validate()
+        require(self, "dimensions", self.dimensions >= 1, "1 or more")
+        require(self, "place", self.place >= 0, "0 or more")
+
+    def learn_words(self, reduced: Array, rng: np.random.Generator) -> Learned:
+        raise NotImplementedError
+
+    def residuals(self, reduced: Array, inside: Array, learned: Learned) -> Array:
+        raise NotImplementedError
+
+    def _reduce(self, vectors: Array, points: Array, learned: Learned) -> Array:
+        reduced = vectors @ learned["axes"] - learned["mean"] @ learned["axes"]
+        return np.hstack([reduced, (points - 0.5) * np.float32(self.place)]) if self.place else reduced
+
+    def learn_channel(self, name: str, features: LocalFeatures, rng: np.random.Generator) -> Learned:
+        mean, axes, variances = principal(features.vectors, self.dimensions)
+        learned = {"mean": mean, "axes": axes * np.sqrt(0.4 / max(variances.sum(), 1e-12), dtype=np.float32)}
+        reduced = self._reduce(features.vectors, features.points, learned)
+        return learned | self.learn_words(sample(reduced, 500 * self.words, rng), rng)
+
+    def encode_channel(self, features: LocalFeatures, inside: Array, learned: Learned) -> Array:
+        return self.residuals(self._reduce(features.vectors, features.points, learned), inside, learned)

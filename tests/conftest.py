@@ -1,0 +1,94 @@
+import csv
+import io
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+from pictures import tiny_backbone, write_classes
+
+from fieldmark.cli.app import run
+
+settings.register_profile("quick", max_examples=20, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_caches(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FIELDMARK_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("FIELDMARK_WEIGHTS", str(tmp_path_factory.mktemp("weights")))
+        notes = tmp_path_factory.mktemp("notes")
+        patch.setattr("fieldmark.examples.user_cache_path", lambda name: notes)
+        yield
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real photos. Tests that use it also download DINOv2's weights."""
+    if not os.environ.get("FIELDMARK_DATA"):
+        pytest.skip("set FIELDMARK_DATA to run the tests on real data")
+    return Path(os.environ["FIELDMARK_DATA"]).resolve()
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        assert self.status == 0, self.err
+        return list(csv.DictReader(io.StringIO(self.out, newline="")))
+
+    def refused(self, *words):
+        """It ended with status 2 and one line of error that holds the words."""
+        errors = [line for line in self.err.splitlines() if line.startswith("Error:")]
+        assert self.status == 2 and errors == self.err.splitlines()[-1:], self.err
+        assert all(word in errors[0] for word in words), errors
+        return True
+
+
+@pytest.fixture
+def cli(capsys):
+    def command(*words):
+        capsys.readouterr()
+        status = run([str(word) for word in words])
+        return Outcome(status, *capsys.readouterr())
+
+    return command
+
+
+@pytest.fixture(scope="session")
+def quick():
+    """Options for a method that trains in a moment and sees colour."""
+    return ["--method", "kdes-pyramid", "--set", "words=16", "--set", "levels=1,2"]
+
+
+@pytest.fixture(scope="session")
+def shapes(tmp_path_factory):
+    """Train and test folders of the classes a, b and c. Tests must not change it."""
+    folder = tmp_path_factory.mktemp("shapes") / "photos"
+    write_classes(folder / "train", {"a": 8, "b": 8, "c": 8}, seed=1)
+    write_classes(folder / "test", {"a": 3, "b": 3, "c": 3}, seed=2)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model(shapes, quick):
+    path = shapes.parent / "shapes.fieldmark"
+    assert run(["train", str(shapes), "-o", str(path), *quick]) == 0
+    return path
+
+
+@pytest.fixture(scope="session")
+def backbone(tmp_path_factory):
+    return tiny_backbone(tmp_path_factory.mktemp("backbone"))

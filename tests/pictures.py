@@ -1,0 +1,81 @@
+"""Pictures and weights that the tests generate."""
+
+import json
+
+import numpy as np
+from PIL import Image
+from safetensors.numpy import save_file
+
+COLOURS = [(220, 40, 40), (40, 200, 60), (50, 70, 230), (240, 220, 40), (200, 60, 220), (30, 210, 220)]
+
+
+def backdrop(rng, size=(80, 64)):
+    coarse = rng.integers(70, 180, (6, 6, 1)) + rng.integers(-8, 8, (6, 6, 3))
+    return np.array(Image.fromarray(coarse.astype(np.uint8)).resize(size, Image.Resampling.BICUBIC))
+
+
+def specimen(kind, rng, size=(80, 64)):
+    """A disc whose colour and stripes tell its kind, somewhere on a blotchy backdrop."""
+    pixels, (y, x) = backdrop(rng, size), np.mgrid[: size[1], : size[0]]
+    cx, cy = np.multiply(size, rng.uniform(0.4, 0.6, 2))
+    disc = np.hypot(x - cx, y - cy) < min(size) * rng.uniform(0.3, 0.38)
+    stripes = np.sin(0.8 * (x * np.cos(kind) + y * np.sin(kind)) + rng.uniform(0, 6)) > 0
+    pixels[disc] = (np.array(COLOURS[kind]) * np.where(stripes, 1, 0.4)[..., None])[disc]
+    return Image.fromarray(pixels)
+
+
+def write_classes(folder, sizes, seed=0):
+    rng, paths = np.random.default_rng(seed), []
+    for kind, (name, count) in enumerate(sizes.items()):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        for number in range(count):
+            paths.append(folder / name / f"{number}.png")
+            specimen(kind, rng).save(paths[-1])
+    return paths
+
+
+def card(width, height):
+    """A lopsided picture with no randomness."""
+    y, x = np.mgrid[:height, :width]
+    return np.dstack([x * 255 // width, y * 255 // height, (x // 11 + y // 7) % 2 * 180]).astype(np.uint8)
+
+
+def tiny_backbone(folder, registers=0, width=32, depth=12):
+    """A folder like the publisher's, with seeded weights."""
+    rng = np.random.RandomState(0)  # noqa: NPY002, this generator's stream is frozen
+    shapes = {
+        "embeddings.cls_token": (1, 1, width),
+        "embeddings.mask_token": (1, width),
+        "embeddings.position_embeddings": (1, 1 + 9 * 9, width),
+        "embeddings.patch_embeddings.projection": (width, 3, 14, 14),
+        "layernorm": (width,),
+    }
+    if registers:
+        shapes["embeddings.register_tokens"] = (1, registers, width)
+    for i in range(depth):
+        layer = dict.fromkeys(("norm1", "norm2", "layer_scale1.lambda1", "layer_scale2.lambda1"), (width,))
+        layer |= {f"attention.{name}": (width, width) for name in ("attention.query", "attention.key", "attention.value", "output.dense")}
+        layer |= {"mlp.fc1": (4 * width, width), "mlp.fc2": (width, 4 * width)}
+        shapes |= {f"encoder.layer.{i}.{name}": shape for name, shape in layer.items()}
+    weights = {}
+    for name, shape in shapes.items():
+        values = rng.standard_normal(shape)
+        if name.endswith(("token", "tokens", "embeddings", "lambda1")):
+            weights[name] = 0.3 * values
+        else:
+            weights[f"{name}.weight"] = 1 + 0.2 * values if "norm" in name else values / np.sqrt(values[0].size)
+            weights[f"{name}.bias"] = 0.1 * rng.standard_normal(shape[0])
+    folder.mkdir(parents=True, exist_ok=True)
+    save_file({name: array.astype(np.float32) for name, array in weights.items()}, folder / "model.safetensors")
+    config = {
+        "model_type": "dinov2_with_registers" if registers else "dinov2",
+        "num_register_tokens": registers,
+        "hidden_size": width,
+        "num_hidden_layers": depth,
+        "num_attention_heads": 2,
+        "layer_norm_eps": 1e-6,
+        "image_size": 126,
+        "patch_size": 14,
+    }
+    (folder / "config.json").write_text(json.dumps(config))
+    return folder

@@ -1,0 +1,83 @@
+import io
+import json
+import shutil
+import zipfile
+
+import numpy as np
+import pytest
+
+import fieldmark
+from fieldmark import model_file
+from fieldmark.describe import kdes
+
+
+def rewritten(model, path, change):
+    with zipfile.ZipFile(model) as old, zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as new:
+        for name in old.namelist():
+            new.writestr(name, change(name, old.read(name)))
+    return path
+
+
+def edited(model, path, change):
+    def apply(name, content):
+        return json.dumps(change(tree := json.loads(content)) or tree) if name == "model.json" else content
+
+    return rewritten(model, path, apply)
+
+
+def test_broken_models_get_clear_errors(cli, model, shapes, tmp_path):
+    (tmp_path / "cut").write_bytes(model.read_bytes()[:-500])
+    np.save(objects := io.BytesIO(), np.array([{}], object))
+    cases = {
+        "cut off": tmp_path / "cut",
+        "upgrade": edited(model, tmp_path / "later", lambda tree: tree.update(format=2)),
+        "object array": rewritten(model, tmp_path / "objects", lambda name, old: objects.getvalue() if name == "0.npy" else old),
+        "Popen": edited(model, tmp_path / "stage", lambda tree: tree["stages"][0].update(stage="Popen")),
+        "lacks a setting": edited(model, tmp_path / "default", lambda tree: tree["stages"][0]["settings"].clear()),
+        "no model file": tmp_path / "absent",
+    }
+    for cause, path in cases.items():
+        assert cli("predict", path, shapes / "test").refused(cause)
+
+
+def test_a_model_past_the_limit_is_not_unpacked(cli, model, monkeypatch):
+    monkeypatch.setattr(model_file, "MAX_UNPACKED", 1000)
+    assert cli("info", model).refused("unpacks to more")
+
+
+def test_drift_in_the_features_is_an_error(model, monkeypatch):
+    monkeypatch.setattr(kdes, "CONTRAST_FLOOR", 5.0)
+    with pytest.raises(fieldmark.InputError, match="other features"):
+        fieldmark.load(model)
+
+
+def test_a_model_holds_no_pixels_or_absolute_paths(cli, shapes, backbone, tmp_path):
+    cli("train", shapes, "-o", tmp_path / "m", "--backbone", backbone)
+    tree = model_file.read(tmp_path / "m")
+    with zipfile.ZipFile(tmp_path / "m") as archive:
+        assert str(tmp_path.parent)[1:] not in archive.read("model.json").decode()
+    assert tree["examples"]["thumbnails"].size == 0 and tree["settings"]["backbone"].startswith("local@")
+
+
+def test_a_colleague_names_the_folder_of_local_weights(cli, shapes, backbone, tmp_path, monkeypatch):
+    from fieldmark.describe.backbone import _transformer
+
+    cli("train", shapes, "-o", tmp_path / "m", "--backbone", backbone)
+    _transformer.cache_clear()
+    monkeypatch.setenv("FIELDMARK_WEIGHTS", str(tmp_path / "elsewhere"))
+    assert cli("predict", tmp_path / "m", shapes / "test").refused("--backbone")
+    assert len(cli("predict", tmp_path / "m", shapes / "test", "--backbone", backbone).rows) == 9
+
+
+@pytest.mark.parametrize("with_photos", [False, True])
+def test_a_moved_model_predicts_and_explains(cli, shapes, quick, tmp_path, with_photos):
+    shutil.copytree(shapes, tmp_path / "home/photos")
+    cli("train", tmp_path / "home/photos", "-o", tmp_path / "home/m", *quick, *["--with-photos"] * with_photos)
+    (tmp_path / "home").rename(tmp_path / "moved")
+    assert fieldmark.load(tmp_path / "moved/m").examples_.picture(0).size == (80, 64)
+
+    alone = (tmp_path / "moved/m").rename(tmp_path / "m")
+    assert (fieldmark.load(alone).examples_.picture(0) is not None) == with_photos
+    outcome = cli("explain", alone, shapes / "test/a/0.png", "-o", tmp_path / "why.png")
+    assert outcome.out.startswith("a (") and ("--photos" in outcome.err) != with_photos
+    assert fieldmark.load(alone, photos=tmp_path / "moved/photos").examples_.folder == tmp_path / "moved/photos/train"
