@@ -13,6 +13,8 @@ import numpy as np
 DATA = Path(os.environ.get("FIELDMARK_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 RESULTS = Path(__file__).parent / "results"
 RESULTS.mkdir(exist_ok=True)
+CACHE = RESULTS / "cache"
+os.environ["FIELDMARK_CACHE"] = str(CACHE)
 FIELDMARK = [Path(sys.executable).with_name("fieldmark")]
 
 
@@ -27,12 +29,11 @@ def best_time(work: Callable[[], object], repeats: int = 5) -> float:
     return min(times)
 
 
-def process(*command: object, cache: Path | None = None) -> tuple[float, float, str]:
-    """Seconds, peak memory in GB and standard output of a whole process, by default on an empty feature cache."""
-    with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile("w+") as out:
+def process(*command: object) -> tuple[float, float, str]:
+    """Seconds, peak memory in GB and standard output of a whole process."""
+    with tempfile.TemporaryFile("w+") as out:
         start = time.perf_counter()
-        environment = os.environ | {"FIELDMARK_CACHE": str(cache or empty)}
-        child = subprocess.Popen([str(word) for word in command], stdout=out, env=environment)
+        child = subprocess.Popen([str(word) for word in command], stdout=out)
         _, status, usage = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - start
         if status:

@@ -1,5 +1,6 @@
 """ODS F-score of the edge detector, and of Canny, on BSDS500 photos."""
 
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 
@@ -58,8 +59,10 @@ def score(name: str, path) -> tuple[np.ndarray, float]:
 if __name__ == "__main__":
     paths = sorted((DATA / "edges" / "images").glob("*.jpg"))
     with ProcessPoolExecutor() as pool:
-        for name in ("local", "spectral", "Canny"):
+        for name in sys.argv[1:] or ("local", "spectral", "Canny"):
             tables, seconds = zip(*pool.map(score, [name] * len(paths), paths), strict=True)
             right, found, recalled, drawn = np.sum(tables, axis=0).T
             f = 2 / (found / right + drawn / recalled)
-            print(f"{name}: ODS {f.max():.3f} at {THRESHOLDS[f.argmax()]:.2f}, {1000 * np.median(seconds):.0f} ms a photo")
+            print(
+                f"{name}: ODS {f.max():.3f} at {THRESHOLDS[f.argmax()]:.2f}, {1000 * np.median(seconds):.0f} ms a photo"
+            )

@@ -21,11 +21,17 @@ recipe, cache, n = Recognizer().make_recipe(), FeatureCache(), len(train)
 learn_stages(recipe, train, Runner(), cache, 0)
 seen = list(Runner().map(lambda photo: describe(recipe.describers, photo, cache), train + test, ""))
 
-numbers = {FOLDER / "images" / line.split()[1]: int(line.split()[0]) for line in (FOLDER / "images.txt").read_text().splitlines()}
+numbers = {
+    FOLDER / "images" / line.split()[1]: int(line.split()[0])
+    for line in (FOLDER / "images.txt").read_text().splitlines()
+}
 table, boxes = np.loadtxt(FOLDER / "parts" / "part_locs.txt"), {p.path: p.box for p in read_labelled(FOLDER, None)}
 marks = np.stack([table[table[:, 0] == numbers[photo.path], 2:] for photo in train + test])
 points, visible = marks[..., :2], marks[..., 2] > 0
-bird, sizes = np.array([boxes[photo.path] for photo in train + test])[:, None], np.array([frame.box[2:] for frame, _ in seen])[:, None]
+bird, sizes = (
+    np.array([boxes[photo.path] for photo in train + test])[:, None],
+    np.array([frame.box[2:] for frame, _ in seen])[:, None],
+)
 
 for name, locator in (("learned parts", recipe.locator), ("4×4 grid", Pyramid(levels=(1, 4)))):
     regions = [locator.regions(description) for _, description in seen]

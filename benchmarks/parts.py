@@ -38,7 +38,9 @@ def labels(photos):
 def probe(name, train, test, chosen):
     X, new = peer_features(name, "train", train)[chosen], peer_features(name, "test", test)
     trials = [
-        LogisticRegression(C=cost, max_iter=1000).fit(X[:, :n].reshape(len(X), -1), labels(train)[chosen]).predict(new[:, :n].reshape(len(new), -1))
+        LogisticRegression(C=cost, max_iter=1000)
+        .fit(X[:, :n].reshape(len(X), -1), labels(train)[chosen])
+        .predict(new[:, :n].reshape(len(new), -1))
         == labels(test)
         for cost in (0.1, 1, 10)
         for n in (1, 2)
@@ -51,7 +53,9 @@ def ablation(train, test):
     recipe = replace(Recognizer().make_recipe(), locator=Pyramid(levels=(1, 4)))
     look = partial(describe, recipe.describers, cache=FeatureCache())
     X, new = (
-        np.stack(list(Runner().map(lambda photo: recipe.encoder.apply(recipe.locator.apply(look(photo)[1])), photos, "")))
+        np.stack(
+            list(Runner().map(lambda photo: recipe.encoder.apply(recipe.locator.apply(look(photo)[1])), photos, ""))
+        )
         for photos in (train, test)
     )
     for part in (np.s_[:, :1, -1:], np.s_[:, :1], np.s_[:]):
@@ -65,14 +69,23 @@ if __name__ == "__main__":
         for count in (1, 5, 15, None) if len(first(train, 15)) < len(train) else (1, 5, None):
             photos = first(train, count) if count else train
             model = Recognizer().fit(photos)
-            ours, chosen = model.predict(test) == labels(test), np.isin([p.name for p in train], [p.name for p in photos])
+            ours, chosen = (
+                model.predict(test) == labels(test),
+                np.isin([p.name for p in train], [p.name for p in photos]),
+            )
             theirs = probe(name, train, test, chosen)
             cut = 1 - (1 - ours.mean()) / (1 - theirs.mean())
-            print(f"{name}, {count or 'all'} a class: probe {theirs.mean():.1%}, parts {ours.mean():.1%}, "
-                  f"lead {paired(ours, theirs)}, {cut:.0%} fewer errors", flush=True)
+            print(
+                f"{name}, {count or 'all'} a class: probe {theirs.mean():.1%}, parts {ours.mean():.1%}, "
+                f"lead {paired(ours, theirs)}, {cut:.0%} fewer errors",
+                flush=True,
+            )
         cuts.append(cut)
         model.save(RESULTS / f"{name}.fieldmark")
         token, whole, grid = ablation(train, test)
-        print(f"{name}: class token {token.mean():.1%}, whole photo {whole.mean():.1%}, grid {grid.mean():.1%}; "
-              f"parts lead the whole photo by {paired(ours, whole)} and the grid by {paired(ours, grid)}", flush=True)
+        print(
+            f"{name}: class token {token.mean():.1%}, whole photo {whole.mean():.1%}, grid {grid.mean():.1%}; "
+            f"parts lead the whole photo by {paired(ours, whole)} and the grid by {paired(ours, grid)}",
+            flush=True,
+        )
     print(f"On average {np.mean(cuts):.1%} fewer errors")

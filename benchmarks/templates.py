@@ -37,7 +37,9 @@ look = partial(describe, recipe.describers, cache=FeatureCache())
 
 def gather(numbered):
     description = look(numbered[1])[1]
-    return LOCATORS["templates"].gather(description), recipe.encoder.gather(description, np.random.default_rng(numbered[0]))
+    return LOCATORS["templates"].gather(description), recipe.encoder.gather(
+        description, np.random.default_rng(numbered[0])
+    )
 
 
 def encode(photo):
@@ -59,7 +61,10 @@ candidates = [learned.candidates(*cue)[0] for cue in cues]
 start = time.perf_counter()
 template_model.step(learned.templates_, learned.relations_, candidates, learned.rules)
 print(f"One learning iteration on {len(cues)} photos: {time.perf_counter() - start:.2f} s")
-print(f"A photo uses {learned.usage_.sum():.1f} of 34 templates while learning; {learned.relations_.sum() / 34 / 33:.0%} of pairs are related")
+print(
+    f"A photo uses {learned.usage_.sum():.1f} of 34 templates while learning; "
+    f"{learned.relations_.sum() / 34 / 33:.0%} of pairs are related"
+)
 del cues, samples, candidates
 
 photos, ends = train + test, np.cumsum([len(locator.names()) for locator in LOCATORS.values()])
@@ -77,7 +82,9 @@ for name, block in zip(LOCATORS, np.split(vectors, ends[:-1], axis=1), strict=Tr
     gram, trials = linear_gram(block, n)[0], {}
     for cost in COSTS:
         duals, verdicts = solve_splits(gram[:n], y[:n], cost, folds)
-        held_out = np.mean([np.mean(v.scores.argmax(1) == y[rows]) for v, (_, rows) in zip(verdicts, folds, strict=True)])
+        held_out = np.mean(
+            [np.mean(v.scores.argmax(1) == y[rows]) for v, (_, rows) in zip(verdicts, folds, strict=True)]
+        )
         trials[cost] = held_out, (gram[n:] @ duals).argmax(axis=1) == y[n:]
     cost = max(trials, key=lambda c: trials[c][0])
     right[name] = trials[cost][1]

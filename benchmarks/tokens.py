@@ -21,7 +21,10 @@ with tempfile.TemporaryDirectory() as folder:
     sources = {f"tiny-{n}": str(tiny_backbone(Path(folder, str(n)), n)) for n in (0, 4)}
     reference = {}
     for name, source in (sources | {name.removeprefix("facebook/"): name for name in CHECKSUMS}).items():
-        theirs, ours = AutoModel.from_pretrained(source).eval(), Backbone(backbone=source, precision="float32").transformer()
+        theirs, ours = (
+            AutoModel.from_pretrained(source).eval(),
+            Backbone(backbone=source, precision="float32").transformer(),
+        )
         for width, height in ((224, 224), (308, 98)):
             pixels = card(width, height)
             with torch.inference_mode():
@@ -30,6 +33,8 @@ with tempfile.TemporaryDirectory() as folder:
             expected = np.vstack([expected[0], expected[-len(tokens.owner) :]])
             error = np.linalg.norm(np.vstack([tokens.summary, tokens.layers[0]]) - expected) / np.linalg.norm(expected)
             print(f"{name}, {width}x{height}: relative error {error:.1e}")
-            reference.setdefault(name, {})[f"{width}x{height}"] = expected[[0, 1, -1], :6].astype(float).round(4).tolist()
+            reference.setdefault(name, {})[f"{width}x{height}"] = (
+                expected[[0, 1, -1], :6].astype(float).round(4).tolist()
+            )
 if "--write" in sys.argv:
     (TESTS / "reference_tokens.json").write_text(json.dumps(reference) + "\n")

@@ -42,7 +42,7 @@ def card(width, height):
 
 def tiny_backbone(folder, registers=0, width=32, depth=12):
     """A folder like the publisher's, with seeded weights."""
-    rng = np.random.RandomState(0)  # noqa: NPY002, this generator's stream is frozen
+    rng = np.random.RandomState(0)
     shapes = {
         "embeddings.cls_token": (1, 1, width),
         "embeddings.mask_token": (1, width),
@@ -54,7 +54,10 @@ def tiny_backbone(folder, registers=0, width=32, depth=12):
         shapes["embeddings.register_tokens"] = (1, registers, width)
     for i in range(depth):
         layer = dict.fromkeys(("norm1", "norm2", "layer_scale1.lambda1", "layer_scale2.lambda1"), (width,))
-        layer |= {f"attention.{name}": (width, width) for name in ("attention.query", "attention.key", "attention.value", "output.dense")}
+        layer |= {
+            f"attention.{name}": (width, width)
+            for name in ("attention.query", "attention.key", "attention.value", "output.dense")
+        }
         layer |= {"mlp.fc1": (4 * width, width), "mlp.fc2": (width, 4 * width)}
         shapes |= {f"encoder.layer.{i}.{name}": shape for name, shape in layer.items()}
     weights = {}

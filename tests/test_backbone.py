@@ -23,7 +23,9 @@ def assert_reference(name, backbone):
     model = Backbone(backbone=weights.identify(str(backbone)), precision="float32").transformer()
     for size, expected in REFERENCE[name].items():
         tokens = model.run(card(*map(int, size.split("x"))), [12])
-        assert np.vstack([tokens.summary, tokens.layers[0][[0, -1]]])[:, :6] == pytest.approx(np.array(expected), abs=2e-3)
+        assert np.vstack([tokens.summary, tokens.layers[0][[0, -1]]])[:, :6] == pytest.approx(
+            np.array(expected), abs=2e-3
+        )
 
 
 @pytest.mark.parametrize("registers", [0, 4])
@@ -47,7 +49,9 @@ def test_no_pair_of_quantised_weights_can_saturate_16_bits(seed, offset):
 def test_int8_and_merging_stay_close_to_float32(backbone):
     exact, quick = (Backbone(backbone=str(backbone), precision=p).transformer() for p in ("float32", "int8"))
     full, merged = exact.run(card(168, 140), [8, 12]), quick.run(card(168, 140), [8, 12], [1, 1, 1, 1, 0.75, 0.5])
-    assert len(merged.layers[0]) == len(merged.layers[1]) == 60 and merged.attention.sum(axis=1) == pytest.approx(1, abs=1e-4)
+    assert len(merged.layers[0]) == len(merged.layers[1]) == 60 and merged.attention.sum(axis=1) == pytest.approx(
+        1, abs=1e-4
+    )
     assert unit(full.summary) @ unit(merged.summary) > 0.99
     assert np.sum(unit(full.layers[1]) * unit(merged.layers[1][merged.owner]), axis=1).mean() > 0.9
 
@@ -78,9 +82,17 @@ def test_a_second_look_is_at_the_object_and_maps_back_to_the_frame(backbone):
     attention = np.full((16, 16), 0.01)
     attention[2:5, 11:14] = 1
     left, top, right, bottom = object_box(attention)
-    assert left < 11 / 16 and right > 14 / 16 and top < 2 / 16 and bottom > 5 / 16 and (right - left) * (bottom - top) < 0.2
+    assert (
+        left < 11 / 16
+        and right > 14 / 16
+        and top < 2 / 16
+        and bottom > 5 / 16
+        and (right - left) * (bottom - top) < 0.2
+    )
     one, two = (
-        Backbone(backbone=str(backbone), second_look=0, mirror=mirror).channels(Image.fromarray(card(300, 100)))["layer 12"]
+        Backbone(backbone=str(backbone), second_look=0, mirror=mirror).channels(Image.fromarray(card(300, 100)))[
+            "layer 12"
+        ]
         for mirror in (False, True)
     )
     assert len(two.points) == 2 * len(one.points) and two.weights.sum() == pytest.approx(1, abs=1e-4)

@@ -12,7 +12,17 @@ from fieldmark.classify.folds import make_folds, withhold_classes
 from fieldmark.classify.kernel_svm import KernelSVM
 from fieldmark.classify.logistic import Logistic
 from fieldmark.classify.part_kernels import PartKernels
-from fieldmark.classify.part_metric import FLOOR, NOISE, SHARPNESS, SHRINKAGE, embed, kernel, learn_metric, principal_axes, project
+from fieldmark.classify.part_metric import (
+    FLOOR,
+    NOISE,
+    SHARPNESS,
+    SHRINKAGE,
+    embed,
+    kernel,
+    learn_metric,
+    principal_axes,
+    project,
+)
 from fieldmark.classify.part_rules import add_gram, ridge, voted
 from fieldmark.classify.svm import LinearSVM
 from fieldmark.classify.themes import ThemeModel

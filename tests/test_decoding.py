@@ -13,7 +13,16 @@ from fieldmark import Photo, PhotoError
 from fieldmark.photos.decode import decode, extensions
 
 T = Image.Transpose
-STORED = {1: None, 2: T.FLIP_LEFT_RIGHT, 3: T.ROTATE_180, 4: T.FLIP_TOP_BOTTOM, 5: T.TRANSPOSE, 6: T.ROTATE_90, 7: T.TRANSVERSE, 8: T.ROTATE_270}
+STORED = {
+    1: None,
+    2: T.FLIP_LEFT_RIGHT,
+    3: T.ROTATE_180,
+    4: T.FLIP_TOP_BOTTOM,
+    5: T.TRANSPOSE,
+    6: T.ROTATE_90,
+    7: T.TRANSVERSE,
+    8: T.ROTATE_270,
+}
 CARD = Image.fromarray(card(96, 64))
 
 
@@ -60,8 +69,14 @@ def adobe_rgb():
     def xyz(*values):
         return b"XYZ " + struct.pack(">4i", 0, *(round(v * 65536) for v in values))
 
-    tags = {b"rXYZ": xyz(0.6097, 0.3111, 0.0195), b"gXYZ": xyz(0.2053, 0.6257, 0.0609), b"bXYZ": xyz(0.1492, 0.0632, 0.7446)}
-    tags |= {b"wtpt": xyz(0.9642, 1, 0.8249)} | dict.fromkeys((b"rTRC", b"gTRC", b"bTRC"), b"curv" + struct.pack(">2IH10x", 0, 1, 563)[:16])
+    tags = {
+        b"rXYZ": xyz(0.6097, 0.3111, 0.0195),
+        b"gXYZ": xyz(0.2053, 0.6257, 0.0609),
+        b"bXYZ": xyz(0.1492, 0.0632, 0.7446),
+    }
+    tags |= {b"wtpt": xyz(0.9642, 1, 0.8249)} | dict.fromkeys(
+        (b"rTRC", b"gTRC", b"bTRC"), b"curv" + struct.pack(">2IH10x", 0, 1, 563)[:16]
+    )
     table = b"".join(name + struct.pack(">2I", 132 + 12 * len(tags) + 20 * i, 20) for i, name in enumerate(tags))
     header = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()[4:128]
     body = header + struct.pack(">I", len(tags)) + table + b"".join(tags.values())
@@ -72,8 +87,16 @@ def test_other_colour_spaces_give_the_srgb_twin():
     red = Image.new("RGB", (32, 32), (200, 40, 60))
     wide = ImageCms.profileToProfile(red, ImageCms.createProfile("sRGB"), io.BytesIO(adobe_rgb()))
     assert abs(wide.getpixel((0, 0))[0] - 200) > 15
-    files = [saved(red.convert("CMYK"), "JPEG"), saved(red.convert("LAB"), "TIFF"), saved(red, "PNG", icc_profile=b"damaged")]
-    for file in [*files, saved(wide, "JPEG", icc_profile=adobe_rgb()), saved(wide.convert("RGBA"), "PNG", icc_profile=adobe_rgb())]:
+    files = [
+        saved(red.convert("CMYK"), "JPEG"),
+        saved(red.convert("LAB"), "TIFF"),
+        saved(red, "PNG", icc_profile=b"damaged"),
+    ]
+    for file in [
+        *files,
+        saved(wide, "JPEG", icc_profile=adobe_rgb()),
+        saved(wide.convert("RGBA"), "PNG", icc_profile=adobe_rgb()),
+    ]:
         assert np.abs(pixels(file, detail=8) - (200, 40, 60)).max() <= 3
 
 
@@ -110,13 +133,22 @@ def test_what_lies_under_transparency_does_not_count(mode):
 
 @pytest.mark.parametrize("kind", ["GIF", "MPO", "TIFF", "WEBP", "AVIF", "PNG"])
 def test_the_first_frame_is_read(kind):
-    file = saved(Image.new("RGB", (32, 32), "red"), kind, save_all=True, append_images=[Image.new("RGB", (32, 32), "blue")])
+    file = saved(
+        Image.new("RGB", (32, 32), "red"), kind, save_all=True, append_images=[Image.new("RGB", (32, 32), "blue")]
+    )
     assert np.abs(pixels(file) - (255, 0, 0)).max() < 10
-    assert {".heic", ".avif", ".bmp", ".jfif", ".mpo"} <= extensions() and not {".pdf", ".eps", ".h5", ".mpg"} & extensions()
+    assert {".heic", ".avif", ".bmp", ".jfif", ".mpo"} <= extensions() and not {
+        ".pdf",
+        ".eps",
+        ".h5",
+        ".mpg",
+    } & extensions()
 
 
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
-@pytest.mark.parametrize(("side", "cause"), [(14_200, "cut short"), (25_000, "400 megapixels"), (90_000, "400 megapixels")])
+@pytest.mark.parametrize(
+    ("side", "cause"), [(14_200, "cut short"), (25_000, "400 megapixels"), (90_000, "400 megapixels")]
+)
 def test_only_pictures_past_the_limit_are_refused_for_their_size(side, cause):
     file = bytearray(saved(Image.new("1", (8, 8)), "PNG"))
     file[16:24] = struct.pack(">2I", side, side)

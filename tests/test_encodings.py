@@ -32,13 +32,19 @@ def normalised(vector):
 
 
 def bag(rng, count=80):
-    return Description({"any": LocalFeatures(rng.random((count, 6), np.float32), rng.random((count, 2), np.float32))}, (9, 9))
+    return Description(
+        {"any": LocalFeatures(rng.random((count, 6), np.float32), rng.random((count, 2), np.float32))}, (9, 9)
+    )
 
 
 @given(seeds)
 def test_exact_and_kd_tree_assignment_are_the_nearest_word(seed):
     vectors, words, _ = case(seed, 40)
-    assert nearest(vectors, words).tolist() == KDTreeSearch(words)(vectors).tolist() == cdist(vectors, words).argmin(1).tolist()
+    assert (
+        nearest(vectors, words).tolist()
+        == KDTreeSearch(words)(vectors).tolist()
+        == cdist(vectors, words).argmin(1).tolist()
+    )
 
 
 def test_kmeans_ends_at_its_clusters_means_and_never_repeats_a_word(rng):
@@ -77,7 +83,9 @@ def test_vlad(seed):
         for x in vectors[members]:
             k = cdist([x], words).argmin()
             sums[k] += x - words[k]
-        assert found == pytest.approx(normalised(np.concatenate([normalised(np.sign(s) * np.abs(s) ** 0.5) for s in sums])), abs=1e-3)
+        assert found == pytest.approx(
+            normalised(np.concatenate([normalised(np.sign(s) * np.abs(s) ** 0.5) for s in sums])), abs=1e-3
+        )
 
 
 @given(seeds)
@@ -96,7 +104,9 @@ def test_fisher_vectors(seed):
 
 
 def test_the_mixture_recovers_planted_gaussians(rng):
-    vectors = np.vstack([rng.normal((0, 0), (1, 0.5), (3000, 2)), rng.normal((5, 3), (0.5, 1), (1000, 2))]).astype(np.float32)
+    vectors = np.vstack([rng.normal((0, 0), (1, 0.5), (3000, 2)), rng.normal((5, 3), (0.5, 1), (1000, 2))]).astype(
+        np.float32
+    )
     mixture = fit_mixture(vectors, 2, rng)
     order = np.argsort(-mixture["priors"])
     assert mixture["priors"][order] == pytest.approx([0.75, 0.25], abs=0.01)
@@ -111,16 +121,23 @@ def test_the_weighted_pyramid_gives_lazebniks_kernel(rng):
     def matches(n):
         cells = [np.zeros((n, n, 4)) for _ in photos]
         for cell, f in zip(cells, (photo.channels["any"] for photo in photos), strict=True):
-            np.add.at(cell, (*(f.points.T * n).astype(int), cdist(f.vectors, encoder.channels_["any"]["words"]).argmin(1)), 1 / len(f.points))
+            np.add.at(
+                cell,
+                (*(f.points.T * n).astype(int), cdist(f.vectors, encoder.channels_["any"]["words"]).argmin(1)),
+                1 / len(f.points),
+            )
         return np.minimum(*cells).sum()
 
     X = encoder.transform(photos).reshape(2, -1)
-    assert intersection(X, X)[0, 1] == pytest.approx(matches(4) + (matches(2) - matches(4)) / 2 + (matches(1) - matches(2)) / 4)
+    assert intersection(X, X)[0, 1] == pytest.approx(
+        matches(4) + (matches(2) - matches(4)) / 2 + (matches(1) - matches(2)) / 4
+    )
 
 
 @pytest.mark.parametrize(
     "encoder",
-    [WordCounts(words=9, vocabulary=v) for v in ("exact", "kd-tree", "tree")] + [e(words=9) for e in (LLC, VLAD, Fisher, MatchKernel)],
+    [WordCounts(words=9, vocabulary=v) for v in ("exact", "kd-tree", "tree")]
+    + [e(words=9) for e in (LLC, VLAD, Fisher, MatchKernel)],
     ids=repr,
 )
 def test_order_does_not_matter_and_no_descriptors_give_zeros(encoder, rng):
@@ -147,3 +164,12 @@ def test_the_inverted_file_scores_tf_idf_in_l1(rng):
     index = InvertedFile(pictures, 30)
     assert index.distances(pictures) == pytest.approx(cdist(vectors, vectors, "cityblock"), abs=1e-5)
     assert (index.distances([np.zeros((0, 2), int)]) == 2).all()
+
+
+def test_match_kernel_features_survive_an_ill_conditioned_vocabulary(rng):
+    vectors, words = rng.random((400, 3), np.float32) - 0.5, rng.random((300, 3), np.float32) - 0.5
+    g, distances = whitening(words, 0.5), cdist(vectors, words, "sqeuclidean")
+    owners = distances.argmin(axis=1)
+    kept = [np.flatnonzero(owners == w)[distances[owners == w, w].argmin()] for w in np.unique(owners)]
+    found = match_features(vectors, np.ones((1, 400), bool), words, 0.5, g)[0]
+    assert np.abs(found - g @ np.exp(-0.5 * distances[kept]).mean(axis=0)).max() < 2e-5

@@ -43,7 +43,9 @@ def literal_attributes(kind, pixels):
     if kind == "colour":
         return image, None
     if kind == "gradient":
-        taps = np.outer([0.021930, 0.228512, 0.499116, 0.228512, 0.021930], [0.464047, 0.535953, 0, -0.535953, -0.464047])
+        taps = np.outer(
+            [0.021930, 0.228512, 0.499116, 0.228512, 0.021930], [0.464047, 0.535953, 0, -0.535953, -0.464047]
+        )
         gradient = np.dstack([correlate(image, taps), correlate(image, taps.T)])
         magnitude = np.maximum(np.linalg.norm(gradient, axis=2), 1e-5)
         return gradient / magnitude[..., None], magnitude
@@ -67,7 +69,9 @@ def test_matches_a_sum_over_pixels(kind, rng):
         patch, phi = np.s_[top : top + 16, left : left + 16], 0
         weight = np.full((16, 16), 1 / 256) if raw is None else raw[patch] / max(np.linalg.norm(raw[patch]), 0.8)
         for r, c in product(range(16), repeat=2):
-            phi += weight[r, c] * np.outer(gaussian([attributes[patch][r, c]], basis, gamma), gaussian([[r / 16, c / 16]], PLACES, 3))
+            phi += weight[r, c] * np.outer(
+                gaussian([attributes[patch][r, c]], basis, gamma), gaussian([[r / 16, c / 16]], PLACES, 3)
+            )
         expected.append(np.tensordot(rows, phi))
     found = kernel_descriptors(kind, pixels)
     assert np.linalg.norm(found.vectors - expected) < 2e-3 * np.linalg.norm(expected)
@@ -75,7 +79,8 @@ def test_matches_a_sum_over_pixels(kind, rng):
 
 
 @pytest.mark.parametrize(
-    ("kind", "first", "last"), [("gradient", 87.2022, 1.52825), ("colour", 105.9235, 2.06527), ("lbp", 13.1124, 8.80156)]
+    ("kind", "first", "last"),
+    [("gradient", 87.2022, 1.52825), ("colour", 105.9235, 2.06527), ("lbp", 13.1124, 8.80156)],
 )
 def test_bases_are_the_leading_eigenvectors_of_the_centred_gram_matrix(kind, first, last):
     (values, rows), (basis, gamma) = dense_projection(kind), BASES[kind]
@@ -111,5 +116,7 @@ def test_matches_the_authors_package(data, kind, dimensions):
     with Image.open(data / "kdes-reference" / ("colour.png" if "colour" in kind else "grey.png")) as image:
         features = kernel_descriptors(kind, np.asarray(image))
     with np.load(data / "kdes-reference" / "gram.npz") as reference:
-        vectors = features.vectors[(reference["y"] // 8 * features.grid[1] + reference["x"] // 8).astype(int), :dimensions]
+        vectors = features.vectors[
+            (reference["y"] // 8 * features.grid[1] + reference["x"] // 8).astype(int), :dimensions
+        ]
         assert np.linalg.norm(vectors @ vectors.T - reference[kind]) < 1e-3 * np.linalg.norm(reference[kind])

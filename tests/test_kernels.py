@@ -34,7 +34,11 @@ def test_histogram_kernels_match_their_formulas(seed, shape):
 @given(seeds)
 def test_kernels_are_positive_semi_definite(seed):
     X, sets = histograms(seed, (30, 6)), point_sets(seed)
-    grams = [kernels.linear(X, X), kernels.intersection(X, X), PyramidMatch(sets, 3, np.array([[0, 3, 5], [7, 1, 2]]))(sets)]
+    grams = [
+        kernels.linear(X, X),
+        kernels.intersection(X, X),
+        PyramidMatch(sets, 3, np.array([[0, 3, 5], [7, 1, 2]]))(sets),
+    ]
     grams += [kernels.generalised_gaussian(d(X, X), 0.7) for d in (kernels.chi_squared, kernels.squared_euclidean)]
     assert min(np.linalg.eigvalsh(gram.astype(float)).min() for gram in grams) > -1e-5
 

@@ -31,7 +31,9 @@ def test_broken_models_get_clear_errors(cli, model, shapes, tmp_path):
     cases = {
         "cut off": tmp_path / "cut",
         "upgrade": edited(model, tmp_path / "later", lambda tree: tree.update(format=2)),
-        "object array": rewritten(model, tmp_path / "objects", lambda name, old: objects.getvalue() if name == "0.npy" else old),
+        "object array": rewritten(
+            model, tmp_path / "objects", lambda name, old: objects.getvalue() if name == "0.npy" else old
+        ),
         "Popen": edited(model, tmp_path / "stage", lambda tree: tree["stages"][0].update(stage="Popen")),
         "lacks a setting": edited(model, tmp_path / "default", lambda tree: tree["stages"][0]["settings"].clear()),
         "no model file": tmp_path / "absent",

@@ -33,7 +33,9 @@ def test_bad_flat_and_tiny_pictures_keep_their_rows(cli, model, shapes, tmp_path
     shutil.copy(shapes / "test/b/0.png", tmp_path / "4.jpg")
     before = sorted(tmp_path.iterdir())
     outcome = cli("predict", model, tmp_path)
-    assert [row["status"] for row in outcome.rows] == ["error", "unknown", "unknown", "ok"] and outcome.rows[3]["label"] == "b"
+    assert [row["status"] for row in outcome.rows] == ["error", "unknown", "unknown", "ok"] and outcome.rows[3][
+        "label"
+    ] == "b"
     assert "1.jpg" in outcome.err and "nan" not in outcome.out and sorted(tmp_path.iterdir()) == before
 
 
@@ -49,11 +51,15 @@ def test_a_file_cut_anywhere_is_finished_with_no_row_twice(cli, model, shapes, t
         assert out.read_bytes() == whole
 
 
-@pytest.mark.parametrize("text", ["my notes", "a,b\n1,2\n", HEADER + "\r\nx.jpg,a,1,b,0,ok,,,,,,another\r\n", '{"path": "x"}\n', "\xff\n"])
+@pytest.mark.parametrize(
+    "text", ["my notes", "a,b\n1,2\n", HEADER + "\r\nx.jpg,a,1,b,0,ok,,,,,,another\r\n", '{"path": "x"}\n', "\xff\n"]
+)
 @pytest.mark.parametrize("suffix", [".csv", ".jsonl"])
 def test_any_other_file_needs_overwrite(cli, model, shapes, tmp_path, text, suffix):
     (out := tmp_path / f"out{suffix}").write_bytes(text.encode("latin-1"))
-    assert cli("predict", model, shapes / "test", "-o", out).refused("--overwrite") and out.read_bytes() == text.encode("latin-1")
+    assert cli("predict", model, shapes / "test", "-o", out).refused("--overwrite") and out.read_bytes() == text.encode(
+        "latin-1"
+    )
     assert cli("predict", model, shapes / "test", "-o", out, "--overwrite").status == 0 and "0.png" in out.read_text()
 
 
@@ -64,7 +70,9 @@ def test_names_stay_text_on_a_cp1252_console(quick, cli, tmp_path):
     assert cli("train", tmp_path / "data", "-o", tmp_path / "m", *quick).status == 0
     for words in (["info", "m"], ["predict", "m", photo, "data/=1+1/1.png"]):
         command = [sys.executable, "-m", "fieldmark", *words]
-        done = subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True, check=True)
+        done = subprocess.run(
+            command, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True, check=True
+        )
     rows = list(csv.reader(done.stdout.decode().splitlines()))
     assert [row[:2] for row in rows[1:]] == [[str(photo), "Mésange 鳥"], ["data/=1+1/1.png", "'=1+1"]]
 

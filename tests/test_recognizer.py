@@ -32,7 +32,10 @@ def test_every_method_gives_the_same_scores_through_every_door(method, cli, shap
     model.save(file := tmp_path / "m")
     path, scores = test[4].path, model.predict_proba(test)[4]
     with Image.open(path) as image:
-        alone = [fieldmark.load(file).set_params(n_jobs=1).predict_proba([one])[0] for one in (path, image, np.asarray(image))]
+        alone = [
+            fieldmark.load(file).set_params(n_jobs=1).predict_proba([one])[0]
+            for one in (path, image, np.asarray(image))
+        ]
     assert np.array(alone) == pytest.approx(np.tile(scores, (3, 1)), abs=1e-4)
     assert float(cli("predict", file, path).rows[0]["confidence"]) == pytest.approx(scores.max(), abs=2e-4)
 
@@ -49,7 +52,9 @@ def test_every_method_gives_the_same_scores_through_every_door(method, cli, shap
 @pytest.mark.parametrize("method", ["bow", "pyramid-match", "llc", "vlad", "fisher", "themes"])
 def test_a_photo_with_no_keypoints_shifts_no_row(method, rng, backbone):
     photos = [specimen(n % 2, rng, (128, 128)) for n in range(12)] + [Image.new("RGB", (64, 64))]
-    model = Recognizer(method, settings=small(method, backbone) | {"sampling": "keypoints"}).fit(photos, [0, 1] * 6 + [0])
+    model = Recognizer(method, settings=small(method, backbone) | {"sampling": "keypoints"}).fit(
+        photos, [0, 1] * 6 + [0]
+    )
     scores = model.predict_proba([photos[0], photos[-1], photos[1]])
     assert np.isfinite(scores).all() and scores[[0, 2]] == pytest.approx(model.predict_proba(photos[:2]), abs=1e-4)
 
@@ -58,7 +63,9 @@ def test_a_photo_with_no_keypoints_shifts_no_row(method, rng, backbone):
 @pytest.mark.parametrize("kind", ["kdes", "tokens"])
 def test_any_descriptor_serves_any_encoding(method, kind, shapes, backbone):
     recipe = recipe_for(method)
-    recipe.describers = [KernelDescriptors(kinds=["colour"]) if kind == "kdes" else Backbone(backbone=str(backbone), layers=(1,))]
+    recipe.describers = [
+        KernelDescriptors(kinds=["colour"]) if kind == "kdes" else Backbone(backbone=str(backbone), layers=(1,))
+    ]
     model = Recognizer(recipe, settings=small(method, backbone)).fit(read_labelled(shapes))
     assert model.estimate_["accuracy"] > 0.7
 
@@ -84,7 +91,9 @@ def test_long_pictures_that_differ_at_one_end_separate(method, backbone, rng):
         pixels[-70:] = specimen(kind, rng, (120, 70))
         return pixels
 
-    model = Recognizer(method, settings=small(method, backbone)).fit([strip(n % 2) for n in range(16)], np.arange(16) % 2)
+    model = Recognizer(method, settings=small(method, backbone)).fit(
+        [strip(n % 2) for n in range(16)], np.arange(16) % 2
+    )
     assert model.score([strip(n % 2) for n in range(10)], np.arange(10) % 2) >= 0.9
 
 

@@ -20,14 +20,18 @@ def literal_sift(planes, left, top, size, root):
         votes = np.hypot(dx, dy)[..., None] * np.maximum(1 - np.minimum(gap, 8 - gap), 0)
         y, x = np.mgrid[: plane.shape[0], : plane.shape[1]] + 0.5
         for i, j in np.ndindex(4, 4):
-            down, across = (np.maximum(1 - np.abs(v - o - (k + 0.5) * cell) / cell, 0) for v, o, k in ((y, top, i), (x, left, j)))
+            down, across = (
+                np.maximum(1 - np.abs(v - o - (k + 0.5) * cell) / cell, 0) for v, o, k in ((y, top, i), (x, left, j))
+            )
             histogram[p, i, j] = np.tensordot(down * across, votes) * np.exp(-((i - 1.5) ** 2 + (j - 1.5) ** 2) / 8)
     length = np.linalg.norm(histogram)
     clipped = np.minimum(histogram.ravel() / length, 0.2)
     return (np.sqrt(clipped / clipped.sum()) if root else clipped / np.linalg.norm(clipped)) * min(length / cell**2, 1)
 
 
-@given(st.sampled_from([8, 12, 16, 20, 24]), st.integers(1, 9), st.integers(0, 3), st.booleans(), st.sampled_from([1, 255]))
+@given(
+    st.sampled_from([8, 12, 16, 20, 24]), st.integers(1, 9), st.integers(0, 3), st.booleans(), st.sampled_from([1, 255])
+)
 def test_dense_sift_matches_a_sum_over_pixels(size, step, start, root, contrast):
     planes = list(np.random.default_rng(size).random((1 + 2 * root, 37, 43), np.float32) * contrast)
     corners = np.array([(start, start), (start + step, start), (start + step, start + step), (43 - size, 37 - size)])
@@ -57,7 +61,9 @@ def test_pixel_patches_are_the_normalised_pixels(rng):
 def test_every_sampling_repeats_and_survives_a_flat_picture(descriptor, sampling, colour, rng):
     describer = LocalPatches(descriptor=descriptor, sampling=sampling, colour=colour, sizes=(12, 20, 96), samples=60)
     picture = specimen(0, rng)
-    one, again, flat = (d.channels[descriptor] for d in describer.transform([picture, picture, Image.new("RGB", (50, 50), "grey")]))
+    one, again, flat = (
+        d.channels[descriptor] for d in describer.transform([picture, picture, Image.new("RGB", (50, 50), "grey")])
+    )
     assert np.array_equal(one.vectors, again.vectors) and len(one.vectors) == len(one.points) > 0
     assert 0.5 < np.linalg.norm(one.vectors, axis=1).max() < 1.001
     assert flat.vectors.shape[1] == one.vectors.shape[1] and np.abs(flat.vectors).sum() < 0.1

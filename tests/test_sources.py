@@ -30,14 +30,40 @@ def table(folder, text, encoding="utf-8"):
 
 
 def test_clutter_and_looping_links_change_nothing(tmp_path):
-    touch(tmp_path, "a/1.jpg", "b/1.jpg", "a/._1.jpg", ".DS_Store", "a/Thumbs.db", "__MACOSX/a/1.jpg", ".ipynb_checkpoints/1.jpg")
-    for link, target in (("a/up", tmp_path), ("a/self", tmp_path / "a"), ("a/b", tmp_path / "b"), ("loop", tmp_path), ("a/knot", "knot")):
+    touch(
+        tmp_path,
+        "a/1.jpg",
+        "b/1.jpg",
+        "a/._1.jpg",
+        ".DS_Store",
+        "a/Thumbs.db",
+        "__MACOSX/a/1.jpg",
+        ".ipynb_checkpoints/1.jpg",
+    )
+    for link, target in (
+        ("a/up", tmp_path),
+        ("a/self", tmp_path / "a"),
+        ("a/b", tmp_path / "b"),
+        ("loop", tmp_path),
+        ("a/knot", "knot"),
+    ):
         (tmp_path / link).symlink_to(target)
     assert counts(tmp_path) == {"a": 1, "b": 1} and len(read_unlabelled(tmp_path)) == 2
 
 
 def test_every_photo_is_found_once_and_what_is_not_read_is_named(tmp_path, caplog):
-    touch(tmp_path, "a/a.JPG", "a/b.Jpeg", "a/d.jfif", "a/deep/a.JPG", "b/a.JPG", "b/IMG_1.HEIC", "b/x.NEF", "b/y.mov", "loose.png")
+    touch(
+        tmp_path,
+        "a/a.JPG",
+        "a/b.Jpeg",
+        "a/d.jfif",
+        "a/deep/a.JPG",
+        "b/a.JPG",
+        "b/IMG_1.HEIC",
+        "b/x.NEF",
+        "b/y.mov",
+        "loose.png",
+    )
     assert counts([tmp_path, tmp_path]) == {"a": 4, "b": 2}
     assert "2 camera RAW or video" in caplog.text and "x.NEF" in caplog.text and "loose.png" in caplog.text
 
@@ -71,8 +97,10 @@ def test_a_class_may_be_named_train(tmp_path):
     [
         "path,label,x,y,width,height\nsub/1.jpg,007,1.5,2,3,4\nsub/2.jpg,NA,,,,\n",
         "\ufeffPath;Label;X;Y;Width;Height\r\nsub\\1.jpg;007;1,5;2;3;4\r\n;;;;;\r\nsub\\2.jpg;NA;;;;\r\n",
-        "Survey, 2026\t\n\n label \t PATH\tx\ty\twidth\theight\tnotes\n007 \t sub/1.jpg\t1.5\t2\t3\t4\tfine, sunny\n\nNA\tsub/2.jpg",
-        'sep=,\r"path", "label",x,y,width,height,\r"sub/1.jpg", "007","1,5",2,3,4,\rpath,label,x,y,width,height\rsub/2.jpg,NA\r',
+        "Survey, 2026\t\n\n label \t PATH\tx\ty\twidth\theight\tnotes\n"
+        "007 \t sub/1.jpg\t1.5\t2\t3\t4\tfine, sunny\n\nNA\tsub/2.jpg",
+        'sep=,\r"path", "label",x,y,width,height,\r"sub/1.jpg", "007","1,5",2,3,4,\r'
+        "path,label,x,y,width,height\rsub/2.jpg,NA\r",
     ],
 )
 def test_tables_as_spreadsheets_save_them(tmp_path, text):
@@ -155,7 +183,9 @@ def test_megadetector_gives_a_row_for_each_animal_box(cli, model, shapes, tmp_pa
         {"file": b, "detections": [found("1", 0.1)]},
         {"file": c, "failure": "Failure image access"},
     ]
-    (path := tmp_path / "md.json").write_text(json.dumps({"images": images, "detection_categories": {"1": "animal", "2": "person"}}))
+    (path := tmp_path / "md.json").write_text(
+        json.dumps({"images": images, "detection_categories": {"1": "animal", "2": "person"}})
+    )
     rows = cli("predict", model, path).rows
     assert [(r["x"], r["width"]) for r in rows[:2]] == [("20", "40"), ("60", "20")] and rows[0]["label"] == "a"
     assert [(r["status"], r["label"]) for r in rows[2:]] == [("empty", ""), ("error", "")]

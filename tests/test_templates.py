@@ -35,7 +35,11 @@ def small_case(seed, diversity, coupling):
 
 
 def test_fitness_is_equation_1(rng):
-    templates, features, allowed = rng.random((3, 4), np.float32), rng.random((6, 4), np.float32), rng.random((3, 6)) < 0.7
+    templates, features, allowed = (
+        rng.random((3, 4), np.float32),
+        rng.random((6, 4), np.float32),
+        rng.random((3, 6)) < 0.7,
+    )
     expected = [[1 - np.sum((t - r) ** 2) for r in features] for t in templates]
     found = fitness(templates, Candidates(features, LATTICE[:6], np.zeros(6, np.float32), allowed))
     assert found == pytest.approx(np.where(allowed, expected, -np.inf), abs=1e-5)
@@ -94,7 +98,10 @@ def test_templates_find_planted_parts_and_their_pairs(rng):
 def test_parts_are_found_with_no_start_and_an_absent_one_has_no_vote(rng):
     _, photos, places = planted(rng)
     descriptions = [
-        Description({"tokens": LocalFeatures(p.features, LATTICE, salience=np.isin(np.arange(576), where) + np.float32(0.001))}, (96, 96))
+        Description(
+            {"tokens": LocalFeatures(p.features, LATTICE, salience=np.isin(np.arange(576), where) + np.float32(0.001))},
+            (96, 96),
+        )
         for p, where in zip(photos, places, strict=True)
     ]
     locator = PartTemplates(parts=8, salience=1.5).fit(descriptions)

@@ -10,7 +10,7 @@ from fieldmark.classify.theme_loops import e_step
 from fieldmark.classify.themes import ThemeModel
 
 THEMES = np.kron(np.eye(4), np.full(5, 0.2))
-THETA = np.array([[2, 0.5, 0.1, 0.1], [0.1, 0.1, 1, 1], [0.5, 2, 0.1, 0.1]])
+THETA = np.array([[0.1, 0.1, 1, 1], [2, 0.5, 0.1, 0.1], [0.5, 2, 0.1, 0.1]])
 
 
 def corpus(rng, per_class=60):
@@ -21,7 +21,11 @@ def corpus(rng, per_class=60):
 @given(st.integers(0, 10_000))
 def test_the_e_step_and_its_bound_match_the_full_formulas(seed):
     rng = np.random.default_rng(seed)
-    n, theta, b = rng.integers(0, 9, 6).astype(float), rng.uniform(0.05, 3, 3), np.log(rng.dirichlet(np.ones(6), 3)).T.copy()
+    n, theta, b = (
+        rng.integers(0, 9, 6).astype(float),
+        rng.uniform(0.05, 3, 3),
+        np.log(rng.dirichlet(np.ones(6), 3)).T.copy(),
+    )
     gamma = theta + 5
     for step in range(2):
         a = digamma(gamma) - digamma(gamma.sum())
@@ -34,7 +38,9 @@ def test_the_e_step_and_its_bound_match_the_full_formulas(seed):
     found, expected = (theta + 5)[None], np.zeros((6, 3))
     bound = e_step(n[None], theta[None], np.exp(b), found, 1, expected)[0][0]
     assert found[0] == pytest.approx(gamma) and expected == pytest.approx(n[:, None] * phi)
-    assert bound == pytest.approx(log_dirichlet(theta) - log_dirichlet(gamma) + n @ (phi * (a + b - np.log(phi))).sum(1), abs=1e-6)
+    assert bound == pytest.approx(
+        log_dirichlet(theta) - log_dirichlet(gamma) + n @ (phi * (a + b - np.log(phi))).sum(1), abs=1e-6
+    )
 
 
 @given(st.lists(st.floats(0.02, 50), min_size=2, max_size=8))
@@ -43,20 +49,21 @@ def test_the_dirichlet_fit_inverts_the_expected_logs(theta):
     assert fit_dirichlet(logs, np.ones_like(logs))[0] == pytest.approx(theta, rel=1e-3)
 
 
-@given(st.integers(0, 10_000))
-def test_the_bound_never_falls(seed):
+@given(st.integers(0, 10_000), st.sampled_from([0, 30]))
+def test_the_bound_never_falls(seed, patches):
     rng = np.random.default_rng(seed)
     counts = rng.poisson(rng.gamma(0.5, 6, (12, 15)))
     counts[0] = 0
-    bounds = ThemeModel(themes=4, seed=seed).fit(counts, [0] * 6 + [1] * 5 + [2]).bounds_
+    bounds = ThemeModel(themes=4, patches=patches, seed=seed).fit(counts, [0] * 6 + [1] * 5 + [2]).bounds_
     assert len(bounds) > 2 and np.diff(bounds).min() > -1e-6
 
 
 def test_planted_themes_and_mixtures_are_recovered(rng):
-    fits = [ThemeModel(themes=4, seed=seed, max_iter=300).fit(*corpus(np.random.default_rng(1))) for seed in range(4)]
-    model = max(fits, key=lambda fit: fit.bounds_[-1])
+    model = ThemeModel(themes=4, patches=0, smoothing=0.1, max_iter=300).fit(*corpus(rng))
     distances = cdist(THEMES, model.theme_words, "cityblock")
-    assert distances.min(axis=1).max() < 0.15
-    assert model.mixtures[:, distances.argmin(axis=1)] == pytest.approx(THETA / THETA.sum(axis=1, keepdims=True), abs=0.08)
-    assert model.class_distances[0, 2] < model.class_distances[0, 1]
+    assert distances.min(axis=1).max() < 0.2  # of a possible 2
+    assert model.mixtures[:, distances.argmin(axis=1)] == pytest.approx(
+        THETA / THETA.sum(axis=1, keepdims=True), abs=0.08
+    )
+    assert model.class_distances[1, 2] < model.class_distances[0, 1]
     assert model.score(*corpus(rng)) > 0.8

@@ -19,7 +19,12 @@ def info(cli, path):
 
 def test_train_ends_with_an_estimate_that_info_keeps(cli, model):
     facts = info(cli, model)
-    assert (facts["method"], facts["classes"], facts["format"], facts["settings"]["words"]) == ("kdes-pyramid", list("abc"), 1, 16)
+    assert (facts["method"], facts["classes"], facts["format"], facts["settings"]["words"]) == (
+        "kdes-pyramid",
+        list("abc"),
+        1,
+        16,
+    )
     assert facts["estimated_interval"][0] < 0.9 < facts["estimated_accuracy"] <= facts["estimated_interval"][1]
 
 
@@ -29,7 +34,11 @@ def test_unreadable_photos_are_listed_and_a_rare_class_is_trained(cli, quick, tm
     outcome = cli("train", tmp_path / "data", "-o", tmp_path / "m", *quick)
     assert "bad.jpg" in outcome.err and "not evaluated, for lack of independent photos: NA" in outcome.out
     write_classes(tmp_path / "new", {"0": 1, "007": 1, "NA": 3}, seed=5)
-    assert json.loads(cli("evaluate", tmp_path / "m", tmp_path / "new", "--json").out)["per_class"] == {"0": 1, "007": 1, "NA": 1}
+    assert json.loads(cli("evaluate", tmp_path / "m", tmp_path / "new", "--json").out)["per_class"] == {
+        "0": 1,
+        "007": 1,
+        "NA": 1,
+    }
 
 
 @pytest.mark.parametrize("method", ["kdes-pyramid", "parts"])
@@ -45,7 +54,11 @@ def test_classes_match_by_name(cli, model, shapes, tmp_path):
     for name, source in (("b", "b"), ("c", "c"), ("d", "a")):
         shutil.copytree(shapes / "test" / source, tmp_path / name)
     result = json.loads(cli("evaluate", model, tmp_path, "--json").out)
-    assert result["per_class"] == {"a": None, "b": 1, "c": 1} and result["never_trained"] == {"d": 3} and result["accuracy"] == 1
+    assert (
+        result["per_class"] == {"a": None, "b": 1, "c": 1}
+        and result["never_trained"] == {"d": 3}
+        and result["accuracy"] == 1
+    )
     assert "no data  a" in cli("evaluate", model, tmp_path).out
     assert "were trained on" in cli("evaluate", model, shapes / "train").err
 
@@ -55,7 +68,11 @@ def test_copies_and_groups_do_not_flatter_the_estimate(cli, quick, rng, tmp_path
     rows = ["path,label,group"]
     for n in range(30):
         picture = Image.fromarray(np.dstack([backdrop(rng)[..., 0] for _ in range(3)]))
-        twins = (picture, picture, picture.resize((160, 128))) if n < 15 else (picture, picture.rotate(3), picture.rotate(-3))
+        twins = (
+            (picture, picture, picture.resize((160, 128)))
+            if n < 15
+            else (picture, picture.rotate(3), picture.rotate(-3))
+        )
         for k, twin in enumerate(twins):
             twin.save(tmp_path / f"{n}-{k}.png")
             rows.append(f"{n}-{k}.png,{n % 3},{n if n >= 15 else ''}")
@@ -73,7 +90,9 @@ def test_copies_and_bursts_join_and_look_alikes_on_one_backdrop_do_not(rng):
     marked[0].paste((255, 255, 255), (100, 100, 116, 116))
     marked[1].paste((0, 0, 255), (300, 200, 316, 216))
     signatures = [Signature.of(decode(Photo(p))) for p in (frame, frame.resize((200, 200)), burst, *marked)]
-    signatures += [Signature(Signature.of(decode(Photo(specimen(1, rng)))).thumbnail, t, "camera") for t in (100, 101, 160)]
+    signatures += [
+        Signature(Signature.of(decode(Photo(specimen(1, rng)))).thumbnail, t, "camera") for t in (100, 101, 160)
+    ]
     copies, groups = find_duplicates(signatures, np.zeros(8))
     assert copies.tolist() == [0, 0, 1, 2, 3, 4, 5, 6] and groups.tolist() == [0, 0, 0, 1, 2, 3, 3, 4]
 
@@ -87,8 +106,18 @@ def test_check_finds_each_fault_and_changes_nothing(cli, tmp_path):
     before = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
     findings = json.loads(cli("check", tmp_path, "--json", "--method", "bow").out)
     found = {(f["kind"], path.removeprefix(f"{tmp_path}/")) for f in findings for path in f["paths"]}
-    expected = {("duplicate", "a/0.png"), ("duplicate", "a/copy.png"), ("conflict", "b/0.png"), ("conflict", "c/twice.png")}
-    expected |= {("wrong_label", "b/wrong.png"), ("unreadable", "c/bad.jpg"), ("rare_class", "rare/0.png"), ("rare_class", "rare/1.png")}
+    expected = {
+        ("duplicate", "a/0.png"),
+        ("duplicate", "a/copy.png"),
+        ("conflict", "b/0.png"),
+        ("conflict", "c/twice.png"),
+    }
+    expected |= {
+        ("wrong_label", "b/wrong.png"),
+        ("unreadable", "c/bad.jpg"),
+        ("rare_class", "rare/0.png"),
+        ("rare_class", "rare/1.png"),
+    }
     assert found - {("wrong_label", "c/twice.png")} == expected
     assert before == {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
 
@@ -146,6 +175,7 @@ def test_only_a_model_is_replaced_by_a_model(cli, shapes, quick, tmp_path):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys; from fieldmark.cli.app import run; run(['--help']); print({'numpy', 'numba', 'onnxruntime'} & set(sys.modules))"
+    code = "import sys; from fieldmark.cli.app import run; run(['--help']); "
+    code += "print({'numpy', 'numba', 'onnxruntime'} & set(sys.modules))"
     out = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "predict" in out and out.endswith("set()\n")

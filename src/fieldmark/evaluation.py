@@ -22,7 +22,9 @@ def evaluate(model: Recognizer, photos: Sequence[Photo]) -> dict[str, Any]:
     known, trained = set(classes), set(model.examples_.digests)
     never_trained = Counter(str(photo.label) for photo in photos if str(photo.label) not in known)
     if never_trained.total() == len(photos):
-        raise InputError(f"None of these classes was trained ({some(list(never_trained))}); the model has {some(classes)}.")
+        raise InputError(
+            f"None of these classes was trained ({some(list(never_trained))}); the model has {some(classes)}."
+        )
     total, right, statuses = Counter[str](), Counter[str](), Counter[str]()
     top5, seen, unreadable = 0, 0, []
     for answer in model.answers([photo for photo in photos if str(photo.label) in known]):

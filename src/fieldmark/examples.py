@@ -49,9 +49,11 @@ class Examples:
         folder = None
         with suppress(ValueError):  # no paths, or paths on several drives
             folder = Path(os.path.commonpath([path.parent for path in paths if path]))
-        names = [path and (path.relative_to(folder).as_posix() if folder else path.name) for path in paths]
+        names = [(path.relative_to(folder).as_posix() if folder else path.name) if path else None for path in paths]
         rows = np.linspace(0, len(labels) - 1, min(len(labels), 600)).astype(int)
-        means, axes = zip(*(_principal_axes(flat(data.vectors)[rows, k]) for k in range(data.vectors.shape[1])), strict=True)
+        means, axes = zip(
+            *(_principal_axes(flat(data.vectors)[rows, k]) for k in range(data.vectors.shape[1])), strict=True
+        )
         examples = cls(
             names,
             [frame.digest for frame in data.frames],
@@ -122,7 +124,10 @@ class Examples:
         """Set `folder`: at or below the one that the user names, or where `route_from` left it."""
         steps = [step for step in Path(route or "").parts if step != ".."]
         if named:
-            places = [named.joinpath(*steps[i:]) for i in range(len(steps), -1, -1)] + [named / "train", named / "images"]
+            places = [named.joinpath(*steps[i:]) for i in range(len(steps), -1, -1)] + [
+                named / "train",
+                named / "images",
+            ]
         else:
             places = [Path(os.path.normpath(model.resolve().parent / route))] if route else []
             with suppress(OSError):

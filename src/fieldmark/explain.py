@@ -43,7 +43,7 @@ class Explanation:
     margin: float
     """The label's score less the rival's: the sum of the parts' contributions."""
     parts: list[Part]
-    """The visible parts, those most for the label first."""
+    """The visible parts, those most for the label first; the whole photo comes last."""
     confidence: float
     status: str
     photo: Photo = field(repr=False)
@@ -80,17 +80,25 @@ def share_out(
     sketch = examples.sketch(encoded.vectors[None])[0]
 
     def example(row: int, region: int, label: Any) -> Example:
-        path, box = examples.path(row) or examples.names[row], in_pixels(examples.boxes[row, region], examples.frames[row])
+        path, box = (
+            examples.path(row) or examples.names[row],
+            in_pixels(examples.boxes[row, region], examples.frames[row]),
+        )
         return Example(label, str(path) if path else None, box, row)
 
-    return [
+    parts = [
         Part(
             names[k],
             in_pixels(encoded.regions.boxes[k], encoded.frame.box),
             float(differences[k]),
-            [example(row, k, label) for c, label in classes.items() for row in examples.closest(sketch, k, c, EXAMPLES)],
+            [
+                example(row, k, label)
+                for c, label in classes.items()
+                for row in examples.closest(sketch, k, c, EXAMPLES)
+            ],
             k,
         )
-        for k in np.argsort(-differences, kind="stable").tolist()
+        for k in range(len(names))
         if encoded.regions.weights[k] > 0 or differences[k] != 0
     ]
+    return sorted(parts, key=lambda part: (part.box is None, -part.contribution))

@@ -58,6 +58,8 @@ def _classes(data: TrainingSet) -> Iterator[Finding]:
     for name in sorted({str(photo.label) for photo, _ in data.unreadable} | set(counts)):
         if counts[name] < RARE:
             paths = [data.photos[row].name for row in np.flatnonzero(np.equal(names, name))]
-            yield Finding("rare_class", paths, f"{name} has only {counts[name]} independent photos; about 15 work well.")
+            yield Finding(
+                "rare_class", paths, f"{name} has only {counts[name]} independent photos; about 15 work well."
+            )
     for alike in similar_names(counts):
         yield Finding("similar_names", [], f"These may be one class: {some(alike)}.")

@@ -36,9 +36,11 @@ def kmeans(vectors: Array, count: int, rng: np.random.Generator, iterations: int
 
     There are fewer than `count` words if the vectors hold fewer distinct ones.
     """
-    distinct = np.unique(vectors @ np.sqrt(np.arange(1.0, vectors.shape[1] + 1, dtype=np.float32)), return_index=True)[1]
+    distinct = np.unique(vectors @ np.sqrt(np.arange(1.0, vectors.shape[1] + 1, dtype=np.float32)), return_index=True)[
+        1
+    ]
     words = sample(vectors[np.sort(distinct)], count, rng)
-    before = None
+    before = np.zeros(0, int)
     for _ in range(iterations):
         owner = nearest(vectors, words)
         if np.array_equal(owner, before):

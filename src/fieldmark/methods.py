@@ -3,22 +3,22 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from fieldmark.classify.kernel_svm import KernelSVM
 from fieldmark.classify.logistic import Logistic
 from fieldmark.classify.part_kernels import PartKernels
+from fieldmark.classify.pyramid_match import PyramidMatchSVM
 from fieldmark.classify.svm import LinearSVM
+from fieldmark.classify.themes import ThemeModel
 from fieldmark.describe.backbone import Backbone
 from fieldmark.describe.cue import TemplateCue
 from fieldmark.describe.kdes import KernelDescriptors
-from fieldmark.encode.emk import MatchKernel
-from fieldmark.encode.pooling import Pooling, Summary
-from fieldmark.classify.kernel_svm import KernelSVM
-from fieldmark.classify.pyramid_match import PyramidMatchSVM
-from fieldmark.classify.themes import ThemeModel
 from fieldmark.describe.local import LocalPatches
 from fieldmark.encode.counts import WordCounts
+from fieldmark.encode.emk import MatchKernel
 from fieldmark.encode.fisher import Fisher
 from fieldmark.encode.llc import LLC
 from fieldmark.encode.point_sets import PointSets
+from fieldmark.encode.pooling import Pooling, Summary
 from fieldmark.encode.vlad import VLAD
 from fieldmark.errors import InputError
 from fieldmark.locate.parts import PartTemplates
@@ -62,12 +62,16 @@ METHODS = {
     "kdes-pyramid": Method(
         "Kernel descriptors in a spatial pyramid, EMK and a linear SVM. Needs no download.",
         "Bo, Ren and Fox 2010",
-        lambda: Recipe([KernelDescriptors()], Pyramid(levels=(1, 2, 3, 4), weighting="area"), MatchKernel(), LinearSVM()),
+        lambda: Recipe(
+            [KernelDescriptors()], Pyramid(levels=(1, 2, 3, 4), weighting="area"), MatchKernel(), LinearSVM()
+        ),
     ),
     "bow": Method(
         "A bag of SIFT words and a kernel SVM.",
         "Csurka et al. 2004; Zhang et al. 2007",
-        lambda: Recipe([LocalPatches()], Pyramid(levels=(1,)), WordCounts(), KernelSVM(kernel="chi2")),
+        lambda: Recipe(
+            [LocalPatches(sizes=(12, 16, 24))], Pyramid(levels=(1,)), WordCounts(words=1000), KernelSVM(kernel="chi2")
+        ),
     ),
     "pyramid": Method(
         "Word counts in a weighted spatial pyramid, and the histogram intersection kernel.",
@@ -97,7 +101,9 @@ METHODS = {
     "themes": Method(
         "A bag of SIFT words under the Bayesian theme model.",
         "Fei-Fei and Perona 2005",
-        lambda: Recipe([LocalPatches()], Pyramid(levels=(1,)), WordCounts(shares=False), ThemeModel()),
+        lambda: Recipe(
+            [LocalPatches(sizes=(12, 16, 24))], Pyramid(levels=(1,)), WordCounts(words=1000, shares=False), ThemeModel()
+        ),
     ),
 }
 

@@ -61,10 +61,14 @@ def read(path: Path, *, arrays: bool = True) -> dict[str, Any]:
         with zipfile.ZipFile(path) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
             if unpacked > MAX_UNPACKED or archive.getinfo(MANIFEST).file_size > MAX_MANIFEST:
-                raise InputError(f"{path} unpacks to more than a model may ({MAX_UNPACKED // 10**9} GB); it was not opened.")
+                raise InputError(
+                    f"{path} unpacks to more than a model may ({MAX_UNPACKED // 10**9} GB); it was not opened."
+                )
             manifest = archive.read(MANIFEST)
             if (number := json.loads(manifest)["format"]) != FORMAT:
-                raise InputError(f"{path} has format {number}, and this Fieldmark reads format {FORMAT}; upgrade Fieldmark.")
+                raise InputError(
+                    f"{path} has format {number}, and this Fieldmark reads format {FORMAT}; upgrade Fieldmark."
+                )
             loaded = {name: _array(archive, name) for name in archive.namelist() if arrays and name != MANIFEST}
 
         def restore(node: dict[str, Any]) -> Any:

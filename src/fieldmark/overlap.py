@@ -15,7 +15,9 @@ def overlaps(rows: sparse.csr_array, lists: sparse.csr_array) -> Array:
 
 
 @njit(cache=True, nogil=True)
-def _accumulate(ends: Array, bins: Array, values: Array, list_ends: Array, items: Array, heights: Array, out: Array) -> None:
+def _accumulate(
+    ends: Array, bins: Array, values: Array, list_ends: Array, items: Array, heights: Array, out: Array
+) -> None:
     for row in range(len(out)):
         sums = out[row]
         for at in range(ends[row], ends[row + 1]):

@@ -53,7 +53,7 @@ def describe(describers: Sequence[Describer], photo: Photo, cache: FeatureCache)
     entry = cache.get(key) if costly else None
     if entry is None or len(costly) < len(describers):
         picture = picture or decode(photo, detail, data)
-    channels = {}
+    channels: dict[str, LocalFeatures] = {}
     if entry is None:
         assert picture
         for describer in costly:
@@ -73,7 +73,7 @@ def describe(describers: Sequence[Describer], photo: Photo, cache: FeatureCache)
 def _pack(frame: Frame, description: Description) -> dict[str, Array]:
     entry = {
         "numbers": np.array([*frame.box, *description.size, frame.signature.taken]),
-        "camera": np.array(frame.signature.camera),
+        "camera": np.frombuffer(frame.signature.camera.encode(errors="replace"), np.uint8),
         "thumbnail": frame.signature.thumbnail,
     }
     for name, features in description.channels.items():
@@ -86,9 +86,9 @@ def _unpack(entry: dict[str, Array], digest: str) -> tuple[Frame, Description]:
     channels = {}
     for name in (key.removesuffix(".vectors") for key in entry if key.endswith(".vectors")):
         stored: dict = {field.name: entry.get(f"{name}.{field.name}") for field in fields(LocalFeatures)}
-        grid = None if stored["grid"] is None else tuple(stored["grid"].tolist())
-        channels[name] = LocalFeatures(**stored | {"grid": grid})
-    signature = Signature(entry["thumbnail"], float(entry["numbers"][6]), str(entry["camera"]))
+        stored["grid"] = None if stored["grid"] is None else tuple(stored["grid"].tolist())
+        channels[name] = LocalFeatures(**stored)
+    signature = Signature(entry["thumbnail"], float(entry["numbers"][6]), entry["camera"].tobytes().decode())
     return Frame((x, y, width, height), digest, signature), Description(channels, (size[0], size[1]))
 
 

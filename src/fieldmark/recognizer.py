@@ -86,7 +86,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         return recipe
 
     def fit(self, X: Iterable[Any], y: Iterable[Any] | None = None, groups: Iterable[Any] | None = None) -> Self:
-        """Learn from photos. `y` and `groups` default to each `Photo`'s own. Unreadable photos are logged and left out."""
+        """`y` and `groups` default to each `Photo`'s own. Unreadable photos are logged and left out."""
         photos, labels = labelled(X, y, groups)
         _require_two_classes(labels)
         for alike in similar_names(map(str, np.unique(labels))):
@@ -111,13 +111,17 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         classes, y = np.unique(data.labels, return_inverse=True)
         with self.runner.step("Fitting and cross-validating"):
             examples = Examples.of(data, y)
-            found = fit_and_validate(recipe.classifier, data.vectors, y, data.groups, examples.remoteness(data.vectors), self.seed)
+            found = fit_and_validate(
+                recipe.classifier, data.vectors, y, data.groups, examples.remoteness(data.vectors), self.seed
+            )
             witnesses = [drift.witness(describer) for describer in recipe.describers]
         if self.with_photos:
             examples.embed(list(self.runner.map(thumbnail, data.photos, "Making thumbnails")))
         self.recipe_, self.classes_, self.examples_, self.witnesses_ = recipe, classes, examples, witnesses
         self.calibration_ = found.calibration
-        self.estimate_ = estimate(y[found.rows], found.probabilities.argmax(axis=1), data.groups[found.rows], classes.tolist())
+        self.estimate_ = estimate(
+            y[found.rows], found.probabilities.argmax(axis=1), data.groups[found.rows], classes.tolist()
+        )
         self.uses_boxes_ = 2 * sum(photo.box is not None for photo in data.photos) > len(y)
         self.knows_blanks_ = 2 * sum(frame.signature.blank for frame in data.frames) >= np.bincount(y).max()
         self.fingerprint_ = model_file.fingerprint(self._behaviour())
@@ -146,7 +150,11 @@ class Recognizer(ClassifierMixin, BaseEstimator):
             good = [(photo, result) for photo, result in batch if isinstance(result, Encoded)]
             judged = self._judge(good)
             for photo, result in batch:
-                yield next(judged) if isinstance(result, Encoded) else Answer(photo, "error" if result else "empty", str(result or ""))
+                yield (
+                    next(judged)
+                    if isinstance(result, Encoded)
+                    else Answer(photo, "error" if result else "empty", str(result or ""))
+                )
 
     def _judge(self, batch: list[tuple[Photo, Encoded]]) -> Iterator[Answer]:
         vectors = np.stack([encoded.vectors for _, encoded in batch])
@@ -193,7 +201,9 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         pair = {best: classes[best], rival: classes[rival]}
         parts = share_out(encoded, terms[:, best] - terms[:, rival], self.recipe_.locator.names(), self.examples_, pair)
         margin = sum(part.contribution for part in parts)
-        return Explanation(pair[best], pair[rival], margin, parts, answer.confidence, answer.status, photo, self.examples_)
+        return Explanation(
+            pair[best], pair[rival], margin, parts, answer.confidence, answer.status, photo, self.examples_
+        )
 
     def _behaviour(self) -> dict[str, Any]:
         """All that decides an answer."""
@@ -223,7 +233,9 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         model_file.write(Path(path), self._behaviour() | facts)
 
 
-def load(path: str | os.PathLike, *, photos: str | os.PathLike | None = None, backbone: str | os.PathLike | None = None) -> Recognizer:
+def load(
+    path: str | os.PathLike, *, photos: str | os.PathLike | None = None, backbone: str | os.PathLike | None = None
+) -> Recognizer:
     """Open a model file. `photos` is where its training photos are now, and `backbone` a folder with its weights."""
     path = Path(path)
     tree = model_file.read(path)
@@ -231,7 +243,9 @@ def load(path: str | os.PathLike, *, photos: str | os.PathLike | None = None, ba
         identify(str(backbone))
     try:
         recipe = Recipe.from_state(tree["stages"], STAGES)
-        model = Recognizer(recipe if tree["method"] == "custom" else tree["method"], settings=tree["settings"], seed=tree["seed"])
+        model = Recognizer(
+            recipe if tree["method"] == "custom" else tree["method"], settings=tree["settings"], seed=tree["seed"]
+        )
         model.recipe_, model.classes_, model.estimate_ = recipe, np.array(tree["classes"]), tree["estimate"]
         model.calibration_, model.examples_ = Calibration(**tree["calibration"]), Examples(**tree["examples"])
         model.uses_boxes_, model.knows_blanks_ = tree["uses_boxes"], tree["knows_blanks"]
@@ -251,4 +265,6 @@ def load(path: str | os.PathLike, *, photos: str | os.PathLike | None = None, ba
 
 def _require_two_classes(labels: Array) -> None:
     if len(classes := np.unique(labels).tolist()) < 2:
-        raise InputError(f"Training needs photos of at least two classes, and there is only {some(classes) or 'none'}; add another.")
+        raise InputError(
+            f"Training needs photos of at least two classes, and there is only {some(classes) or 'none'}; add another."
+        )

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from fieldmark.errors import InputError, PhotoError
-from fieldmark.recipe import Recipe
 from fieldmark.photos.duplicates import components, find_duplicates
 from fieldmark.photos.photo import Photo, as_photos, class_name
 from fieldmark.pipeline import Frame, encode, forgiving, learn_stages
+from fieldmark.recipe import Recipe
 from fieldmark.run.cache import FeatureCache
 from fieldmark.run.threads import Runner
 from fieldmark.types import Array, Regions
@@ -35,17 +35,23 @@ class TrainingSet:
     """Sets of files that hold one picture, whatever their labels."""
 
 
-def labelled(items: Iterable[Any], labels: Iterable[Any] | None, groups: Iterable[Any] | None = None) -> tuple[list[Photo], Array]:
+def labelled(
+    items: Iterable[Any], labels: Iterable[Any] | None, groups: Iterable[Any] | None = None
+) -> tuple[list[Photo], Array]:
     """Photos that carry their labels and groups, and the labels as an array."""
     photos = as_photos(items)
     names = [photo.label for photo in photos] if labels is None else list(labels)
     ties = [photo.group for photo in photos] if groups is None else list(groups)
     if not len(photos) == len(names) == len(ties):
-        raise InputError(f"There are {len(photos)} photos but {len(names)} labels and {len(ties)} groups; give one each.")
+        raise InputError(
+            f"There are {len(photos)} photos but {len(names)} labels and {len(ties)} groups; give one each."
+        )
     if any(name is None or name != name for name in names):
         raise InputError("Some photos have no label; give each one, or leave them out.")
     names = [class_name(name) if isinstance(name, str) else name for name in names]
-    return [replace(p, label=name, group=tie) for p, name, tie in zip(photos, names, ties, strict=True)], np.array(names)
+    return [replace(p, label=name, group=tie) for p, name, tie in zip(photos, names, ties, strict=True)], np.array(
+        names
+    )
 
 
 def collect(recipe: Recipe, photos: Sequence[Photo], labels: Array, runner: Runner, seed: int) -> TrainingSet:
@@ -55,7 +61,8 @@ def collect(recipe: Recipe, photos: Sequence[Photo], labels: Array, runner: Runn
     cache = FeatureCache()
     learn_stages(recipe, photos, runner, cache, seed)
     results = runner.map(forgiving(partial(encode, recipe, cache=cache)), photos, "Describing parts")
-    unreadable, kept, frames, regions, vectors = [], [], [], [], np.empty(0)
+    unreadable, frames, regions, vectors = [], [], [], np.empty(0)
+    kept: list[int] = []
     rows: dict[tuple, int] = {}
     row_of: dict[int, int] = {}
     for i, result in enumerate(results):

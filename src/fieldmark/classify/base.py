@@ -103,7 +103,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.classes_, y = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("A classifier needs at least two classes.")
-        return self.learn_with_splits(by_region(X), y, np.arange(len(y)) if groups is None else np.asarray(groups), splits)
+        return self.learn_with_splits(
+            by_region(X), y, np.arange(len(y)) if groups is None else np.asarray(groups), splits
+        )
 
     def learn_with_splits(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
         """A classifier that can share work between the splits overrides this."""

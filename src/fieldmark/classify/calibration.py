@@ -108,4 +108,6 @@ def preset(own: Verdict, remoteness: Array) -> Calibration:
     n = len(remoteness)
     centres = np.array([-rest - 0.05 * gap, -rest, np.log(remoteness.mean() * (n + 1) / (n - 1) + 1e-12)])
     weights = -np.eye(own.clues.shape[1])[0]
-    return Calibration(gap / (4 + np.log(own.scores.shape[1])), 0.9, weights, centres, np.array([gap / 10, gap, 0.25]), 0.0)
+    return Calibration(
+        gap / (4 + np.log(own.scores.shape[1])), 0.9, weights, centres, np.array([gap / 10, gap, 0.25]), 0.0
+    )

@@ -25,7 +25,9 @@ def fit_dirichlet(mean_logs: Array, start: Array, iterations: int = 100) -> Arra
         gradient, diagonal = digamma(total) - digamma(theta) + mean_logs, -zeta(2, theta) - damping
         if np.abs(gradient * theta).max() < 1e-6:
             break
-        common = (gradient / diagonal).sum(axis=1, keepdims=True) / (1 / zeta(2, total) + (1 / diagonal).sum(axis=1, keepdims=True))
+        common = (gradient / diagonal).sum(axis=1, keepdims=True) / (
+            1 / zeta(2, total) + (1 / diagonal).sum(axis=1, keepdims=True)
+        )
         trial = np.clip(theta - (gradient - common) / diagonal, theta / 4, LARGEST)
         trial_value = log_likelihood(trial, mean_logs)
         better = trial_value >= value

@@ -27,7 +27,14 @@ def estimate(y: Array, guesses: Array, groups: Array, classes: list[Any]) -> dic
     """Accuracy, its interval, the weakest classes and the most confused pairs; None where it cannot be told."""
     counts = np.bincount(y, minlength=len(classes))
     if len(y) < ENOUGH or np.count_nonzero(counts) < 2:
-        return {"accuracy": None, "interval": None, "photos": 0, "weakest": [], "confused": [], "not_evaluated": classes}
+        return {
+            "accuracy": None,
+            "interval": None,
+            "photos": 0,
+            "weakest": [],
+            "confused": [],
+            "not_evaluated": classes,
+        }
     right = guesses == y
     accuracies = np.where(counts > 0, np.bincount(y, right, len(classes)) / np.maximum(counts, 1), 1)
     pairs = Counter(map(tuple, np.sort(np.column_stack([y, guesses])[~right], axis=1).tolist()))
@@ -35,7 +42,9 @@ def estimate(y: Array, guesses: Array, groups: Array, classes: list[Any]) -> dic
         "accuracy": float(right.mean()),
         "interval": interval(right, groups),
         "photos": len(y),
-        "weakest": [[classes[c], float(accuracies[c])] for c in np.argsort(accuracies, kind="stable")[:5] if accuracies[c] < 1],
+        "weakest": [
+            [classes[c], float(accuracies[c])] for c in np.argsort(accuracies, kind="stable")[:5] if accuracies[c] < 1
+        ],
         "confused": [[classes[one], classes[other], count] for (one, other), count in pairs.most_common(5)],
         "not_evaluated": [classes[c] for c in np.flatnonzero(counts == 0)],
     }

@@ -33,7 +33,7 @@ def make_folds(y: Array, groups: Array, count: int, rng: np.random.Generator) ->
 
 
 def withhold_classes(folds: list[Split], y: Array, rng: np.random.Generator) -> list[Split]:
-    """Up to three of the folds again, each trained without another quarter of the classes, whose photos are scored too."""
+    """Up to three folds again, each trained without another quarter of the classes, whose photos are all scored."""
     classes = rng.permutation(y.max() + 1)
     splits = []
     for (train, test), start in zip(folds[:3], range(3), strict=False):

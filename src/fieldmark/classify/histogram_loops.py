@@ -28,7 +28,12 @@ def additive(rows: Array, columns: Array, harmonic: bool) -> Array:
                 for j in range(0, count, 2):
                     # Two bins at a time share one division. A missing second bin has height 0.
                     b, c = filled[j], filled[min(j + 1, count - 1)]
-                    x, u, ys, vs = rows[i, b], rows[i, c] * np.float32(j + 1 < count), columns[b, start:], columns[c, start:]
+                    x, u, ys, vs = (
+                        rows[i, b],
+                        rows[i, c] * np.float32(j + 1 < count),
+                        columns[b, start:],
+                        columns[c, start:],
+                    )
                     if harmonic:
                         for k in range(width):
                             p, q = x + ys[k], u + vs[k] + np.float32(1e-15)

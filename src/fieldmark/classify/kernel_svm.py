@@ -39,7 +39,9 @@ class KernelSVM(Classifier):
 
     def _kernel(self, pairs: Array) -> Array:
         """With a constant 1, which serves as the bias."""
-        return 1 + (kernels.generalised_gaussian(pairs, self.scale_) if self.kernel in DISTANCES else pairs / self.scale_)
+        return 1 + (
+            kernels.generalised_gaussian(pairs, self.scale_) if self.kernel in DISTANCES else pairs / self.scale_
+        )
 
     def learn_with_splits(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
         self.supports_ = np.ascontiguousarray(np.moveaxis(X, 0, -1))  # photos last, as the kernels read them

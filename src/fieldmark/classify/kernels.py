@@ -15,7 +15,9 @@ def _additive(X: Array, Y: Array, harmonic: bool) -> Array:
         raise InputError("The intersection and chi2 kernels are for histograms; these vectors hold negative values.")
     if len(X) <= 256:
         return additive(X, columns, harmonic)
-    return np.concatenate(side_by_side(lambda rows: additive(rows, columns, harmonic), np.array_split(X, len(X) // 128)))
+    return np.concatenate(
+        side_by_side(lambda rows: additive(rows, columns, harmonic), np.array_split(X, len(X) // 128))
+    )
 
 
 def linear(X: Array, Y: Array) -> Array:
@@ -29,7 +31,9 @@ def intersection(X: Array, Y: Array) -> Array:
 
 def chi_squared(X: Array, Y: Array) -> Array:
     """The distance ½ Σ (x − y)² / (x + y), which is ½ Σ (x + y) − Σ 2xy / (x + y)."""
-    return np.maximum(np.add.outer(single(X).sum(axis=1) / 2, single(Y).sum(axis=1) / 2) - _additive(X, Y, harmonic=True), 0)
+    return np.maximum(
+        np.add.outer(single(X).sum(axis=1) / 2, single(Y).sum(axis=1) / 2) - _additive(X, Y, harmonic=True), 0
+    )
 
 
 def squared_euclidean(X: Array, Y: Array) -> Array:

@@ -49,7 +49,7 @@ class PartKernels(Classifier):
         self.used_ = np.flatnonzero(weights)
         self.weights_, self.votes_ = weights[self.used_], blocks.votes[self.used_]
         gram, metrics, supports, offsets = np.zeros((len(y), len(y)), np.float32), [], [], []
-        for b, weight, votes in zip(self.used_, self.weights_, self.votes_, strict=True):
+        for b, weight, votes in zip(self.used_.tolist(), self.weights_, self.votes_, strict=True):
             metrics.append(learn_metric(blocks.pick(b), y))
             supports.append(np.rint(127 * embed(blocks.pick(b), metrics[-1])).astype(np.int8))
             z = supports[-1] / np.float32(127)
@@ -57,7 +57,7 @@ class PartKernels(Classifier):
             offsets.append(blend[0] * weight * half_norms(z, votes, y))
         self.metrics_, self.supports_, self.offsets_ = np.stack(metrics), np.stack(supports), np.stack(offsets)
         self.labels_, self.blend_ = y, blend
-        self.ridge_ = sum(share * ridge(gram, y, p) for share, p in zip(blend[1:], PENALTIES, strict=True))
+        self.ridge_ = np.tensordot(blend[1:], [ridge(gram, y, penalty) for penalty in PENALTIES], 1)
 
     def _kernels(self, blocks: Blocks) -> Iterator[Array]:
         """Each block's weighted kernel between these photos and the training photos."""
@@ -83,7 +83,9 @@ class PartKernels(Classifier):
     def contributions(self, X: Array) -> Array:
         blocks, out = self._project(X), np.zeros((*X.shape[:2], self.ridge_.shape[1]))
         for b, kernel in enumerate(self._kernels(blocks)):
-            out[:, self.used_[b] // blocks.channels] += sum(self._rules(kernel)) - np.outer(blocks.votes[b], self.offsets_[b])
+            out[:, self.used_[b] // blocks.channels] += sum(self._rules(kernel)) - np.outer(
+                blocks.votes[b], self.offsets_[b]
+            )
         return out
 
 

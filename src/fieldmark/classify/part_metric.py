@@ -37,7 +37,13 @@ class Blocks:
     """Of the vectors before projection."""
 
     def __getitem__(self, photos: Array) -> "Blocks":
-        return Blocks(self.coordinates[..., photos, :], self.rest[..., photos], self.votes[..., photos], self.channels, self.dimensions)
+        return Blocks(
+            self.coordinates[..., photos, :],
+            self.rest[..., photos],
+            self.votes[..., photos],
+            self.channels,
+            self.dimensions,
+        )
 
     def pick(self, blocks: Array | int) -> "Blocks":
         return Blocks(self.coordinates[blocks], self.rest[blocks], self.votes[blocks], self.channels, self.dimensions)

@@ -16,6 +16,8 @@ BLEND = np.array([0.6, 0.25, 0.15], np.float32)
 EARLIER = 0.5
 """Likewise, the weight of all earlier channels together, where the last has 1."""
 TUNING_PHOTOS = 750
+DROPPED = 0.12
+"""The earlier channels' faintest blocks are left out, up to this share of the weight."""
 
 
 def class_means(rows: Array, y: Array) -> Array:
@@ -53,7 +55,9 @@ def ridge(gram: Array, y: Array, penalty: float) -> Array:
     system = gram.copy()
     system[np.diag_indices(len(y))] += max(gram.diagonal().mean(), 1e-6) * penalty / balanced(y)
     targets = np.eye(y.max() + 1, dtype=np.float32)[y] - np.float32(1 / (y.max() + 1))
-    return np.float32(0.6) * cho_solve(cho_factor(system.T, overwrite_a=True, check_finite=False), targets, check_finite=False)
+    return np.float32(0.6) * cho_solve(
+        cho_factor(system.T, overwrite_a=True, check_finite=False), targets, check_finite=False
+    )
 
 
 def voted(one: Array, one_votes: Array, other: Array, other_votes: Array) -> Array:
@@ -77,6 +81,7 @@ def tune(blocks: Blocks, y: Array, groups: Array) -> tuple[Array, Array]:
     y = np.unique(y[rows], return_inverse=True)[1]
     classes, blocks = y.max() + 1, blocks[rows]
     folds = [(train, test) for train, test in make_folds(y, groups[rows], 3, rng) if len(set(y[train])) == classes]
+    folds = folds[: 2 if len(y) == TUNING_PHOTOS else 3]
     if not folds:
         return prior, BLEND
 
@@ -90,11 +95,15 @@ def tune(blocks: Blocks, y: Array, groups: Array) -> tuple[Array, Array]:
             scores[b] -= np.outer(votes[test], half_norms(z[train], votes[train], y[train]))
     truth = np.concatenate([y[test] for _, test in folds])
     weights = stack(np.concatenate(near, axis=1), truth, prior, families, (1.5, 0.3))
-    weights *= weights >= 0.1 * prior
+    faint = np.flatnonzero(channel < channels - 1)
+    faint = faint[np.argsort(weights[faint])]
+    weights[faint[np.cumsum(weights[faint]) < DROPPED]] = 0
     weights /= weights.sum()
 
     rules = []
     for (train, test), grams, scores in zip(folds, kernels, near, strict=True):
         gram = np.tensordot(weights, grams, 1)
-        rules.append([np.tensordot(weights, scores, 1), *(gram[test] @ ridge(gram[train], y[train], p) for p in PENALTIES)])
+        rules.append(
+            [np.tensordot(weights, scores, 1), *(gram[test] @ ridge(gram[train], y[train], p) for p in PENALTIES)]
+        )
     return weights, stack(np.concatenate(rules, axis=1), truth, BLEND, np.arange(len(BLEND)), (0.5, 0))

@@ -89,9 +89,11 @@ class PyramidMatchSVM(Classifier):
         return (np.concatenate(chunks) + 1) / np.float32(X.shape[1])
 
     def learn_with_splits(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
-        vars(self).pop("_matchers", None)
+        self.__dict__.pop("_matchers", None)
         self.sets_, self.levels_ = X, int(max(X.max(), 1)).bit_length()
-        self.shifts_ = np.random.default_rng(self.seed).integers(0, 2**self.levels_ if self.shifts else 1, (max(self.shifts, 1), X.shape[3]))
+        self.shifts_ = np.random.default_rng(self.seed).integers(
+            0, 2**self.levels_ if self.shifts else 1, (max(self.shifts, 1), X.shape[3])
+        )
         self.duals_, held_out = solve_splits(self._kernels(X).sum(axis=1), y, self.cost, splits)
         return held_out
 

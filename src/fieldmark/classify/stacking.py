@@ -14,7 +14,9 @@ def stack(scores: Array, y: Array, prior: Array, families: Array, looseness: tup
     """
     sets, n, classes = scores.shape
     flat, rows = scores.reshape(sets, -1), np.arange(n)
-    design = np.hstack([np.full((sets, 1), 3.0), looseness[0] * np.eye(families.max() + 1)[families], looseness[1] * np.eye(sets)])
+    design = np.hstack(
+        [np.full((sets, 1), 3.0), looseness[0] * np.eye(families.max() + 1)[families], looseness[1] * np.eye(sets)]
+    )
 
     def loss(theta: Array) -> tuple[float, Array]:
         weights = 20 * prior * np.exp(np.minimum(design @ theta, 8))
@@ -27,6 +29,8 @@ def stack(scores: Array, y: Array, prior: Array, families: Array, looseness: tup
         value = np.sum(np.log(totals) - logits[rows, y], dtype=float) + theta @ theta / 2
         return value / n, ((flat @ errors.ravel() * weights) @ design + theta) / n
 
-    theta = minimize(loss, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B", options={"maxiter": 25, "ftol": 1e-6}).x
+    theta = minimize(
+        loss, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B", options={"maxiter": 25, "ftol": 1e-6}
+    ).x
     weights = prior * np.exp(np.minimum(design @ theta, 8))
     return (weights / weights.sum()).astype(np.float32)

@@ -19,11 +19,13 @@ def _digamma(x: float) -> float:
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def e_step(counts: Array, priors: Array, exp_b: Array, gammas: Array, iterations: int, expected: Array) -> tuple[Array, Array]:
+def e_step(
+    counts: Array, priors: Array, exp_b: Array, gammas: Array, iterations: int, expected: Array
+) -> tuple[Array, Array]:
     """Improve each photo's γ in place, and return its bound and its a = E[ln π].
 
     `counts` is (photos, words), `priors` and `gammas` are (photos, themes), and `exp_b` is exp E[ln β] as
-    (words, themes). Σ_photos n φ is added to `expected`, which has the shape of `exp_b`.
+    (words, themes). Σ_photos n φ is added to `expected`, which has the shape of `exp_b` or no rows.
     """
     themes = exp_b.shape[1]
     bounds, logs = np.empty(len(counts)), np.empty(gammas.shape)
@@ -56,8 +58,9 @@ def e_step(counts: Array, priors: Array, exp_b: Array, gammas: Array, iterations
             bound += math.lgamma(gamma[k]) - math.lgamma(prior[k]) + (prior[k] - gamma[k]) * a[k]
         for j, word in enumerate(present):
             bound += counts[i, word] * math.log(scale[j])
-            weight, row, target = counts[i, word] / scale[j], exp_b[word], expected[word]
-            for k in range(themes):
-                target[k] += weight * exp_a[k] * row[k]
+            if len(expected):
+                weight, row, target = counts[i, word] / scale[j], exp_b[word], expected[word]
+                for k in range(themes):
+                    target[k] += weight * exp_a[k] * row[k]
         bounds[i] = bound
     return bounds, logs

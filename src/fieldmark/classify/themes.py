@@ -9,15 +9,15 @@ import numpy as np
 from scipy.spatial.distance import pdist, squareform
 from scipy.special import digamma, gammaln
 
-from fieldmark.classify.base import Classifier, balanced, side_by_side
+from fieldmark.classify.base import Classifier, side_by_side
 from fieldmark.classify.dirichlet import fit_dirichlet
-from fieldmark.kmeans import sum_by
+from fieldmark.kmeans import kmeans, nearest, sum_by
 from fieldmark.stage import require
-from fieldmark.types import Array
+from fieldmark.types import Array, unit
 
 LEARNING_STEPS = 10
 """Of each E-step while learning; γ carries over from pass to pass."""
-TEST_STEPS = 30
+TEST_STEPS = 15
 
 
 class ThemeModel(Classifier):
@@ -25,9 +25,10 @@ class ThemeModel(Classifier):
 
     Parameters
     ----------
-    themes : K
+    themes : K; raised to the number of classes if that is larger
+    patches : a photo's counts are scaled down to this many independent patches; 0 leaves them whole
     smoothing : ζ
-    max_iter : the most passes of EM; it stops once the bound rises by less than 1e-5 of itself
+    max_iter : the most passes of EM; it stops once the bound rises by less than 1e-6 of itself
     seed : for the starting themes
 
     Attributes
@@ -37,39 +38,64 @@ class ThemeModel(Classifier):
     bounds_ : the bound after each pass
     """
 
-    def __init__(self, *, themes: int = 40, smoothing: float = 0.1, max_iter: int = 40, seed: int = 0) -> None:
+    def __init__(
+        self, *, themes: int = 40, patches: int = 30, smoothing: float = 2.0, max_iter: int = 15, seed: int = 0
+    ) -> None:
         self.themes = themes
+        self.patches = patches
         self.smoothing = smoothing
         self.max_iter = max_iter
         self.seed = seed
 
     def validate(self) -> None:
         require(self, "themes", 2 <= self.themes <= 1000, "from 2 to 1000")
+        require(self, "patches", self.patches >= 0, "0 or more")
         require(self, "smoothing", self.smoothing > 0, "above 0")
         require(self, "max_iter", self.max_iter >= 1, "1 or more")
 
     def _expected_logs(self) -> Array:
         return digamma(self.word_weights_) - digamma(self.word_weights_.sum(axis=0))
 
+    def _tempered(self, counts: Array) -> Array:
+        counts = np.asarray(counts, float)
+        return (
+            counts * self.patches / np.maximum(counts.sum(axis=1, keepdims=True), self.patches)
+            if self.patches
+            else counts
+        )
+
+    def _start(self, counts: Array, y: Array) -> tuple[Array, Array]:
+        """Themes are dealt out to the classes, and start as clusters of their class's photos."""
+        rng, classes = np.random.default_rng(self.seed), y.max() + 1
+        home = np.arange(max(self.themes, classes)) % classes
+        words = rng.uniform(0.5, 1.5, (len(home), counts.shape[1])) * self.smoothing
+        for label in range(classes):
+            own, roots = np.flatnonzero(home == label), unit(np.sqrt(counts[y == label], dtype=np.float32))
+            words[own] += sum_by(nearest(roots, kmeans(roots, len(own), rng)), counts[y == label], len(own))
+        return words.T, np.where(home == np.arange(classes)[:, None], 1, 0.05)
+
     def learn(self, X: Array, y: Array, groups: Array) -> None:
         from fieldmark.classify.theme_loops import e_step
 
-        counts, rng, zeta = X.sum(axis=1, dtype=float), np.random.default_rng(self.seed), self.smoothing
-        classes, words, chances = y.max() + 1, counts.shape[1], balanced(y)
-        # Each theme starts from a photo, softened by its class; identical starts would never part.
-        starts = rng.choice(len(y), self.themes, replace=len(y) < self.themes, p=chances / chances.sum())
-        typical = sum_by(y, counts, classes) / np.bincount(y)[:, None]
-        self.word_weights_ = 1 + (counts[starts] + typical[y[starts]]).T * rng.uniform(0.5, 1.5, (words, self.themes))
-        self.dirichlets_, bounds = np.ones((classes, self.themes)), []
-        gammas = self.dirichlets_[y] + counts.sum(axis=1, keepdims=True) / self.themes
+        whole, zeta, bounds = X.sum(axis=1, dtype=float), self.smoothing, []
+        counts = self._tempered(whole)
+        repeats = max(whole.sum(), 1) / max(counts.sum(), 1)  # so that the themes still rest on every patch
+        self.word_weights_, self.dirichlets_ = self._start(whole, y)
+        gammas, (words, themes) = _first_gammas(self.dirichlets_[y], counts), self.word_weights_.shape
         for _ in range(self.max_iter):
-            b, xi, expected = self._expected_logs(), self.word_weights_, np.zeros((words, self.themes))
-            each, logs = e_step(counts, self.dirichlets_[y], np.ascontiguousarray(np.exp(b)), gammas, LEARNING_STEPS, expected)
-            prior = self.themes * (gammaln(words * zeta) - words * gammaln(zeta))
-            bounds.append(each.sum() + prior + ((zeta - xi) * b + gammaln(xi)).sum() - gammaln(xi.sum(axis=0)).sum())
-            self.word_weights_ = zeta + expected
-            self.dirichlets_ = fit_dirichlet(sum_by(y, logs, classes) / np.bincount(y)[:, None], self.dirichlets_, 10)
-            if len(bounds) > 1 and bounds[-1] - bounds[-2] < 1e-5 * abs(bounds[-1]):
+            b, xi, expected = self._expected_logs(), self.word_weights_, np.zeros((words, themes))
+            each, logs = e_step(
+                counts, self.dirichlets_[y], np.ascontiguousarray(np.exp(b)), gammas, LEARNING_STEPS, expected
+            )
+            prior = themes * (gammaln(words * zeta) - words * gammaln(zeta))
+            bounds.append(
+                repeats * each.sum() + prior + ((zeta - xi) * b + gammaln(xi)).sum() - gammaln(xi.sum(axis=0)).sum()
+            )
+            self.word_weights_ = zeta + repeats * expected
+            self.dirichlets_ = fit_dirichlet(
+                sum_by(y, logs, y.max() + 1) / np.bincount(y)[:, None], self.dirichlets_, 10
+            )
+            if len(bounds) > 1 and bounds[-1] - bounds[-2] < 1e-6 * abs(bounds[-1]):
                 break
         self.bounds_ = np.array(bounds)
 
@@ -77,12 +103,13 @@ class ThemeModel(Classifier):
         """L_c, the bound on ln p(photo | class), for word counts of shape (photos, words)."""
         from fieldmark.classify.theme_loops import e_step
 
-        counts, exp_b = np.asarray(counts, float), np.ascontiguousarray(np.exp(self._expected_logs()))
+        counts, exp_b = self._tempered(counts), np.ascontiguousarray(np.exp(self._expected_logs()))
 
         def under(theta: Array) -> Array:
             priors = np.tile(theta, (len(counts), 1))
-            gammas = priors + counts.sum(axis=1, keepdims=True) / self.themes
-            return e_step(counts, priors, exp_b, gammas, TEST_STEPS, np.zeros_like(exp_b))[0]
+            return e_step(counts, priors, exp_b, _first_gammas(priors, counts), TEST_STEPS, np.zeros((0, len(theta))))[
+                0
+            ]
 
         return np.column_stack(side_by_side(under, self.dirichlets_))
 
@@ -104,5 +131,9 @@ class ThemeModel(Classifier):
 
     @property
     def class_distances(self) -> Array:
-        """Euclidean distances between the classes' mixtures, each theme standardised across the classes."""
-        return squareform(pdist(self.mixtures / np.maximum(self.mixtures.std(axis=0), 1e-12)))
+        """Hellinger distances, from 0 to 1, between the word distributions that the classes' mixtures give."""
+        return squareform(pdist(np.sqrt(self.mixtures @ self.theme_words / 2)))
+
+
+def _first_gammas(priors: Array, counts: Array) -> Array:
+    return priors * (1 + counts.sum(axis=1, keepdims=True) / priors.sum(axis=1, keepdims=True))

@@ -26,7 +26,9 @@ def _joined(splits: list[Split], verdicts: list[Verdict]) -> tuple[Array, Verdic
     return rows, Verdict(np.concatenate([v.scores for v in verdicts]), np.concatenate([v.clues for v in verdicts]))
 
 
-def fit_and_validate(classifier: Classifier, X: Array, y: Array, groups: Array, remoteness: Array, seed: int) -> Validation:
+def fit_and_validate(
+    classifier: Classifier, X: Array, y: Array, groups: Array, remoteness: Array, seed: int
+) -> Validation:
     """Fit `classifier` on everything. Every step of it that sees labels is repeated inside each fold."""
     rng = np.random.default_rng(seed)
     folds = make_folds(y, groups, FOLDS, rng)

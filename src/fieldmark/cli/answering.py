@@ -65,7 +65,9 @@ def predict(
                 sorting.sort_into(sort_into, Path(answer.photo.source), answer.label, answer.status)
             table.write_row(stream, table.as_row(answer, model.fingerprint_, top), jsonl=bool(file and file.jsonl))
     if statuses:
-        show.tell(f"{statuses.total()} rows: " + ", ".join(f"{n} {status}" for status, n in statuses.most_common()) + ".")
+        show.tell(
+            f"{statuses.total()} rows: " + ", ".join(f"{n} {status}" for status, n in statuses.most_common()) + "."
+        )
 
 
 def evaluate(model: Recognizer, data: list[Path], json: bool, boxes: bool) -> None:
@@ -87,7 +89,9 @@ def explain(
         from fieldmark.views.plate import is_plate, plate, save
 
         if output.exists() and not is_plate(output):
-            raise InputError(f"{output} exists and is not an explanation, so it will not be replaced; name another file.")
+            raise InputError(
+                f"{output} exists and is not an explanation, so it will not be replaced; name another file."
+            )
         with replacing(output) as file:
             save(plate(explanation), file)
         if model.examples_.folder is None and not len(model.examples_.thumbnails):

@@ -66,11 +66,14 @@ def predict(
     model: Model,
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Photos, folders, a table or MegaDetector's JSON.")],
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="A .csv or .jsonl file; this model's own is resumed.")
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="A .csv or .jsonl file; this model's own is resumed."),
     ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the output file.")] = False,
     top: Annotated[int, Option(min=1, metavar="K", help="How many guesses to give.")] = 1,
-    sort_into: Annotated[Path | None, Option(metavar="FOLDER", help="Also copy each photo to a folder for its answer.")] = None,
+    sort_into: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Also copy each photo to a folder for its answer.")
+    ] = None,
     min_confidence: Annotated[float, Option(min=0, max=1, metavar="P", help="For MegaDetector's boxes.")] = 0.2,
     no_boxes: NoBoxes = False,
     backbone: Weights = None,
@@ -110,7 +113,9 @@ def explain(
     """Show which parts decided for one class and against another."""
     from fieldmark.cli import answering
 
-    answering.explain(answering.open_model(model, None, backbone, photos), photo, versus, output, json, box, not no_boxes)
+    answering.explain(
+        answering.open_model(model, None, backbone, photos), photo, versus, output, json, box, not no_boxes
+    )
 
 
 @app.command()

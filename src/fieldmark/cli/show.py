@@ -51,7 +51,9 @@ def writable(path: Path) -> None:
 
 
 def _settings(settings: dict[str, Any]) -> str:
-    return " ".join(f"{key}={','.join(map(str, v)) if isinstance(v, list | tuple) else v}" for key, v in settings.items())
+    return " ".join(
+        f"{key}={','.join(map(str, v)) if isinstance(v, list | tuple) else v}" for key, v in settings.items()
+    )
 
 
 def estimate(found: dict[str, Any]) -> None:
@@ -59,7 +61,10 @@ def estimate(found: dict[str, Any]) -> None:
         say("Estimated accuracy: none; there are too few independent photos a class to hold some out.")
         return
     low, high = found["interval"]
-    say(f"Estimated accuracy: {found['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}), cross-validated on {found['photos']} photos.")
+    say(
+        f"Estimated accuracy: {found['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}), "
+        f"cross-validated on {found['photos']} photos."
+    )
     if found["weakest"]:
         say("Weakest classes: " + ", ".join(f"{label} ({accuracy:.0%})" for label, accuracy in found["weakest"]))
     if found["confused"]:
@@ -107,4 +112,10 @@ def methods() -> None:
     from fieldmark.methods import METHODS
 
     for name, method in METHODS.items():
-        say(name, f"    {method.summary}", f"    Source: {method.source}", f"    Settings: {_settings(method.recipe().settings())}", "")
+        say(
+            name,
+            f"    {method.summary}",
+            f"    Source: {method.source}",
+            f"    Settings: {_settings(method.recipe().settings())}",
+            "",
+        )

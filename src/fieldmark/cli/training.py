@@ -38,7 +38,9 @@ def train(
 ) -> Recognizer:
     if not _may_replace(output):
         raise InputError(f"{output} exists and is not a model, so it will not be replaced; name another file.")
-    model = Recognizer(method, settings=_settings(settings, backbone), seed=seed, with_photos=with_photos, n_jobs=jobs, verbose=True)
+    model = Recognizer(
+        method, settings=_settings(settings, backbone), seed=seed, with_photos=with_photos, n_jobs=jobs, verbose=True
+    )
     photos = read_labelled(data, "train", boxes=boxes)
     show.writable(output)
     model.fit(photos).save(output)

@@ -10,12 +10,28 @@ from scipy.interpolate import CubicSpline
 from fieldmark.errors import InputError
 from fieldmark.types import Array
 
-SPECIES = ("eye-ringed warbler", "red-crowned warbler", "orange-throated warbler", "wing-barred warbler", "blue-tailed warbler")
+SPECIES = (
+    "eye-ringed warbler",
+    "red-crowned warbler",
+    "orange-throated warbler",
+    "wing-barred warbler",
+    "blue-tailed warbler",
+)
 SIDE = 224
 _FINE = 3  # drawn this many times larger, for smooth edges
 
 # Outlines, for a bird that faces right, in a frame from −1 to 1 with y down.
-_BODY = [(0.47, -0.25), (0.47, 0.05), (0.27, 0.32), (-0.08, 0.38), (-0.42, 0.29), (-0.58, 0.2), (-0.3, -0.03), (0.05, -0.27), (0.25, -0.4)]
+_BODY = [
+    (0.47, -0.25),
+    (0.47, 0.05),
+    (0.27, 0.32),
+    (-0.08, 0.38),
+    (-0.42, 0.29),
+    (-0.58, 0.2),
+    (-0.3, -0.03),
+    (0.05, -0.27),
+    (0.25, -0.4),
+]
 _BELLY = [(0.44, -0.1), (0.43, 0.1), (0.25, 0.32), (-0.08, 0.37), (-0.4, 0.28), (-0.05, 0.18), (0.22, 0.02)]
 _WING = [(0.2, -0.14), (0.17, 0.08), (-0.1, 0.2), (-0.42, 0.2), (-0.6, 0.17), (-0.33, 0.0), (-0.02, -0.19)]
 _TAIL = [(0.05, -0.07), (0.05, 0.06), (-0.42, 0.13), (-0.45, 0.03), (-0.44, -0.08)]
@@ -72,7 +88,9 @@ def _foliage(pen: _Pen, green: Array, count: int, rng: np.random.Generator) -> N
 
 
 def _backdrop(rng: np.random.Generator) -> Image.Image:
-    sky = np.array([(176, 208, 226), (206, 220, 190), (226, 216, 190), (164, 196, 172)])[rng.integers(4)] + rng.normal(0, 6, 3)
+    sky = np.array([(176, 208, 226), (206, 220, 190), (226, 216, 190), (164, 196, 172)])[rng.integers(4)] + rng.normal(
+        0, 6, 3
+    )
     green = np.array([104, 156, 98]) + rng.normal(0, 12, 3)
     far = Image.new("RGB", (SIDE, SIDE), tuple(sky.astype(int)))
     _foliage(_pen(far), (green + sky) / 2, 26, rng)
@@ -119,7 +137,12 @@ def draw_bird(species: str, rng: np.random.Generator) -> Drawing:
     for feather in np.linspace(-0.06, 0.11, 4):
         body.stroke((-0.08, feather), (-0.46, 0.13 + feather / 2.5), 0.012, back * 0.95)
     bars = (255, 255, 255) if species == SPECIES[3] else back * 0.56
-    marks[SPECIES[3]] = np.vstack([body.stroke((at - 0.05, top), (at + 0.03, top + 0.22), 0.05, bars) for at, top in ((0.07, -0.14), (-0.07, -0.08))])
+    marks[SPECIES[3]] = np.vstack(
+        [
+            body.stroke((at - 0.05, top), (at + 0.03, top + 0.22), 0.05, bars)
+            for at, top in ((0.07, -0.14), (-0.07, -0.08))
+        ]
+    )
     marks |= _head(body.moved(0.36, -0.36, rng.uniform(-0.25, 0.35)), back, cream, species)
 
     low, high = marks[species].min(axis=0) / _FINE, marks[species].max(axis=0) / _FINE

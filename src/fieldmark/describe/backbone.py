@@ -130,7 +130,9 @@ class Backbone(Describer):
             tokens, centres = self._look(ImageOps.mirror(picture), box, self.patches, self.kept)
             looks.append((tokens, centres * (-1, 1) + (1, 0)))
 
-        points, salience, attention = (np.concatenate(parts) for parts in zip(*(_places(*look) for look in looks), strict=True))
+        points, salience, attention = (
+            np.concatenate(parts) for parts in zip(*(_places(*look) for look in looks), strict=True)
+        )
         summary = np.mean([tokens.summary for tokens, _ in looks], axis=0)
         return {
             f"layer {layer:02}": LocalFeatures(
@@ -149,4 +151,7 @@ def _places(tokens: Tokens, centres: Array) -> tuple[Array, ...]:
     sizes, density = np.bincount(tokens.owner), on_object(tokens)
     x, y, salience = (np.bincount(tokens.owner, v) / sizes for v in (*centres.reshape(-1, 2).T, density))
     salience = np.minimum(salience / np.quantile(density, 0.85), 1)
-    return tuple(a.astype(np.float32) for a in (np.column_stack([x, y]), salience, np.bincount(tokens.owner, tokens.attention[-1])))
+    return tuple(
+        a.astype(np.float32)
+        for a in (np.column_stack([x, y]), salience, np.bincount(tokens.owner, tokens.attention[-1]))
+    )

@@ -58,7 +58,12 @@ def chi_squared(histograms: Array, weights: Array, offsets: Array, areas: Array,
             total[:] = 1e-6
             for p in range(len(offsets)):
                 shift = offsets[p, 0] * stride + offsets[p, 1]
-                one, other, difference, area = plane[centre + shift :], plane[centre - shift :], differences[p], areas[p]
+                one, other, difference, area = (
+                    plane[centre + shift :],
+                    plane[centre - shift :],
+                    differences[p],
+                    areas[p],
+                )
                 for i in range(block):
                     difference[i] = one[i] - other[i]
                     total[i] += area * (one[i] + other[i])

@@ -17,7 +17,9 @@ WEAK = 1.0
 """A patch whose raw length is under this, per pixel of a cell, is not stretched to length 1: it is flat."""
 
 
-def dense_sift(planes: Sequence[Array], corners: Array, size: int, *, root: bool = False, out: Array | None = None) -> Array:
+def dense_sift(
+    planes: Sequence[Array], corners: Array, size: int, *, root: bool = False, out: Array | None = None
+) -> Array:
     """Descriptors of the patches of `size` pixels, a multiple of 4, at these (x, y) corners.
 
     `planes` hold values on the scale of 0 to 255, and give 128 dimensions each, normalised together.
@@ -49,5 +51,7 @@ def keypoint_sift(planes: Sequence[Array], keypoints: Sequence[cv2.KeyPoint], *,
     if not keypoints:
         return np.zeros((0, 128 * len(planes)), np.float32)
     sift = cv2.SIFT.create()
-    vectors = np.hstack([sift.compute(cv2.convertScaleAbs(plane - min(plane.min(), 0)), keypoints)[1] for plane in planes])
+    vectors = np.hstack(
+        [sift.compute(cv2.convertScaleAbs(plane - min(plane.min(), 0)), keypoints)[1] for plane in planes]
+    )
     return unit(np.sqrt(vectors) if root else vectors)

@@ -9,7 +9,7 @@ f32 = np.float32
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
-def _eighths(dy: float, dx: float) -> float:
+def _eighths(dy: np.float32, dx: np.float32) -> np.float32:
     """The angle of (dx, dy) in eighths of a turn, from 0 to 8, to 2e-5."""
     small, large = min(abs(dx), abs(dy)), max(abs(dx), abs(dy))
     t = small / (large + f32(1e-20))
@@ -88,7 +88,11 @@ def assemble(planes: Array, corners: Array, hop: int, window: Array, floor: floa
             for i in range(4):
                 line = planes[p, corners[n, 1] + i * hop]
                 for j in range(4):
-                    cell, target, weight = line[corners[n, 0] + j * hop], row[np.uint64(128 * p + 32 * i + 8 * j) :], window[i, j]
+                    cell, target, weight = (
+                        line[corners[n, 0] + j * hop],
+                        row[np.uint64(128 * p + 32 * i + 8 * j) :],
+                        window[i, j],
+                    )
                     for o in range(8):
                         target[o] = weight * cell[o]
         raw = f32(0)

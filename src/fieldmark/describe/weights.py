@@ -61,7 +61,9 @@ def converted(full_name: str, precision: str) -> Path:
     if not (target / "stem.npz").exists():
         source = _source(name, checksum)
         if _checksum(source) != checksum:
-            raise InputError(f"The weights in {source} are not those of {name} that are needed; name the right folder with --backbone.")
+            raise InputError(
+                f"The weights in {source} are not {name} as needed; name the right folder with --backbone."
+            )
         try:
             _convert(source, target, precision)
         except (KeyError, ValueError) as error:

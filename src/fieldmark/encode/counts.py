@@ -14,7 +14,11 @@ BRANCHES = 10
 def word_counts(owner: Array, inside: Array, words: int) -> Array:
     """Shape (regions, words), from each descriptor's word and whether it is `inside` each region."""
     region, descriptor = np.nonzero(inside)
-    return np.bincount(region * words + owner[descriptor], minlength=len(inside) * words).reshape(-1, words).astype(np.float32)
+    return (
+        np.bincount(region * words + owner[descriptor], minlength=len(inside) * words)
+        .reshape(-1, words)
+        .astype(np.float32)
+    )
 
 
 class WordCounts(ChannelEncoder):
@@ -51,7 +55,10 @@ class WordCounts(ChannelEncoder):
             owner, words = descend(vectors, learned["tree"])[:, -1] - inner, inner * (BRANCHES - 1) + 1
         else:
             centres = learned["words"]
-            owner, words = nearest(vectors, centres) if self.vocabulary == "exact" else KDTreeSearch(centres)(vectors), len(centres)
+            owner, words = (
+                nearest(vectors, centres) if self.vocabulary == "exact" else KDTreeSearch(centres)(vectors),
+                len(centres),
+            )
         return word_counts(owner, inside, words) / (max(len(vectors), 1) if self.shares else 1)
 
     def finish(self, values: Array) -> Array:

@@ -9,12 +9,13 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from fieldmark.encode.per_channel import ChannelEncoder, Learned, signed_power
+from fieldmark.errors import InputError
 from fieldmark.kmeans import closeness, kmeans, sample
 from fieldmark.stage import require
 from fieldmark.types import Array, LocalFeatures
 
 GAMMAS = {"gradient": 0.001, "lbp": 0.01, "colour": 0.01, "normalised_colour": 0.01}
-"""The published γ of each kernel descriptor. Other channels get 1 / their mean squared distance."""
+"""The published γ of each kernel descriptor."""
 RIDGE = 1e-6
 
 
@@ -23,20 +24,20 @@ def whitening(words: Array, gamma: float) -> Array:
     words = words.astype(np.float64)
     gram = np.exp(gamma * (2 * closeness(words, words) - np.square(words).sum(axis=1)[:, None]))
     upper = np.linalg.cholesky((gram + RIDGE * np.eye(len(words)))[::-1, ::-1])[::-1, ::-1]
-    return solve_triangular(upper, np.eye(len(words))).astype(np.float32)
+    return solve_triangular(upper, np.eye(len(words)))
 
 
 def match_features(vectors: Array, inside: Array, words: Array, gamma: float, whiten: Array) -> Array:
     """The feature of each region, given which descriptors are `inside` it; shape (regions, words)."""
-    from fieldmark.encode.kernels import survivors
+    from fieldmark.encode.kernels import pool_closest
 
     # One product gives −γ‖x − z‖², with the squared lengths as two more columns.
     left = np.column_stack([vectors, np.einsum("ij,ij->i", vectors, vectors), np.ones(len(vectors), np.float32)])
     right = np.column_stack([2 * words, -np.ones(len(words), np.float32), -np.einsum("ij,ij->i", words, words)])
     kernel = (np.float32(gamma) * left) @ right.T
     owner = kernel.argmax(axis=1)
-    shares = survivors(inside, owner, kernel[np.arange(len(owner)), owner], len(words))
-    return shares @ np.exp(np.maximum(kernel, -60, out=kernel), out=kernel) @ whiten.T
+    means = pool_closest(np.exp(np.maximum(kernel, -60, out=kernel), out=kernel), inside, owner)
+    return (means @ whiten.T).astype(np.float32)
 
 
 class MatchKernel(ChannelEncoder):
@@ -45,6 +46,7 @@ class MatchKernel(ChannelEncoder):
     Parameters
     ----------
     words : the size of each vocabulary
+    sharpness : γ is this over a channel's mean squared distance between descriptors; 0 for the published γ
     power : the exponent applied to every value
     seed : for sampling descriptors and starting k-means
     """
@@ -52,20 +54,24 @@ class MatchKernel(ChannelEncoder):
     sample_size = 3000
     per_photo = 50
 
-    def __init__(self, *, words: int = 1000, power: float = 0.3, seed: int = 0) -> None:
+    def __init__(self, *, words: int = 1000, sharpness: float = 2.0, power: float = 0.3, seed: int = 0) -> None:
         self.words = words
+        self.sharpness = sharpness
         self.power = power
         self.seed = seed
 
     def validate(self) -> None:
         super().validate()
+        require(self, "sharpness", self.sharpness >= 0, "0 or more")
         require(self, "power", 0 < self.power <= 1, "above 0 and at most 1")
 
     def learn_channel(self, name: str, features: LocalFeatures, rng: np.random.Generator) -> Learned:
         vectors = sample(features.vectors, 60 * self.words, rng)
         mean = vectors.mean(axis=0)  # centred, float32 distances lose far fewer digits
         words = kmeans(vectors - mean, self.words, rng)
-        gamma = GAMMAS.get(name) or 0.5 / max(float(vectors.var(axis=0).sum()), 1e-12)
+        if not (self.sharpness or name in GAMMAS):
+            raise InputError(f"No value of gamma is published for {name}; set sharpness above 0.")
+        gamma = self.sharpness / max(2 * float(vectors.var(axis=0).sum()), 1e-3) or GAMMAS[name]
         return {"mean": mean, "words": words, "gamma": gamma, "whitening": whitening(words, gamma)}
 
     def encode_channel(self, features: LocalFeatures, inside: Array, learned: Learned) -> Array:

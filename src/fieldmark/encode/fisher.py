@@ -22,7 +22,9 @@ def moments(vectors: Array, inside: Array, priors: Array, means: Array, variance
     weights = np.vstack([(means / variances).T, -0.5 / variances.T]).astype(np.float32)
     offsets = (np.log(priors) - 0.5 * (np.log(variances) + means**2 / variances).sum(axis=1)).astype(np.float32)
     # Descriptors that lie in the same set of regions are summed once.
-    _, first, cell = np.unique(np.sqrt(np.arange(2.0, len(inside) + 2)) ** 1.01 @ inside, return_index=True, return_inverse=True)
+    _, first, cell = np.unique(
+        np.sqrt(np.arange(2.0, len(inside) + 2)) ** 1.01 @ inside, return_index=True, return_inverse=True
+    )
     sums, totals = np.zeros((len(first), count, 2 * dimensions), np.float32), np.zeros((len(first), count), np.float32)
     for start in range(0, len(vectors), CHUNK):
         chunk = vectors[start : start + CHUNK]
@@ -46,7 +48,9 @@ def fit_mixture(vectors: Array, count: int, rng: np.random.Generator, iterations
     means = kmeans(vectors, count, rng, iterations=8)
     owner, everything = nearest(vectors, means), np.ones((1, len(vectors)), bool)
     spread = vectors.var(axis=0) + 1e-4 * vectors.var(axis=0).max() + 1e-10
-    total, first, second = (sum_by(owner, values, len(means)) for values in (np.ones_like(vectors[:, :1]), vectors, vectors**2))
+    total, first, second = (
+        sum_by(owner, values, len(means)) for values in (np.ones_like(vectors[:, :1]), vectors, vectors**2)
+    )
     for iteration in range(iterations + 1):
         means = (first + means) / (total + 1)
         scatter = np.maximum(second - 2 * first * means + total * means**2, 0)

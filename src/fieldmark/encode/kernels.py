@@ -6,24 +6,30 @@ from numba import njit
 from fieldmark.types import Array
 
 
-@njit(cache=True, nogil=True)
-def survivors(inside: Array, owner: Array, likeness: Array, words: int) -> Array:
-    """Equal shares, in each region, for the descriptors that are most like their word; shape (regions, n)."""
-    shares = np.zeros(inside.shape, np.float32)
-    best = np.empty(words, np.int64)
+@njit(cache=True, nogil=True, fastmath=True)
+def pool_closest(kernel: Array, inside: Array, owner: Array) -> Array:
+    """Each region's mean row of `kernel`, over the descriptors in it that are most like their word.
+
+    Sums are in float64: whitening magnifies their rounding errors a thousandfold.
+    """
+    words = kernel.shape[1]
+    means, best = np.zeros((len(inside), words)), np.empty(words, np.int64)
+    kept = np.zeros((len(owner), len(inside)), np.bool_)
     for region in range(len(inside)):
         best[:] = -1
-        count = 0
-        for i in range(len(owner)):
-            if inside[region, i]:
-                rival = best[owner[i]]
-                count += rival < 0
-                if rival < 0 or likeness[i] > likeness[rival]:
-                    best[owner[i]] = i
-        for i in best:
-            if i >= 0:
-                shares[region, i] = 1 / count
-    return shares
+        for i, word in enumerate(owner):
+            if inside[region, i] and (best[word] < 0 or kernel[i, word] > kernel[best[word], word]):
+                best[word] = i
+        for winner in best:
+            if winner >= 0:
+                kept[winner, region] = True
+    for i in range(len(owner)):
+        for region in range(len(inside)):
+            if kept[i, region]:
+                row, total = kernel[i], means[region]
+                for word in range(words):
+                    total[word] += row[word]
+    return means / np.maximum(kept.sum(axis=0), 1).reshape(-1, 1)
 
 
 @njit(cache=True, nogil=True, fastmath=True)

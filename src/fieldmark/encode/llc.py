@@ -19,7 +19,9 @@ def llc_codes(vectors: Array, words: Array) -> tuple[Array, Array]:
     from fieldmark.encode.kernels import local_systems
 
     chunks = (vectors[start : start + CHUNK] for start in range(0, max(len(vectors), 1), CHUNK))
-    found = [local_systems(chunk, words, closeness(chunk, words), min(NEIGHBOURS, len(words)), RIDGE) for chunk in chunks]
+    found = [
+        local_systems(chunk, words, closeness(chunk, words), min(NEIGHBOURS, len(words)), RIDGE) for chunk in chunks
+    ]
     neighbours, systems = (np.concatenate(each) for each in zip(*found, strict=True))
     codes = np.linalg.solve(systems, np.ones((*neighbours.shape, 1)))[..., 0]
     return neighbours, (codes / codes.sum(axis=1, keepdims=True)).astype(np.float32)

@@ -46,7 +46,9 @@ class ChannelEncoder(Encoder):
             vectors = np.concatenate([each[name].vectors for each in gathered])
             points = np.concatenate([each[name].points for each in gathered])
             if not len(vectors):
-                raise InputError(f"No training photo has any {name} features; use --set sampling=grid or smaller sizes.")
+                raise InputError(
+                    f"No training photo has any {name} features; use --set sampling=grid or smaller sizes."
+                )
             self.channels_[name] = self.learn_channel(name, LocalFeatures(vectors, points), rng)
 
     def encode(self, description: Description, regions: Regions) -> Array:

@@ -38,7 +38,9 @@ class PointSets(ChannelEncoder):
 
     def encode(self, description: Description, regions: Regions) -> Array:
         channels = description.evidence.items()
-        reduced = np.hstack([(f.vectors - self.channels_[name]["mean"]) @ self.channels_[name]["axes"] for name, f in channels])
+        reduced = np.hstack(
+            [(f.vectors - self.channels_[name]["mean"]) @ self.channels_[name]["axes"] for name, f in channels]
+        )
         reduced = np.clip(reduced + self.resolution / 2, 0, self.resolution - 1).astype(np.int16)
         sets = np.full((len(regions.boxes), self.points, reduced.shape[1]), -1, np.int16)
         for points, inside in zip(sets, regions.contain(next(iter(channels))[1].points), strict=True):

@@ -75,7 +75,9 @@ class PartTemplates(Locator):
     def learn(self, gathered: list[Candidates]) -> None:
         rng, count = np.random.default_rng(self.seed), max(self.parts, 10_000 // len(gathered))
         chances = [(1 + photo.bias.astype(float) / max(self.salience, 1e-9)) ** 2 + 1e-9 for photo in gathered]
-        tokens = np.concatenate([p.features[rng.choice(len(c), count, p=c / c.sum())] for p, c in zip(gathered, chances, strict=True)])
+        tokens = np.concatenate(
+            [p.features[rng.choice(len(c), count, p=c / c.sum())] for p, c in zip(gathered, chances, strict=True)]
+        )
         start = kmeans(tokens, self.parts, rng)
         start = np.resize(start, (self.parts, start.shape[1]))
         self.templates_, self.relations_, self.usage_ = learn(start, gathered, self.rules, max_iter=self.max_iter)
@@ -92,7 +94,9 @@ class PartTemplates(Locator):
 
         size = np.linalg.norm(_spread(salience[None] ** 2, photo.places)[1]) + 1e-3
         distance = np.square(photo.places[chosen[visible], None] - photo.places).sum(axis=2)
-        logits = unit(self.templates_[visible]) @ photo.features.T / SOFTNESS - distance / (2 * (self.reach * size) ** 2)
+        logits = unit(self.templates_[visible]) @ photo.features.T / SOFTNESS - distance / (
+            2 * (self.reach * size) ** 2
+        )
         members = np.zeros((self.parts + 1, len(salience)), np.float32)
         members[0], members[visible + 1] = 1, softmax(logits, axis=0)
 

@@ -100,7 +100,7 @@ class WindowTemplates(Windows):
             self.facing_ = _principal_side(np.stack([self._lean(views) for views, _ in gathered]))
         photos = [self.candidates(*each)[0] for each in gathered]
         home = _layout(tuple(self.sizes), tuple(self.counts), (1.0, 1.0), 0.0)[2].argmax(axis=1)
-        start = sum(photo.features[home] for photo in photos) / np.float32(len(photos))
+        start = np.mean([photo.features[home] for photo in photos], axis=0)
         self.templates_, self.relations_, self.usage_ = learn(start, photos, self.rules, max_iter=self.max_iter)
 
     @property
@@ -127,7 +127,9 @@ class WindowTemplates(Windows):
     def regions(self, description: Description) -> Regions:
         views, extent = self.gather(description)
         photo, mirrored = self.candidates(views, extent)
-        chosen = detect(fitness(self.templates_, photo), photo.places, self.relations_, self.rules, at_least=sum(self.counts))
+        chosen = detect(
+            fitness(self.templates_, photo), photo.places, self.relations_, self.rules, at_least=sum(self.counts)
+        )
         windows = _layout(tuple(self.sizes), tuple(self.counts), extent, self.alpha)[0][chosen]
         if mirrored:
             windows[:, 0] = 1 - windows[:, 0]

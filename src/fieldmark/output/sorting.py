@@ -28,7 +28,9 @@ def outside(target: Path, photos: list[Photo], sources: list[Path]) -> list[Phot
     real = target.resolve()
     if any(real == source.resolve() for source in sources):
         raise InputError(f"{target} is the folder being read; sort into another folder.")
-    copies = tuple(source / real.relative_to(source.resolve()) for source in sources if source.resolve() in real.parents)
+    copies = tuple(
+        source / real.relative_to(source.resolve()) for source in sources if source.resolve() in real.parents
+    )
     return [photo for photo in photos if not any(Path(photo.source).is_relative_to(folder) for folder in copies)]
 
 

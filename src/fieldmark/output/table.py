@@ -96,7 +96,9 @@ class AnswerFile:
         raise self._not_ours()
 
     def _not_ours(self) -> InputError:
-        return InputError(f"{self.path} exists and is not from this model with these columns; name another file or pass --overwrite.")
+        return InputError(
+            f"{self.path} exists and is not from this model with these columns; name another file or pass --overwrite."
+        )
 
     def holds(self, photo: Photo) -> bool:
         """Whether a row answers for this photo or box. Each row does so once."""

@@ -132,7 +132,11 @@ def _prepare(image: Image.Image, photo: Photo, detail: int | None, *, own: bool)
 
     shrink = max(1, int(math.sqrt(width * height) / detail)) if detail else 1
     done = 1
-    if own and shrink > 1 and (draft := image.draft(None, (max(image.width // shrink, 1), max(image.height // shrink, 1)))):
+    if (
+        own
+        and shrink > 1
+        and (draft := image.draft(None, (max(image.width // shrink, 1), max(image.height // shrink, 1))))
+    ):
         done = round(max(size) / max(draft[1]))
     profile = image.info.get("icc_profile")
     image = _plain(image)

@@ -23,7 +23,9 @@ def read_detections(file: Path, min_confidence: float = MIN_CONFIDENCE) -> Listi
             if frame.get("failure") or frame["detections"] is None:
                 photos.append(Photo(path, problem=f"MegaDetector failed on it ({frame.get('failure')})"))
                 continue
-            boxes = [d["bbox"] for d in frame["detections"] if str(d["category"]) in animals and d["conf"] >= min_confidence]
+            boxes = [
+                d["bbox"] for d in frame["detections"] if str(d["category"]) in animals and d["conf"] >= min_confidence
+            ]
             found = [Photo(path, (float(x), float(y), float(w), float(h)), relative=True) for x, y, w, h in boxes]
             photos += found or [Photo(path, empty=True)]
     except InputError:

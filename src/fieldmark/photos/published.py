@@ -17,7 +17,9 @@ def read_published(folder: Path, split: str | None) -> Listing | None:
             try:
                 return Listing(reader(folder, split))
             except (OSError, ValueError, KeyError, ElementTree.ParseError) as error:
-                raise InputError(f"{folder} looks like {name} but is incomplete ({error}); unpack all of it.") from error
+                raise InputError(
+                    f"{folder} looks like {name} but is incomplete ({error}); unpack all of it."
+                ) from error
     return None
 
 

@@ -45,8 +45,12 @@ def _rows(table: Path, needed: list[str]) -> Iterator[tuple[int, dict[str, str],
                         raise InputError(f"{table}, row {number}: two columns are named {twice[0]}; remove one.")
                     header = names
                 elif header and any(cells):
-                    if any(cells[len(header) :]) or any("\n" in c for n, c in zip(header, cells, strict=False) if n == "label"):
-                        raise InputError(f"{table}, row {number}: its cells do not fit the header; check its quotes and {delimiter!r}.")
+                    if any(cells[len(header) :]) or any(
+                        "\n" in c for n, c in zip(header, cells, strict=False) if n == "label"
+                    ):
+                        raise InputError(
+                            f"{table}, row {number}: it does not fit the header; check its quotes and {delimiter!r}."
+                        )
                     yield number, dict(zip(header, cells, strict=False)), delimiter
         except csv.Error as error:
             if header:

@@ -6,18 +6,18 @@ that cannot be read or written is computed instead.
 
 import os
 import threading
-import zipfile
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 from platformdirs import user_cache_path
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
 
 from fieldmark.files import replacing
 from fieldmark.types import Array
 
 MAX_BYTES = 4_000_000_000
-SUFFIX = ".features.npz"
+SUFFIX = ".features"
 
 
 class FeatureCache:
@@ -33,9 +33,8 @@ class FeatureCache:
         return self.folder / key[:2] / (key + SUFFIX)
 
     def get(self, key: str) -> dict[str, Array] | None:
-        with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile):
-            with self._path(key).open("rb") as file, np.load(file) as entry:
-                arrays = dict(entry)
+        with suppress(OSError, SafetensorError):
+            arrays = load(self._path(key).read_bytes())
             with suppress(OSError):
                 os.utime(self._path(key))
             return arrays
@@ -46,8 +45,7 @@ class FeatureCache:
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             with replacing(path, durable=False) as file:
-                np.savez(file, allow_pickle=False, **arrays)
-                size = file.tell()
+                size = file.write(save({name: array.copy() for name, array in arrays.items()}))  # it needs C order
             with self._lock:
                 room = self._room.get(path.parent, 0) - size
                 self._room[path.parent] = room if room >= 0 else self._trim(path.parent)

@@ -23,7 +23,9 @@ def font(size: int, bold: bool = False) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(Path(get_data_path(), "fonts", "ttf", f"DejaVuSans{'-Bold' if bold else ''}.ttf"), size)
 
 
-def write(draw: ImageDraw.ImageDraw, at: tuple, text: str, room: float, size: int = 14, fill: str = INK, bold: bool = False) -> None:
+def write(
+    draw: ImageDraw.ImageDraw, at: tuple, text: str, room: float, size: int = 14, fill: str = INK, bold: bool = False
+) -> None:
     """A line of text, cut short to fit its room."""
     text = " ".join(text.split())[:300]
     while len(text) > 1 and font(size, bold).getlength(text) > room:
@@ -52,7 +54,9 @@ def deciding(parts: list[Part]) -> list[Part]:
 def plate(explanation: Explanation) -> Image.Image:
     picture, parts, training = decode(explanation.photo, 2 * PHOTO), deciding(explanation.parts), explanation.training
     scale = PHOTO / max(picture.image.size)
-    photo = picture.image.resize((max(1, round(picture.image.width * scale)), max(1, round(picture.image.height * scale))))
+    photo = picture.image.resize(
+        (max(1, round(picture.image.width * scale)), max(1, round(picture.image.height * scale)))
+    )
     own, strip = 2 * MARGIN + max(photo.width, 300), EXAMPLES * (TILE + GAP)
     columns = {explanation.label: own + TILE + 24, explanation.rival: own + TILE + strip + 42}
     width = own + TILE + 2 * strip + 36 + MARGIN
@@ -61,7 +65,8 @@ def plate(explanation: Explanation) -> Image.Image:
 
     write(draw, (MARGIN, 24), f"{explanation.label}", width - 2 * MARGIN, 28, bold=True)
     verdict = {"ok": "", "unsure": "Unsure. ", "unknown": "Like nothing trained; this is only the closest class. "}
-    summary = f"{verdict[explanation.status]}Confidence {explanation.confidence:.0%}, ahead of {explanation.rival} by {explanation.margin:.3f}"
+    summary = f"{verdict[explanation.status]}Confidence {explanation.confidence:.0%}, "
+    summary += f"ahead of {explanation.rival} by {explanation.margin:.3f}"
     write(draw, (MARGIN, 64), summary, width - 2 * MARGIN, 16, FAINT)
     draw.line((MARGIN, 98, width - MARGIN, 98), RULE, 2)
     write(draw, (own, TOP - 28), "This photo", TILE, bold=True)

@@ -1,0 +1,58 @@
+"""Whole processes on an empty feature cache, from JPEG files to the model or the rows.
+
+python benchmarks/speed.py parts [SET]      beside the PyTorch peer
+python benchmarks/speed.py templates
+"""
+
+import csv
+import io
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+from common import CACHE, DATA, FIELDMARK, RESULTS, best_time, process
+
+PEER = [sys.executable, Path(__file__).with_name("peer.py")]
+
+
+def accuracy(rows):
+    return np.mean([Path(row[0]).parent.name == row[1] for row in rows])
+
+
+def main(method, name="birds200"):
+    square = np.ones((2000, 2000), np.float32)
+    print(f"A float32 matrix product: {2 * 2000**3 / best_time(lambda: square @ square) / 1e9:.0f} GFLOP/s")
+    print(f"fieldmark --help: {min(process(*FIELDMARK, '--help')[0] for _ in range(5)):.2f} s")
+    folder, model = DATA / name, RESULTS / f"speed-{method}.fieldmark"
+    runs = {
+        "Fieldmark": ([*FIELDMARK, "train", folder, "-o", model, "--method", method], [*FIELDMARK, "predict", model])
+    }
+    if method == "parts":
+        runs["peer"] = (
+            [*PEER, "train", folder / "train", RESULTS / "peer.npz"],
+            [*PEER, "predict", RESULTS / "peer.npz"],
+        )
+    times = {}
+    shutil.rmtree(CACHE, ignore_errors=True)
+    for who, (train, predict) in runs.items():
+        trained, memory, _ = process(*train)
+        predicted, predict_memory, out = process(*predict, folder / "test")
+        rows = [row for row in csv.reader(io.StringIO(out)) if row[0] != "path"]
+        times[who] = np.array([trained, predicted])
+        print(
+            f"{who}: train {trained:.1f} s in {memory:.2f} GB; predict {len(rows)} photos in {predicted:.1f} s "
+            f"({len(rows) / predicted:.1f} a second) in {predict_memory:.2f} GB; accuracy {accuracy(rows):.1%}",
+            flush=True,
+        )
+    print(f"The model is {model.stat().st_size / 1e6:.1f} MB")
+    if "peer" in times:
+        print(
+            "Fieldmark is {:.2f} times as fast in train and {:.2f} in predict".format(
+                *times["peer"] / times["Fieldmark"]
+            )
+        )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,115 @@
+"""Explanations, novelty, calibration and the estimate. Run parts.py first, for its models.
+
+python benchmarks/trust.py [marks] [masking] [novelty] [calibration] [copies]
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from common import RESULTS
+from parts import labels, peer_features
+from PIL import Image
+from sets import first, split
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+
+from fieldmark import Photo, Recognizer, load, read_labelled
+from fieldmark.demo.birds import write_birds
+
+
+def placed(explanation):
+    return [part for part in explanation.parts if part.box]
+
+
+def marks():
+    """The top part covers a mark if it holds the mark's centre."""
+    with tempfile.TemporaryDirectory() as folder:
+        truth, test = write_birds(Path(folder)), read_labelled(folder, "test")
+        for method in ("templates", "parts"):
+            model, covered, counts = Recognizer(method).fit(read_labelled(folder)), [], []
+            for photo in test:
+                if (why := model.explain(photo)).label == photo.label:
+                    (x, y, width, height), mark = placed(why)[0].box, truth[photo.path]
+                    covered.append(x <= mark[0] + mark[2] / 2 <= x + width and y <= mark[1] + mark[3] / 2 <= y + height)
+                    counts.append(len(placed(why)))
+            print(
+                f"{method}: the top part covers the mark in {sum(covered)} of {len(covered)} right answers "
+                f"({len(test)} photos); at least {min(counts)} parts are shown"
+            )
+
+
+def masking():
+    """A grey box of the top part's size, on the top part and on another part chosen at random."""
+    model, rng, margins = load(RESULTS / "birds200.fieldmark"), np.random.default_rng(0), []
+    for photo in first(split("birds200")[1], 1):
+        parts, pictures = placed(why := model.explain(photo)), []
+        for x, y, width, height in (parts[0].box, parts[rng.integers(1, len(parts))].box):
+            left, top = x + (width - parts[0].box[2]) // 2, y + (height - parts[0].box[3]) // 2
+            pictures.append(Image.open(photo.path).convert("RGB"))
+            pictures[-1].paste((128, 128, 128), (left, top, left + parts[0].box[2], top + parts[0].box[3]))
+        best, rival = np.searchsorted(model.classes_, [why.label, why.rival])
+        logs = np.log(model.predict_proba(pictures)) * model.calibration_.temperature
+        margins.append([why.margin, *(logs[:, best] - logs[:, rival])])
+    before, top, other = np.transpose(margins)
+    reach = 1.96 * np.std(other - top) / np.sqrt(len(top))
+    print(
+        f"Mean margin on {len(top)} photos {before.mean():.3f}; "
+        f"it falls by {np.mean(before - top):.3f} under the top part's "
+        f"mask and {np.mean(before - other):.3f} under a random part's; "
+        f"difference {np.mean(other - top):.3f} ± {reach:.3f}"
+    )
+
+
+def novelty():
+    train, test = split("birds200")
+    withheld = np.random.default_rng(0).permutation(np.unique(labels(train)))[:50]
+    kept, new = ~np.isin(labels(train), withheld), np.isin(labels(test), withheld)
+    model = Recognizer().fit([photo for photo, keep in zip(train, kept, strict=True) if keep])
+    scores = np.array([answer.novelty for answer in model.answers(test)])
+    head = LogisticRegression(max_iter=1000).fit(
+        peer_features("birds200", "train", train)[kept, 0], labels(train)[kept]
+    )
+    theirs = -head.predict_proba(peer_features("birds200", "test", test)[:, 0]).max(axis=1)
+    print(
+        f"AUROC {roc_auc_score(new, scores):.3f} (probe {roc_auc_score(new, theirs):.3f}); known photos not unknown "
+        f"{np.mean(scores[~new] <= 0.5):.1%}; withheld species unknown {np.mean(scores[new] > 0.5):.1%}"
+    )
+    for name, photos in (("leaves", split("leaves")[1]), ("scene15", first(split("scene15")[1], 40))):
+        print(f"{name}: {np.mean([a.status == 'unknown' for a in model.answers(photos)]):.1%} of {len(photos)} unknown")
+
+
+def report(name, model):
+    answers = list(model.answers(split(name)[1]))
+    right, confidence = np.array([(a.label == a.photo.label, a.confidence) for a in answers]).T
+    error = np.abs(np.bincount((confidence * 15).astype(int).clip(max=14), right - confidence)).sum() / len(right)
+    ok, (low, high) = np.array([a.status == "ok" for a in answers]), model.estimate_["interval"]
+    print(
+        f"{name}: estimate {model.estimate_['accuracy']:.1%} ({low:.1%} to {high:.1%}), test {right.mean():.1%}; "
+        f"ECE {error:.3f}; {ok.mean():.0%} ok, of which {right[ok].mean():.1%} right"
+    )
+
+
+def calibration():
+    for name in ("birds200", "leaves", "birds-uncropped"):
+        report(name, load(RESULTS / f"{name}.fieldmark"))
+
+
+def copies():
+    """Each training photo three times: itself, a renamed copy, and for the smaller sets a resized one."""
+    for name in ("birds200", "leaves", "birds-uncropped"):
+        train = split(name)[0]
+        third = [Photo(photo.path.read_bytes(), label=photo.label) for photo in train]
+        if name != "birds200":
+            third = [
+                Photo(i.resize((i.width * 3 // 4, i.height * 3 // 4)), label=p.label)
+                for p in train
+                for i in [Image.open(p.path)]
+            ]
+        report(name, Recognizer().fit(train + train + third))
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ("marks", "masking", "novelty", "calibration", "copies"):
+        globals()[name]()
