@@ -118,6 +118,7 @@ def test_tables_as_spreadsheets_save_them(tmp_path, text):
         ("path,label,Label\n1.jpg,a,b", "two columns"),
         ("path,label,x,y,width,height\n1.jpg,a,1,1,5,5\n2.jpg,a,1,1,0,5", "row 3: the box has no area"),
         ("path,label,x,y,width,height\n1.jpg,a,1,1,,5", "row 2: a box needs four"),
+        ("path,label,x,y,w,h\n1.jpg,a,1,1,5,5", "row 2: a box needs four"),
         ("path,label,x,y,width,height\n1.jpg,a,0.1,0.1,0.5,0.5", "in pixels"),
         ("path;label;x;y;width;height\n1.jpg;a;1.234;1;5;5", "thousands"),
         ("path,label,split\n1.jpg,a,holdout", "row 2: the split"),

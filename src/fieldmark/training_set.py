@@ -41,7 +41,7 @@ def labelled(
     """Photos that carry their labels and groups, and the labels as an array."""
     photos = as_photos(items)
     names = [photo.label for photo in photos] if labels is None else list(labels)
-    ties = [photo.group for photo in photos] if groups is None else list(groups)
+    ties = [photo.group for photo in photos] if groups is None else [tie if tie == tie else None for tie in groups]
     if not len(photos) == len(names) == len(ties):
         raise InputError(
             f"There are {len(photos)} photos but {len(names)} labels and {len(ties)} groups; give one each."

@@ -15,6 +15,7 @@ from fieldmark.photos.photo import Listing, Photo, class_name, some
 
 BOX = ("x", "y", "width", "height")
 COLUMNS = ("path", "label", *BOX, "group", "split", "status")
+NOT_OK = ("unsure", "unknown", "empty", "error")
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
@@ -64,14 +65,14 @@ def _number(cell: str, delimiter: str, where: str) -> float:
     if re.fullmatch(rf"-?[1-9]\d{{0,2}}[{'.,' if delimiter == ';' else ','}]\d{{3}}", cell):
         raise InputError(f"{where}: {cell} could hold a decimal or a thousands mark; write it in whole pixels.")
     if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?", cell):
-        raise InputError(f"{where}: a box needs four numbers, x, y, width and height, and {cell!r} is not one.")
+        raise InputError(f"{where}: a box needs four numbers (x, y, width, height), not {cell!r}; or pass --no-boxes.")
     return float(cell.replace(",", "."))
 
 
 def _box(row: dict[str, str], delimiter: str, where: str) -> tuple[float, float, float, float] | None:
     cells = [row.get(name, "") for name in BOX]
-    if not any(cells[:2]) or not row.keys() & {"width", "height"}:
-        return None  # alone, width and height are the photo's size, and x and y a place on a map
+    if not any(cells) or not row.keys() & {"x", "y"}:
+        return None  # alone, width and height are the photo's size
     x, y, width, height = (_number(cell, delimiter, where) for cell in cells)
     if width <= 0 or height <= 0:
         raise InputError(f"{where}: the box has no area (width {width:g}, height {height:g}); correct or clear it.")
@@ -91,7 +92,7 @@ def read_table(table: Path, split: str | None, *, labelled: bool, boxes: bool = 
     passed: dict[str, list[int]] = {}
     for number, row, delimiter in _rows(table, ["path", "label"] if labelled else ["path"]):
         where, part = f"{table}, row {number}", row.get("split", "").lower()
-        if labelled and "novelty" in row and row.get("status", "ok").lower() != "ok":
+        if labelled and row.get("status", "").lower() in NOT_OK:
             passed.setdefault("whose status is not ok", []).append(number)
         elif missing := [name for name in ("path", "label")[: 1 + labelled] if not row.get(name)]:
             passed.setdefault(f"with no {missing[0]}", []).append(number)

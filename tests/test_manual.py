@@ -1,0 +1,66 @@
+"""The demo, and the manual's examples on the demo's drawings."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+import fieldmark
+from fieldmark.demo.birds import write_birds
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+def covered(model, folder, marks):
+    """For each right answer, whether its top part holds the centre of the planted mark."""
+    for photo in fieldmark.read_labelled(folder, "test"):
+        if (why := model.explain(photo)).label == photo.label:
+            (x, y, width, height), mark = why.parts[0].box, marks[photo.path]
+            yield x <= mark[0] + mark[2] / 2 <= x + width and y <= mark[1] + mark[3] / 2 <= y + height
+
+
+def test_the_demo_is_right_for_the_right_reason(cli, tmp_path):
+    assert "explanation.png" in cli("demo", tmp_path).out and (tmp_path / "explanation.png").exists()
+    found = list(covered(fieldmark.load(tmp_path / "warblers.fieldmark"), tmp_path, write_birds(tmp_path)))
+    assert len(found) >= 0.85 * 75 and sum(found) >= 0.9 * len(found)
+
+
+def test_the_demo_keeps_out_of_a_folder_with_other_files(cli, tmp_path):
+    (tmp_path / "mine.txt").touch()
+    assert cli("demo", tmp_path).refused("other files")
+
+
+def test_the_default_method_finds_the_planted_marks(data, tmp_path):
+    marks = write_birds(tmp_path)
+    found = list(covered(fieldmark.Recognizer().fit(fieldmark.read_labelled(tmp_path)), tmp_path, marks))
+    assert len(found) >= 0.95 * 75 and sum(found) >= 0.9 * len(found)
+
+
+def test_the_default_method_on_real_leaves(data):
+    model = fieldmark.Recognizer().fit(fieldmark.read_labelled(data / "leaves"))
+    assert model.estimate_["accuracy"] > 0.85
+    birds = sorted((data / "birds200" / "train").glob("*/*"))[::150]
+    assert {answer.status for answer in model.answers(birds)} == {"unknown"}
+
+
+def test_the_guides_commands_run(cli, backbone, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_birds(Path("photos"), per_class=4)
+    for line in "".join(blocks("guide.md", "sh")).splitlines():
+        words = shlex.split(line)[1:]
+        outcome = cli(*words, "--backbone", backbone)
+        assert outcome.status == 0, outcome.err
+    assert len(list(Path("sorted").glob("*/*"))) == 20 and Path("why.png").exists()
+
+
+@pytest.mark.parametrize("page", ["reference.md", "toolbox.md"])
+def test_the_python_examples_run(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    write_birds(Path("photos"), per_class=3)
+    exec("\n".join(blocks(page, "python")), {})
+    assert capsys.readouterr().out
