@@ -7,6 +7,7 @@ in its favour. Its features are kept in results/, and so are the trained models,
 """
 
 import sys
+import warnings
 from dataclasses import replace
 from functools import partial
 
@@ -63,6 +64,7 @@ def ablation(train, test):
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", "The number of unique classes")
     cuts = []
     for name in sys.argv[1:] or NAMES:
         train, test = split(name)

@@ -82,8 +82,10 @@ def tune(blocks: Blocks, y: Array, groups: Array) -> tuple[Array, Array]:
     classes, blocks = y.max() + 1, blocks[rows]
     folds = [(train, test) for train, test in make_folds(y, groups[rows], 3, rng) if len(set(y[train])) == classes]
     folds = folds[: 2 if len(y) == TUNING_PHOTOS else 3]
-    if not folds:
-        return prior, BLEND
+    if not folds:  # with nothing to tell what matters, the whole photo's last channel is the safest
+        prior[channel < channels - 1] /= 4
+        prior[channels - 1] *= 5
+        return prior / prior.sum(), BLEND
 
     kernels = [np.empty((len(prior), len(y), len(train)), np.float32) for train, _ in folds]
     near = [np.empty((len(prior), len(test), classes), np.float32) for _, test in folds]
