@@ -103,8 +103,8 @@ def explain(
         f"{explanation.label} ({explanation.status}, confidence {explanation.confidence:.0%}), "
         f"ahead of {explanation.rival} by {explanation.margin:.3f}"
     )
-    shown, rest = explanation.parts[:8], explanation.parts[8:]
-    for part in shown:
+    rest = [part for part in explanation.parts[8:] if part.box]
+    for part in (part for part in explanation.parts if part not in rest):
         show.say(f"{part.contribution:+8.3f}  {part.name}" + (f" at {list(part.box)}" if part.box else ""))
     if rest:
         show.say(f"{sum(part.contribution for part in rest):+8.3f}  {len(rest)} other parts")

@@ -37,7 +37,7 @@ Backbone = Annotated[
 
 @app.command()
 def demo(folder: Annotated[Path, Argument(metavar="[FOLDER]")] = Path("fieldmark-demo")) -> None:
-    """Draw look-alike birds, then train, evaluate and explain; no download."""
+    """Train, evaluate and explain on drawn birds; no download."""
     from fieldmark.cli import training
 
     training.demo(folder)
@@ -127,7 +127,7 @@ def check(
     no_boxes: NoBoxes = False,
     jobs: Jobs = None,
 ) -> None:
-    """Find unreadable files, duplicates, rare classes and likely wrong labels; changes nothing."""
+    """Find bad files, duplicates and likely wrong labels."""
     from fieldmark.cli import training
 
     training.check(data, json, method, backbone, not no_boxes, jobs)

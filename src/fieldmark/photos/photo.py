@@ -79,7 +79,8 @@ def similar_names(names: Iterable[str]) -> list[list[str]]:
 
 def class_name(text: str) -> str:
     """One spelling for names that look the same."""
-    return " ".join(unicodedata.normalize("NFC", os.fsencode(text).decode(errors="replace")).split())
+    text = text.encode(errors="surrogateescape").decode(errors="backslashreplace")  # a folder's name may be any bytes
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 @dataclass
