@@ -36,7 +36,8 @@ def vlfeat(grey, step):
     library.vl_dsift_new_basic.restype = ctypes.POINTER(ctypes.c_int)
     library.vl_set_num_threads(1)
     state, pixels = library.vl_dsift_new_basic(*grey.shape[::-1], step, 4), grey.astype(np.float32)
-    state[12] = 1  # useFlatWindow follows the size, steps, bounds and geometry; its setter is inline
+    assert state[8:14] == [8, 4, 4, 4, 4, 0]
+    state[13] = 1  # useFlatWindow follows the geometry; its setter is inline, so the library lacks it
     return best_time(lambda: library.vl_dsift_process(state, pixels.ctypes.data_as(ctypes.c_void_p)), 30)
 
 

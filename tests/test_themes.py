@@ -10,10 +10,10 @@ from fieldmark.classify.theme_loops import e_step
 from fieldmark.classify.themes import ThemeModel
 
 THEMES = np.kron(np.eye(4), np.full(5, 0.2))
-THETA = np.array([[0.1, 0.1, 1, 1], [2, 0.5, 0.1, 0.1], [0.5, 2, 0.1, 0.1]])
+THETA = np.array([[0.05, 0.05, 0.5, 0.5], [0.8, 0.2, 0.05, 0.05], [0.2, 0.8, 0.05, 0.05]])
 
 
-def corpus(rng, per_class=60):
+def corpus(rng, per_class=100):
     y = np.repeat(range(3), per_class)
     return np.array([rng.multinomial(200, rng.dirichlet(THETA[c]) @ THEMES) for c in y]), y
 
@@ -61,7 +61,7 @@ def test_the_bound_never_falls(seed, patches):
 def test_planted_themes_and_mixtures_are_recovered(rng):
     model = ThemeModel(themes=4, patches=0, smoothing=0.1, max_iter=300).fit(*corpus(rng))
     distances = cdist(THEMES, model.theme_words, "cityblock")
-    assert distances.min(axis=1).max() < 0.2  # of a possible 2
+    assert distances.min(axis=1).max() < 0.15  # of a possible 2
     assert model.mixtures[:, distances.argmin(axis=1)] == pytest.approx(
         THETA / THETA.sum(axis=1, keepdims=True), abs=0.08
     )

@@ -29,29 +29,35 @@ def e_step(
     """
     themes = exp_b.shape[1]
     bounds, logs = np.empty(len(counts)), np.empty(gammas.shape)
-    exp_a, pull = np.empty(themes), np.empty(themes)
+    exp_a = np.empty(themes)
     for i in range(len(counts)):
         present, gamma, prior, a = np.flatnonzero(counts[i]), gammas[i], priors[i], logs[i]
-        scale, change = np.empty(len(present)), np.inf
+        # The photo's own words, a row for each theme, so that the loops below are long and in order.
+        n, own = counts[i][present], np.empty((themes, len(present)))
+        for j, word in enumerate(present):
+            for k in range(themes):
+                own[k, j] = exp_b[word, k]
+        scale, weights, change = np.empty(len(n)), np.empty(len(n)), np.inf
         for iteration in range(iterations + 1):
             whole = _digamma(gamma.sum())
             for k in range(themes):
                 a[k] = _digamma(gamma[k]) - whole
                 exp_a[k] = math.exp(max(a[k], -200.0))
-            for j, word in enumerate(present):
-                total, row = 1e-200, exp_b[word]
-                for k in range(themes):
-                    total += exp_a[k] * row[k]
-                scale[j] = total
+            scale[:] = 1e-200
+            for k in range(themes):
+                row, factor = own[k], exp_a[k]
+                for j in range(len(n)):
+                    scale[j] += factor * row[j]
             if iteration == iterations or change < 1e-3 * themes:
                 break
-            pull[:], change = 0, 0.0
-            for j, word in enumerate(present):
-                weight, row = counts[i, word] / scale[j], exp_b[word]
-                for k in range(themes):
-                    pull[k] += weight * row[k]
+            for j in range(len(n)):
+                weights[j] = n[j] / scale[j]
+            change = 0.0
             for k in range(themes):
-                new = prior[k] + exp_a[k] * pull[k]
+                row, pull = own[k], 0.0
+                for j in range(len(n)):
+                    pull += weights[j] * row[j]
+                new = prior[k] + exp_a[k] * pull
                 change, gamma[k] = change + abs(new - gamma[k]), new
         bound = math.lgamma(prior.sum()) - math.lgamma(gamma.sum())
         for k in range(themes):

@@ -19,20 +19,21 @@ def moments(vectors: Array, inside: Array, priors: Array, means: Array, variance
     from fieldmark.encode.kernels import add_moments
 
     count, dimensions = means.shape
-    weights = np.vstack([(means / variances).T, -0.5 / variances.T]).astype(np.float32)
-    offsets = (np.log(priors) - 0.5 * (np.log(variances) + means**2 / variances).sum(axis=1)).astype(np.float32)
+    offsets = np.log(priors) - 0.5 * (np.log(variances) + means**2 / variances).sum(axis=1)
+    weights = np.vstack([(means / variances).T, -0.5 / variances.T, offsets]).astype(np.float32)
     # Descriptors that lie in the same set of regions are summed once.
     _, first, cell = np.unique(
         np.sqrt(np.arange(2.0, len(inside) + 2)) ** 1.01 @ inside, return_index=True, return_inverse=True
     )
-    sums, totals = np.zeros((len(first), count, 2 * dimensions), np.float32), np.zeros((len(first), count), np.float32)
+    sums, buffer = np.zeros((len(first), count, len(weights)), np.float32), np.ones((CHUNK, len(weights)), np.float32)
     for start in range(0, len(vectors), CHUNK):
         chunk = vectors[start : start + CHUNK]
-        powers = np.hstack([chunk, chunk * chunk])
-        add_moments(powers, powers @ weights, offsets, cell[start : start + CHUNK], totals, sums)
-    cells = inside[:, first].astype(np.float32)
-    sums = np.tensordot(cells, sums, 1)
-    return (cells @ totals)[..., None], sums[..., :dimensions], sums[..., dimensions:]
+        powers = buffer[: len(chunk)]  # x, x² and 1
+        powers[:, :dimensions], powers[:, dimensions:-1] = chunk, chunk * chunk
+        logits = powers @ weights
+        add_moments(powers, logits, logits.max(axis=1), cell[start : start + CHUNK], sums)
+    sums = np.tensordot(inside[:, first].astype(np.float32), sums, 1)
+    return sums[..., -1:], sums[..., :dimensions], sums[..., dimensions:-1]
 
 
 def fisher_vectors(vectors: Array, inside: Array, priors: Array, means: Array, variances: Array) -> Array:

@@ -82,23 +82,26 @@ def local_systems(vectors: Array, words: Array, closeness: Array, count: int, ri
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def add_moments(powers: Array, logits: Array, offsets: Array, cell: Array, totals: Array, sums: Array) -> None:
+def add_moments(powers: Array, logits: Array, tops: Array, cell: Array, sums: Array) -> None:
     """Add each row of `powers`, times its posterior for each likely Gaussian, to its cell's sums."""
-    likely, chances = np.empty(len(offsets), np.int64), np.empty(len(offsets), np.float32)
+    gaussians = logits.shape[1]
+    likely, chances = np.empty(gaussians + 1, np.uint64), np.empty(gaussians, np.float32)
+    flags = np.zeros((gaussians + 7) // 8 * 8, np.uint8)
+    eights = flags.view(np.uint64)
     for i in range(len(powers)):
-        row, values, top = logits[i], powers[i], np.float32(-3e38)
-        for k in range(len(row)):
-            row[k] += offsets[k]
-            top = max(top, row[k])
+        row, values, top = logits[i], powers[i], tops[i]
         count, bar, total = 0, top - np.float32(13.8), np.float32(0)
-        for k in range(len(row)):
-            likely[count] = k
-            count += row[k] > bar
+        for k in range(gaussians):
+            flags[k] = row[k] > bar
+        for group in range(len(eights)):
+            if eights[group]:
+                for k in range(8 * group, 8 * group + 8):
+                    likely[count] = k
+                    count += flags[k]
         for j in range(count):
             chances[j] = np.exp(row[likely[j]] - top)
             total += chances[j]
         for j in range(count):
             q, target = chances[j] / total, sums[cell[i], likely[j]]
-            totals[cell[i], likely[j]] += q
             for d in range(len(values)):
                 target[d] += q * values[d]
