@@ -1,6 +1,6 @@
 """The lecture's methods on scene15: mean accuracy over classes, beside the published figures.
 
-python benchmarks/scenes.py [METHOD | table | race]...
+python benchmarks/scenes.py [METHOD | table | race | objects]...
 """
 
 import json
@@ -80,5 +80,12 @@ def race():
     )
 
 
-for name in sys.argv[1:] or [*METHODS, "table", "race"]:
-    method(name) if name in METHODS else {"table": table, "race": race}[name]()
+def objects():
+    """Whether the same defaults suit objects."""
+    old, new = split("leaves")
+    for name in ("pyramid", "fisher"):
+        print(f"{name} on leaves: {Recognizer(name).fit(old).score(new, labels(new)):.1%}")
+
+
+for name in sys.argv[1:] or [*METHODS, "table", "race", "objects"]:
+    method(name) if name in METHODS else globals()[name]()

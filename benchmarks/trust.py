@@ -1,14 +1,15 @@
 """Explanations, novelty, calibration and the estimate. Run parts.py first, for its models.
 
-python benchmarks/trust.py [marks] [masking] [novelty] [calibration] [copies]
+python benchmarks/trust.py [marks] [masking] [novelty] [calibration] [copies] [overhead]
 """
 
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
-from common import RESULTS
+from common import RESULTS, best_time
 from parts import labels, peer_features
 from PIL import Image
 from sets import first, split
@@ -17,6 +18,9 @@ from sklearn.metrics import roc_auc_score
 
 from fieldmark import Photo, Recognizer, load, read_labelled
 from fieldmark.demo.birds import write_birds
+from fieldmark.photos.decode import decode
+from fieldmark.photos.duplicates import Signature, find_duplicates
+from fieldmark.training_set import collect
 
 
 def placed(explanation):
@@ -110,6 +114,25 @@ def copies():
         report(name, Recognizer().fit(train + train + third))
 
 
+def overhead():
+    """The seconds that all this adds on birds200, to set beside speed.py's totals."""
+    model, train = Recognizer(), split("birds200")[0]
+    data = collect(recipe := model.make_recipe(), train, labels(train), model.runner, 0)
+    pictures = [decode(photo) for photo in train[:300]]
+    signatures = 10 * best_time(lambda: [Signature.of(picture).blank for picture in pictures], 1)
+    grouping = best_time(lambda: find_duplicates([frame.signature for frame in data.frames], data.labels), 1)
+    plain = best_time(lambda: recipe.classifier.fit(data.vectors, data.labels), 1)
+    start = time.perf_counter()
+    model.fit_collected(recipe, data)
+    print(f"train: {time.perf_counter() - start - plain + grouping + signatures:.1f} s")
+
+    batch = data.vectors[:30]
+    verdict, calibration = recipe.classifier.verdict(batch), model.calibration_
+    judging = best_time(lambda: calibration.novelty(verdict.clues, model.examples_.remoteness(batch)))
+    judging += best_time(lambda: calibration.probabilities(verdict.scores))
+    print(f"predict, 3,000 photos: {100 * judging + signatures:.1f} s")
+
+
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("marks", "masking", "novelty", "calibration", "copies"):
+    for name in sys.argv[1:] or ("marks", "masking", "novelty", "calibration", "copies", "overhead"):
         globals()[name]()

@@ -111,7 +111,7 @@ def test_no_label_leads_out_of_the_target_or_into_a_status_folder(tmp_path):
 
 def test_memory_does_not_grow_with_the_number_of_photos(model, shapes):
     recognizer, peaks = fieldmark.load(model), []
-    for count in (100, 1000):
+    for count in (200, 1000):
         tracemalloc.start()
         assert sum(answer.label == "a" for answer in recognizer.answers([shapes / "test/a/0.png"] * count)) == count
         peaks.append(tracemalloc.get_traced_memory()[1])

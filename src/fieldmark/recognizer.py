@@ -31,7 +31,7 @@ from fieldmark.training_set import TrainingSet, collect, labelled
 from fieldmark.types import Array
 
 log = logging.getLogger(__name__)
-BATCH = 32
+BATCH = 64
 _NEEDS_BOXES = "give boxes, retrain with --no-boxes, or pass --no-boxes (in Python, set uses_boxes_ = False) for crops"
 
 

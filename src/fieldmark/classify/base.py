@@ -26,13 +26,9 @@ class Verdict:
     """A few numbers for each photo from which novelty is judged; the first is its top score."""
 
     @classmethod
-    def of(cls, scores: Array, *other_views: Array) -> "Verdict":
-        """The clues are the two highest values and the spread of the scores, and of any other scores."""
-        clues = []
-        for view in (scores, *other_views):
-            second, top = np.partition(view, -2, axis=1)[:, -2:].T
-            clues += [top, second, view.std(axis=1) * np.sqrt(view.shape[1])]
-        return cls(scores, np.column_stack(clues))
+    def of(cls, scores: Array) -> "Verdict":
+        """The clues are the two highest scores."""
+        return cls(scores, np.partition(scores, -2, axis=1)[:, :-3:-1])
 
     def among(self, present: Array, classes: int) -> "Verdict":
         """The verdict of a model that knew only the classes `present`, with a column for every class."""

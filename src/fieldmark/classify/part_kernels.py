@@ -71,7 +71,10 @@ class PartKernels(Classifier):
     def _judge(self, blocks: Blocks) -> Verdict:
         means, regression = self._rules(np.asarray(sum(self._kernels(blocks))))
         scores = means + regression - blocks.votes.T @ self.offsets_
-        return Verdict.of(scores, means / self.blend_[0], regression / (1 - self.blend_[0]))
+        clues = []
+        for view in (scores, means / self.blend_[0], regression / (1 - self.blend_[0])):
+            clues += [Verdict.of(view).clues, view.std(axis=1) * np.sqrt(view.shape[1])]
+        return Verdict(scores, np.column_stack(clues))
 
     def _project(self, X: Array) -> Blocks:
         vectors, channels = _by_block(X)

@@ -33,11 +33,14 @@ def match_features(vectors: Array, inside: Array, words: Array, gamma: float, wh
 
     # One product gives −γ‖x − z‖², with the squared lengths as two more columns.
     left = np.column_stack([vectors, np.einsum("ij,ij->i", vectors, vectors), np.ones(len(vectors), np.float32)])
-    right = np.column_stack([2 * words, -np.ones(len(words), np.float32), -np.einsum("ij,ij->i", words, words)])
-    kernel = (np.float32(gamma) * left) @ right.T
+    left *= np.float32(gamma) * np.array([2] * words.shape[1] + [-1, -1], np.float32)
+    kernel = left @ np.column_stack([words, np.ones(len(words), np.float32), np.einsum("ij,ij->i", words, words)]).T
     owner = kernel.argmax(axis=1)
     means = pool_closest(np.exp(np.maximum(kernel, -60, out=kernel), out=kernel), inside, owner)
-    return (means @ whiten.T).astype(np.float32)
+    features = np.empty(means.shape, np.float32)
+    for start in range(0, len(words), 128):  # in strips, to skip the triangle of zeros
+        features[:, start : start + 128] = means[:, start:] @ whiten[start : start + 128, start:].T
+    return features
 
 
 class MatchKernel(ChannelEncoder):
