@@ -55,11 +55,6 @@ def chi_squared(histograms: Array, weights: Array, offsets: Array, areas: Array,
         scale = weights[b] * np.float32(0.5)
         for start in range(0, length, block):
             centre = start + reach * (stride + 1)
-            mass, around = np.float32(0), plane[start:]
-            for i in range(block + 2 * reach * (stride + 1)):
-                mass += around[i]
-            if mass < 1e-3:  # χ² is at most the mass
-                continue
             total[:] = 1e-6
             for p in range(len(offsets)):
                 shift = offsets[p, 0] * stride + offsets[p, 1]
