@@ -67,7 +67,7 @@ def demo(folder: Path) -> None:
 
     show.tell(f"Drawing {len(SPECIES)} look-alike warblers in {folder}. The first run also compiles the kernels.")
     write_birds(folder)
-    model = train([folder], folder / "warblers.fieldmark", "templates", ["words=200"], None, 0, False, True, None)
+    model = train([folder], folder / "warblers.fieldmark", "templates", [], None, 0, False, True, None)
     show.say("", "On birds that it has not seen:")
     answering.evaluate(model, [folder], json=False, boxes=True)
     show.say("")
