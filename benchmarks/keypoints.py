@@ -13,7 +13,7 @@ from fieldmark import Recognizer, read_labelled
 from fieldmark.locate.pyramid import Pyramid
 from fieldmark.pipeline import describe, learn_stages
 from fieldmark.run.cache import FeatureCache
-from fieldmark.run.threads import Runner
+from fieldmark.run.runner import Runner
 
 FOLDER = DATA / "birds-uncropped"
 train, test = split(FOLDER.name)

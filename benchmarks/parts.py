@@ -21,7 +21,7 @@ from fieldmark.locate.pyramid import Pyramid
 from fieldmark.methods import recipe_for
 from fieldmark.pipeline import describe
 from fieldmark.run.cache import FeatureCache
-from fieldmark.run.threads import Runner
+from fieldmark.run.runner import Runner
 
 
 def peer_features(name, part, photos):

@@ -21,7 +21,7 @@ from fieldmark.classify.svm import one_vs_rest
 from fieldmark.methods import METHODS
 from fieldmark.pipeline import encode, learn_stages
 from fieldmark.run.cache import FeatureCache
-from fieldmark.run.threads import Runner
+from fieldmark.run.runner import Runner
 
 PUBLISHED = {"bow": 74.8, "pyramid": 81.4, "kdes-pyramid": 87.3, "themes": 65.2}
 LAZEBNIK = {

@@ -4,10 +4,10 @@ All rows share descriptors and vocabularies. Each row's cost is chosen on folds 
 """
 
 import time
-from functools import partial
 
 import numpy as np
 from common import DATA, RESULTS, paired
+from paper import SharedRows
 from PIL import Image
 
 from fieldmark import read_labelled
@@ -17,10 +17,6 @@ from fieldmark.locate import template_model
 from fieldmark.locate.windows import Windows, WindowTemplates
 from fieldmark.methods import recipe_for
 from fieldmark.photos.decode import decode
-from fieldmark.pipeline import describe
-from fieldmark.run.cache import FeatureCache
-from fieldmark.run.threads import Runner
-from fieldmark.types import Regions
 from fieldmark.views.plate import cut_out
 
 COSTS = (1, 10)
@@ -31,30 +27,9 @@ LOCATORS = {
     "fixed windows": Windows(),
     "kdes-pyramid": recipe_for("kdes-pyramid").locator,
 }
-recipe, runner = recipe_for("templates"), Runner(verbose=True)
-look = partial(describe, recipe.describers, cache=FeatureCache())
-
-
-def gather(numbered):
-    description = look(numbered[1])[1]
-    return LOCATORS["templates"].gather(description), recipe.encoder.gather(
-        description, np.random.default_rng(numbered[0])
-    )
-
-
-def encode(photo):
-    """Every row's regions at once, since the kernel values are the costly part."""
-    description = look(photo)[1]
-    found = [locator.regions(description) for locator in LOCATORS.values()]
-    regions = Regions(np.concatenate([r.boxes for r in found]), np.concatenate([r.weights for r in found]))
-    return recipe.encoder.encode(description, regions), found[0].boxes
-
-
 train, test = (read_labelled(DATA / "birds200", split) for split in ("train", "test"))
-cues, samples = map(list, zip(*runner.map(gather, list(enumerate(train)), "Describing"), strict=True))
-for stage in LOCATORS.values():
-    stage.learn(cues)
-recipe.encoder.learn(samples)
+rows = SharedRows(LOCATORS)
+cues = rows.learn(train)
 
 learned = LOCATORS["templates"]
 candidates = [learned.candidates(*cue)[0] for cue in cues]
@@ -65,21 +40,20 @@ print(
     f"A photo uses {learned.usage_.sum():.1f} of 34 templates while learning; "
     f"{learned.relations_.sum() / 34 / 33:.0%} of pairs are related"
 )
-del cues, samples, candidates
+del cues, candidates
 
-photos, ends = train + test, np.cumsum([len(locator.names()) for locator in LOCATORS.values()])
-vectors, boxes = np.empty((len(photos), ends[-1], 4000), np.float16), np.empty((len(photos), 34, 4))
-for i, result in enumerate(runner.map(encode, photos, "Encoding")):
-    vectors[i], boxes[i] = result
+photos = train + test
+blocks = rows.encode(photos)
 shown = np.linspace(0, len(train) - 1, 16).astype(int)
-tiles = [[cut_out(decode(photos[i]).image, boxes[i, k]).resize((80, 80)) for i in shown] for k in range(34)]
+boxes = {i: learned.regions(rows.look(photos[i])).boxes for i in shown}
+tiles = [[cut_out(decode(photos[i]).image, boxes[i][k]).resize((80, 80)) for i in shown] for k in range(34)]
 Image.fromarray(np.vstack([np.hstack(row) for row in tiles])).save(RESULTS / "templates.png")
 
 y, n = np.unique([photo.label for photo in photos], return_inverse=True)[1], len(train)
 folds, right = make_folds(y[:n], np.arange(n), 5, np.random.default_rng(0)), {}
 print("| Regions | Folds, % | Cost | Test, % | Lead of templates (95% interval) |\n|---|---|---|---|---|")
-for name, block in zip(LOCATORS, np.split(vectors, ends[:-1], axis=1), strict=True):
-    gram, trials = linear_gram(block, n)[0], {}
+for name, block in blocks.items():
+    gram, trials = linear_gram(block, slice(n))[0], {}
     for cost in COSTS:
         duals, verdicts = solve_splits(gram[:n], y[:n], cost, folds)
         held_out = np.mean(

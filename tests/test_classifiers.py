@@ -96,7 +96,7 @@ def test_ridge_solves_the_kernel_built_in_strips(rng):
     strips, gram = np.zeros((300, 300), np.float32), voted(z, votes, z, votes)
     add_gram(strips, z, votes)
     expected = np.linalg.solve(gram + 0.5 * gram.diagonal().mean() * np.eye(300), np.eye(3)[y] - 1 / 3)
-    assert ridge(strips, y, 0.5) == pytest.approx(0.6 * expected, abs=1e-3)
+    assert ridge(strips, y, 0.5) == pytest.approx(expected, abs=1e-3)
 
 
 def test_weights_go_to_the_channel_that_tells_and_a_hidden_part_does_not_vote(rng):

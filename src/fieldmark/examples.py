@@ -18,6 +18,7 @@ from fieldmark.errors import PhotoError
 from fieldmark.photos.decode import content, decode
 from fieldmark.photos.photo import Photo
 from fieldmark.pipeline import digest_of
+from fieldmark.scratch import in_strips
 from fieldmark.training_set import TrainingSet
 from fieldmark.types import Array, flat, single, unit
 
@@ -68,15 +69,17 @@ class Examples:
         examples.sketches = np.rint(127 * examples.sketch(data.vectors)).astype(np.int8)
         return examples
 
+    def _centred(self, vectors: Array) -> Array:
+        return single(flat(vectors)) - self.means
+
     def sketch(self, vectors: Array) -> Array:
         """Vectors (photos, regions, dimensions) as unit vectors (photos, regions, SKETCH)."""
-        parts = [(single(flat(vectors)[:, k]) - self.means[k]) @ single(axes) for k, axes in enumerate(self.axes)]
-        return unit(np.stack(parts, axis=1))
+        axes = single(self.axes)
+        return in_strips(lambda rows: unit((self._centred(rows).swapaxes(0, 1) @ axes).swapaxes(0, 1)), vectors, 128)
 
     def remoteness(self, vectors: Array) -> Array:
         """Each photo's squared distance from the mean training photo."""
-        gaps = (single(flat(vectors)[:, k]) - mean for k, mean in enumerate(self.means))
-        return np.sum([np.einsum("ij,ij->i", gap, gap) for gap in gaps], axis=0)
+        return in_strips(lambda rows: np.einsum("ijk,ijk->i", *[self._centred(rows)] * 2), vectors, 128)
 
     def closest(self, sketch: Array, region: int, label: int, count: int) -> list[int]:
         """The photos of a class in which this region is visible and most like the sketch's."""

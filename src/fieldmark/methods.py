@@ -3,26 +3,34 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from fieldmark.classify.forest import Forest
 from fieldmark.classify.kernel_svm import KernelSVM
 from fieldmark.classify.logistic import Logistic
+from fieldmark.classify.mkl import MultipleKernels
 from fieldmark.classify.part_kernels import PartKernels
+from fieldmark.classify.portmanteau import PortmanteauSVM
 from fieldmark.classify.pyramid_match import PyramidMatchSVM
-from fieldmark.classify.svm import LinearSVM
+from fieldmark.classify.svm import LinearRidge, LinearSVM
 from fieldmark.classify.themes import ThemeModel
 from fieldmark.describe.backbone import Backbone
 from fieldmark.describe.cue import TemplateCue
+from fieldmark.describe.figure_patches import FigurePatches
 from fieldmark.describe.kdes import KernelDescriptors
 from fieldmark.describe.local import LocalPatches
-from fieldmark.encode.counts import WordCounts
+from fieldmark.describe.shape_and_colour import ShapeAndColour
+from fieldmark.encode.counts import ChannelCounts, WordCounts
 from fieldmark.encode.emk import MatchKernel
-from fieldmark.encode.fisher import Fisher
+from fieldmark.encode.fisher import EvenFisher, Fisher
 from fieldmark.encode.llc import LLC
 from fieldmark.encode.point_sets import PointSets
 from fieldmark.encode.pooling import Pooling, Summary
 from fieldmark.encode.vlad import VLAD
+from fieldmark.encode.word_pairs import WordPairs
 from fieldmark.errors import InputError
+from fieldmark.locate.figure_parts import FigureParts
 from fieldmark.locate.parts import PartTemplates
 from fieldmark.locate.pyramid import Pyramid
+from fieldmark.locate.random_regions import RandomRegions
 from fieldmark.locate.windows import Windows, WindowTemplates
 from fieldmark.recipe import Recipe
 
@@ -54,6 +62,11 @@ METHODS = {
             Logistic(),
         ),
     ),
+    "parts-classic": Method(
+        "The most accurate with no download. Fisher vectors of shape and colour in parts of the figure.",
+        "Yang, Bo, Wang and Shapiro 2012; Perronnin et al. 2010; Gavves et al. 2013",
+        lambda: Recipe([FigurePatches()], FigureParts(), EvenFisher(place=0.0), LinearRidge()),
+    ),
     "templates": Method(
         "Kernel descriptors in 34 learned edge templates, EMK and a linear SVM. Needs no download.",
         "Yang, Bo, Wang and Shapiro 2012",
@@ -84,9 +97,9 @@ METHODS = {
         lambda: Recipe([LocalPatches()], Pyramid(levels=(1,)), PointSets(), PyramidMatchSVM()),
     ),
     "llc": Method(
-        "Max-pooled locality-constrained codes of SIFT in a pyramid, and a linear SVM.",
+        "Max-pooled locality-constrained codes of colour SIFT in a pyramid, and a linear SVM.",
         "Wang et al. 2010",
-        lambda: Recipe([LocalPatches(sizes=(16, 24, 32))], Pyramid(), LLC(), LinearSVM()),
+        lambda: Recipe([LocalPatches(sizes=(16, 24, 32), colour=True)], Pyramid(), LLC(), LinearSVM()),
     ),
     "vlad": Method(
         "VLAD vectors of colour SIFT in a pyramid, and a linear SVM.",
@@ -97,6 +110,23 @@ METHODS = {
         "Improved Fisher vectors of colour SIFT in a pyramid, and a linear SVM.",
         "Perronnin, Sanchez and Mensink 2010",
         lambda: Recipe([_colour_sift()], Pyramid(levels=(1, 2)), Fisher(), LinearSVM()),
+    ),
+    "mkl": Method(
+        "Pyramids of SIFT, colour SIFT and colour words, under a learned sum of chi-squared kernels.",
+        "Branson et al. 2010; Varma and Ray 2007",
+        lambda: Recipe([ShapeAndColour()], Pyramid(), ChannelCounts(words=300), MultipleKernels()),
+    ),
+    "forest": Method(
+        "LLC codes of colour SIFT in random rectangles, and a forest with an SVM at each node.",
+        "Yao, Khosla and Fei-Fei 2011",
+        lambda: Recipe([LocalPatches(sizes=(16, 24, 32), colour=True)], RandomRegions(), LLC(), Forest()),
+    ),
+    "portmanteau": Method(
+        "Compound words of colour and SIFT in a pyramid, and the histogram intersection kernel.",
+        "Khan, van de Weijer, Bagdanov and Vanrell 2011",
+        lambda: Recipe(
+            [ShapeAndColour(cues=("colour", "sift"))], Pyramid(levels=(1, 3)), WordPairs(), PortmanteauSVM()
+        ),
     ),
     "themes": Method(
         "A bag of SIFT words under the Bayesian theme model.",

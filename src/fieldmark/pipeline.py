@@ -13,7 +13,7 @@ from fieldmark.photos.duplicates import Signature
 from fieldmark.photos.photo import Box, Photo
 from fieldmark.recipe import Recipe
 from fieldmark.run.cache import FeatureCache
-from fieldmark.run.threads import Runner
+from fieldmark.run.runner import Runner
 from fieldmark.stage import Describer, Stage
 from fieldmark.types import Array, Description, LocalFeatures, Regions
 

@@ -26,7 +26,7 @@ from fieldmark.photos.photo import Photo, as_photo, as_photos, class_name, simil
 from fieldmark.pipeline import Encoded, encode, forgiving
 from fieldmark.recipe import Recipe
 from fieldmark.run.cache import FeatureCache
-from fieldmark.run.threads import Runner
+from fieldmark.run.runner import Runner
 from fieldmark.training_set import TrainingSet, collect, labelled
 from fieldmark.types import Array
 

@@ -13,7 +13,8 @@ from fieldmark.photos.photo import Photo, as_photos, class_name
 from fieldmark.pipeline import Frame, encode, forgiving, learn_stages
 from fieldmark.recipe import Recipe
 from fieldmark.run.cache import FeatureCache
-from fieldmark.run.threads import Runner
+from fieldmark.run.runner import Runner
+from fieldmark.scratch import roomy
 from fieldmark.types import Array, Regions
 
 MAX_PHOTOS = 25_000
@@ -72,7 +73,7 @@ def collect(recipe: Recipe, photos: Sequence[Photo], labels: Array, runner: Runn
         row = row_of[i] = rows.setdefault((result.frame.digest, result.frame.box, labels[i]), len(kept))
         if row == len(kept):
             if not kept:
-                vectors = np.empty((len(photos), *result.vectors.shape), result.vectors.dtype)
+                vectors = roomy((len(photos), *result.vectors.shape), result.vectors.dtype)
             vectors[row] = result.vectors
             kept.append(i)
             frames.append(result.frame)

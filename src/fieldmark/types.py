@@ -80,6 +80,13 @@ def unit(vectors: Array) -> Array:
     return vectors / np.maximum(lengths, 1e-12)
 
 
+def spread(weights: Array, points: Array) -> tuple[Array, Array]:
+    """The mean and standard deviation of the points under each row of weights."""
+    weights = weights / weights.sum(axis=1, keepdims=True)
+    mean = weights @ points
+    return mean, np.sqrt(np.maximum(weights @ np.square(points) - np.square(mean), 0))
+
+
 def single(values: Array) -> Array:
     """The values as float32. OpenCV widens float16 in hardware, many times faster than NumPy."""
     if values.dtype != np.float16 or values.size == 0:

@@ -118,7 +118,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             model.learn(X[train], inner, groups[train])
             return judge(model, X[test]).among(present, y.max() + 1)
 
-        most = min(len(splits) + 1, max(1, 200_000_000 // len(y) ** 2))  # each may hold a photos × photos matrix
+        most = min(len(splits) + 1, max(2, 200_000_000 // len(y) ** 2))  # each may hold a photos × photos matrix
         return side_by_side(one, [None, *splits], most)[1:]
 
     def decision_function(self, X: Any) -> Array:

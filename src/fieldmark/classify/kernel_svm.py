@@ -6,7 +6,8 @@ import numpy as np
 
 from fieldmark.classify import kernels
 from fieldmark.classify.base import Classifier, Split, Verdict
-from fieldmark.classify.svm import solve_splits
+from fieldmark.classify.svm import solve_splits, support_rows
+from fieldmark.scratch import in_strips, strips
 from fieldmark.stage import require
 from fieldmark.types import Array
 
@@ -44,19 +45,18 @@ class KernelSVM(Classifier):
         )
 
     def learn_with_splits(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
-        self.supports_ = np.ascontiguousarray(np.moveaxis(X, 0, -1))  # photos last, as the kernels read them
-        pairs = self._pairs(X)
-        self.scale_ = max(float((pairs if self.kernel in DISTANCES else pairs.diagonal()).mean()), 1e-12)
-        self.duals_, held_out = solve_splits(self._kernel(pairs), y, self.cost, splits)
+        supports = support_rows(y)
+        self.supports_ = np.ascontiguousarray(np.moveaxis(X[supports], 0, -1))  # photos last, as the kernels read them
+        gram = in_strips(self._pairs, X)
+        self.scale_ = max(float((gram if self.kernel in DISTANCES else gram[supports].diagonal()).mean()), 1e-12)
+        for strip in strips(len(gram)):
+            gram[strip] = self._kernel(gram[strip])
+        self.duals_, held_out = solve_splits(gram, y, self.cost, splits)
         return held_out
 
     def verdict(self, X: Array) -> Verdict:
         return Verdict.of(self._kernel(self._pairs(X)) @ self.duals_)
 
     def contributions(self, X: Array) -> Array:
-        """Each region gets an equal part of the kernel's value at 0, and of the rest in proportion to its term."""
-        terms = np.stack([self._pairs(X, region) for region in range(X.shape[1])], axis=1).astype(float)
-        total = terms.sum(axis=1, keepdims=True)
-        at_zero = self._kernel(np.zeros(1))
-        shares = np.divide(terms, total, out=np.zeros_like(terms), where=total != 0)
-        return (at_zero / X.shape[1] + shares * (self._kernel(total) - at_zero)) @ self.duals_
+        terms = np.stack([self._pairs(X, region) for region in range(X.shape[1])], axis=1)
+        return kernels.shared_out(terms, self._kernel) @ self.duals_

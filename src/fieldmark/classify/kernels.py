@@ -1,5 +1,7 @@
 """The lecture's kernels for bags of features, between rows of X (n, bins) and Y (m, bins)."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from fieldmark.classify.base import side_by_side
@@ -44,3 +46,12 @@ def squared_euclidean(X: Array, Y: Array) -> Array:
 def generalised_gaussian(distances: Array, scale: float) -> Array:
     """exp(−D / A), for `chi_squared` or `squared_euclidean` distances D."""
     return np.exp(distances / np.float32(-scale))
+
+
+def shared_out(terms: Array, kernel: Callable[[Array], Array]) -> Array:
+    """kernel(Σ terms) over axis 1, as a share for each term: an equal part of the kernel's value at 0, and of
+    the rest in proportion to the term."""
+    terms = terms.astype(float)
+    total, at_zero = terms.sum(axis=1, keepdims=True), kernel(np.zeros(1))
+    shares = np.divide(terms, total, out=np.zeros_like(terms), where=total != 0)
+    return at_zero / terms.shape[1] + shares * (kernel(total) - at_zero)

@@ -5,16 +5,22 @@ distance to the class's mean in the kernel's space, which is steady with few pho
 regression, which separates close classes and follows a class with several looks.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from fieldmark.classify.base import Classifier, Split, Verdict, side_by_side
 from fieldmark.classify.part_metric import Blocks, embed, learn_metric, principal_axes, project
-from fieldmark.classify.part_rules import PENALTIES, add_gram, class_means, half_norms, ridge, tune, voted
+from fieldmark.classify.part_rules import PENALTIES, RIDGE_SCALE, add_gram, class_means, half_norms, tune, voted
+from fieldmark.classify.ridge import LandmarkSums, evenly, ridge
+from fieldmark.scratch import strips
 from fieldmark.stage import require
 from fieldmark.types import Array, single
+
+EXACT = 8000
+LANDMARKS = 2048
+"""Past EXACT photos, both rules are solved in the span of this many."""
 
 
 class PartKernels(Classifier):
@@ -36,41 +42,69 @@ class PartKernels(Classifier):
 
     def learn_with_splits(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
         vectors, channels = _by_block(X)
-        found = side_by_side(lambda b: principal_axes(vectors[:, b], self.axes), range(vectors.shape[1]))
+        exact = len(y) <= EXACT
+        sample = vectors if exact else vectors[evenly(y, EXACT)]
+        found = side_by_side(lambda b: principal_axes(sample[:, b], self.axes), range(vectors.shape[1]))
         means, axes = (np.stack(each) for each in zip(*found, strict=True))
-        blocks = project(vectors, means, axes, channels)
-        held_out = self._held_out(blocks, y, groups, splits, lambda model, rows: model._judge(rows.pick(model.used_)))
+        blocks = project(vectors, means, axes, channels, np.float32 if exact else np.float16)
+        held_out = self._held_out(blocks, y, groups, splits, lambda model, rows: model._judge(rows, model.used_))
         self.means_, self.axes_ = means[self.used_], axes[self.used_]
         return held_out
 
     def learn(self, X: Any, y: Array, groups: Array) -> None:
         blocks: Blocks = X
-        weights, blend = tune(blocks, y, groups)
+        vars(self).pop("labels_", None)
+        weights, self.blend_ = tune(blocks, y, groups)
         self.used_ = np.flatnonzero(weights)
-        self.weights_, self.votes_ = weights[self.used_], blocks.votes[self.used_]
-        gram, metrics, supports, offsets = np.zeros((len(y), len(y)), np.float32), [], [], []
-        for b, weight, votes in zip(self.used_.tolist(), self.weights_, self.votes_, strict=True):
-            metrics.append(learn_metric(blocks.pick(b), y))
-            supports.append(np.rint(127 * embed(blocks.pick(b), metrics[-1])).astype(np.int8))
-            z = supports[-1] / np.float32(127)
-            add_gram(gram, z, np.sqrt(weight) * votes)
-            offsets.append(blend[0] * weight * half_norms(z, votes, y))
-        self.metrics_, self.supports_, self.offsets_ = np.stack(metrics), np.stack(supports), np.stack(offsets)
-        self.labels_, self.blend_ = y, blend
-        self.ridge_ = np.tensordot(blend[1:], [ridge(gram, y, penalty) for penalty in PENALTIES], 1)
+        self.weights_, votes = weights[self.used_], blocks.votes[self.used_]
+        metrics, offsets, embedded = [], [], np.empty((len(votes), len(y), blocks.coordinates.shape[2]), np.int8)
+        for b, (block, weight) in enumerate(zip(map(blocks.pick, self.used_), self.weights_, strict=True)):
+            metrics.append(learn_metric(block, y))
+            embedded[b] = np.rint(127 * embed(block, metrics[-1]))
+            offsets.append(self.blend_[0] * weight * half_norms(embedded[b] / np.float32(127), votes[b], y))
+        self.metrics_, self.offsets_ = np.stack(metrics), np.stack(offsets)
 
-    def _kernels(self, blocks: Blocks) -> Iterator[Array]:
-        """Each block's weighted kernel between these photos and the training photos."""
-        for b, (weight, votes) in enumerate(zip(self.weights_, blocks.votes, strict=True)):
-            z = embed(blocks.pick(b), self.metrics_[b]) / np.float32(127)
-            yield voted(z, weight * votes, single(self.supports_[b]), self.votes_[b])
+        exact = blocks.coordinates.shape[1] <= EXACT  # by all the photos, so that folds are solved as the model is
+        rows = slice(None) if exact else evenly(y, LANDMARKS)
+        self.supports_, self.votes_ = embedded[:, rows], votes[:, rows]
+        gram = np.zeros((self.votes_.shape[1],) * 2, np.float32)
+        for z, weight, own in zip(self.supports_, self.weights_, self.votes_, strict=True):
+            add_gram(gram, z / np.float32(127), np.sqrt(weight) * own)
+        if exact:
+            self.labels_, regressions = y, [ridge(gram, y, penalty) for penalty in PENALTIES]
+        else:
+            sums = LandmarkSums(gram, y)
+            for strip in strips(len(y)):
+                sums.add(strip, self._kernel(embedded[:, strip] / np.float32(127), votes[:, strip]))
+            self.class_duals_, regressions = sums.class_means(), [sums.ridge(penalty) for penalty in PENALTIES]
+        self.ridge_ = np.tensordot(self.blend_[1:], [RIDGE_SCALE * duals for duals in regressions], 1)
+
+    def _kernel(self, embedded: Array, votes: Array, only: int | None = None) -> Array:
+        """The kernel between photos and the supports, summed over the blocks or `only` of one."""
+        out = np.zeros((votes.shape[1], self.votes_.shape[1]), np.float32)
+        for b in range(len(votes)) if only is None else [only]:
+            supports = single(self.supports_[b])
+            for rows in strips(len(out), 128):
+                z = embedded[b, rows] / np.float32(127)
+                out[rows] += voted(z, self.weights_[b] * votes[b, rows], supports, self.votes_[b])
+        return out
+
+    def _embedded(self, blocks: Blocks, which: Iterable[int]) -> Array:
+        return np.stack([embed(blocks.pick(b), metric) for b, metric in zip(which, self.metrics_, strict=True)])
 
     def _rules(self, kernel: Array) -> tuple[Array, Array]:
-        return self.blend_[0] * class_means(kernel, self.labels_), kernel @ self.ridge_
+        means = class_means(kernel, self.labels_) if hasattr(self, "labels_") else kernel @ self.class_duals_
+        return self.blend_[0] * means, kernel @ self.ridge_
 
-    def _judge(self, blocks: Blocks) -> Verdict:
-        means, regression = self._rules(np.asarray(sum(self._kernels(blocks))))
-        scores = means + regression - blocks.votes.T @ self.offsets_
+    def _judge(self, blocks: Blocks, which: Array) -> Verdict:
+        """`which` of the blocks are the used ones."""
+        votes = blocks.votes[which]
+        found = [
+            self._rules(self._kernel(self._embedded(blocks[strip], which), votes[:, strip]))
+            for strip in strips(votes.shape[1])
+        ]
+        means, regression = (np.concatenate(each) for each in zip(*found, strict=True))
+        scores = means + regression - votes.T @ self.offsets_
         clues = []
         for view in (scores, means / self.blend_[0], regression / (1 - self.blend_[0])):
             clues += [Verdict.of(view).clues, view.std(axis=1) * np.sqrt(view.shape[1])]
@@ -81,14 +115,14 @@ class PartKernels(Classifier):
         return project(vectors[:, self.used_], self.means_, self.axes_, channels)
 
     def verdict(self, X: Array) -> Verdict:
-        return self._judge(self._project(X))
+        return self._judge(self._project(X), np.arange(len(self.used_)))
 
     def contributions(self, X: Array) -> Array:
         blocks, out = self._project(X), np.zeros((*X.shape[:2], self.ridge_.shape[1]))
-        for b, kernel in enumerate(self._kernels(blocks)):
-            out[:, self.used_[b] // blocks.channels] += sum(self._rules(kernel)) - np.outer(
-                blocks.votes[b], self.offsets_[b]
-            )
+        embedded = self._embedded(blocks, range(len(self.used_)))
+        for b, votes in enumerate(blocks.votes):
+            terms = sum(self._rules(self._kernel(embedded, blocks.votes, b))) - np.outer(votes, self.offsets_[b])
+            out[:, self.used_[b] // blocks.channels] += terms
         return out
 
 

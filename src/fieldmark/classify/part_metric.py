@@ -4,12 +4,13 @@ A block is one channel of one region. Its vectors are whitened by their scatter 
 directions along which the class means differ are then stretched.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg.lapack import strtri
 
 from fieldmark.kmeans import sum_by
+from fieldmark.scratch import roomy, strips
 from fieldmark.types import Array, single
 
 SHRINKAGE = 0.6
@@ -36,17 +37,17 @@ class Blocks:
     dimensions: int
     """Of the vectors before projection."""
 
-    def __getitem__(self, photos: Array) -> "Blocks":
-        return Blocks(
-            self.coordinates[..., photos, :],
-            self.rest[..., photos],
-            self.votes[..., photos],
-            self.channels,
-            self.dimensions,
-        )
+    rows: Array | None = None
+    """The photos meant, where they are not all. `coordinates` stays whole until one block is picked."""
 
-    def pick(self, blocks: Array | int) -> "Blocks":
-        return Blocks(self.coordinates[blocks], self.rest[blocks], self.votes[blocks], self.channels, self.dimensions)
+    def __getitem__(self, photos: Array | slice) -> "Blocks":
+        rows = np.arange(self.votes.shape[-1]) if self.rows is None else self.rows
+        return replace(self, rest=self.rest[..., photos], votes=self.votes[..., photos], rows=rows[photos])
+
+    def pick(self, block: int) -> "Blocks":
+        """One block, with no axis of blocks."""
+        coordinates = self.coordinates[block] if self.rows is None else self.coordinates[block, self.rows]
+        return Blocks(single(coordinates), self.rest[block], self.votes[block], self.channels, self.dimensions)
 
 
 def directions(vectors: Array) -> tuple[Array, Array]:
@@ -66,16 +67,17 @@ def principal_axes(vectors: Array, count: int) -> tuple[Array, Array]:
     return mean, np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :count]
 
 
-def project(vectors: Array, means: Array, axes: Array, channels: int) -> Blocks:
+def project(vectors: Array, means: Array, axes: Array, channels: int, dtype: type = np.float32) -> Blocks:
     """`vectors` has shape (photos, blocks, dimensions)."""
     shape = (len(axes), len(vectors))
     rest, votes = np.empty((2, *shape), np.float32)
-    out = Blocks(np.empty((*shape, axes.shape[2]), np.float32), rest, votes, channels, axes.shape[1])
-    for b in range(len(axes)):
-        unit, out.votes[b] = directions(vectors[:, b])
-        unit -= means[b]
-        inside = np.matmul(unit, axes[b], out=out.coordinates[b])
-        out.rest[b] = np.maximum(np.einsum("ij,ij->i", unit, unit) - np.einsum("ij,ij->i", inside, inside), 0)
+    out = Blocks(roomy((*shape, axes.shape[2]), dtype), rest, votes, channels, axes.shape[1])
+    for rows in strips(len(vectors), 4096):
+        for b in range(len(axes)):
+            unit, votes[b, rows] = directions(vectors[rows, b])
+            unit -= means[b]
+            inside = out.coordinates[b, rows] = unit @ axes[b]
+            rest[b, rows] = np.maximum(np.einsum("ij,ij->i", unit, unit) - np.einsum("ij,ij->i", inside, inside), 0)
     return out
 
 

@@ -1,16 +1,17 @@
 """Two rules that turn a kernel into class scores, and the choice of weights from the training photos."""
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
-from fieldmark.classify.base import balanced
 from fieldmark.classify.folds import make_folds
 from fieldmark.classify.part_metric import Blocks, embed, kernel, learn_metric
+from fieldmark.classify.ridge import ridge
 from fieldmark.classify.stacking import stack
 from fieldmark.kmeans import sum_by
 from fieldmark.types import Array
 
 PENALTIES = (0.1, 1.0)
+RIDGE_SCALE = np.float32(0.6)
+"""Brings the regressions' scores to about the class means'."""
 BLEND = np.array([0.6, 0.25, 0.15], np.float32)
 """The class means' and each penalty's share of the score, before any photo has been seen."""
 EARLIER = 0.5
@@ -49,17 +50,6 @@ def add_gram(gram: Array, z: Array, votes: Array) -> None:
         gram[start:stop, :stop] += voted(z[start:stop], votes[start:stop], z[:stop], votes[:stop])
 
 
-def ridge(gram: Array, y: Array, penalty: float) -> Array:
-    """Dual coefficients for centred one-hot targets, with every class given the same total weight,
-    scaled to about the class means' scores. Only the lower triangle of `gram` is read."""
-    system = gram.copy()
-    system[np.diag_indices(len(y))] += max(gram.diagonal().mean(), 1e-6) * penalty / balanced(y)
-    targets = np.eye(y.max() + 1, dtype=np.float32)[y] - np.float32(1 / (y.max() + 1))
-    return np.float32(0.6) * cho_solve(
-        cho_factor(system.T, overwrite_a=True, check_finite=False), targets, check_finite=False
-    )
-
-
 def voted(one: Array, one_votes: Array, other: Array, other_votes: Array) -> Array:
     values = kernel(one, other)
     values *= one_votes[:, None]
@@ -91,7 +81,7 @@ def tune(blocks: Blocks, y: Array, groups: Array) -> tuple[Array, Array]:
     near = [np.empty((len(prior), len(test), classes), np.float32) for _, test in folds]
     for (train, test), gram, scores in zip(folds, kernels, near, strict=True):
         for b, votes in enumerate(blocks.votes):
-            z = embed(blocks.pick(b), learn_metric(blocks.pick(b)[train], y[train]))
+            z = embed(blocks.pick(b), learn_metric(blocks[train].pick(b), y[train]))
             gram[b] = voted(z, votes, z[train], votes[train])
             scores[b] = class_means(gram[b, test], y[train])
             scores[b] -= np.outer(votes[test], half_norms(z[train], votes[train], y[train]))
@@ -105,7 +95,6 @@ def tune(blocks: Blocks, y: Array, groups: Array) -> tuple[Array, Array]:
     rules = []
     for (train, test), grams, scores in zip(folds, kernels, near, strict=True):
         gram = np.tensordot(weights, grams, 1)
-        rules.append(
-            [np.tensordot(weights, scores, 1), *(gram[test] @ ridge(gram[train], y[train], p) for p in PENALTIES)]
-        )
+        regressions = (gram[test] @ (RIDGE_SCALE * ridge(gram[train], y[train], p)) for p in PENALTIES)
+        rules.append([np.tensordot(weights, scores, 1), *regressions])
     return weights, stack(np.concatenate(rules, axis=1), truth, BLEND, np.arange(len(BLEND)), (0.5, 0))

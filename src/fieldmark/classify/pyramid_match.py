@@ -12,7 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from fieldmark.classify.base import Classifier, Split, Verdict, side_by_side
-from fieldmark.classify.svm import solve_splits
+from fieldmark.classify.svm import solve_splits, support_rows
+from fieldmark.scratch import in_strips
 from fieldmark.stage import require
 from fieldmark.types import Array
 
@@ -90,11 +91,12 @@ class PyramidMatchSVM(Classifier):
 
     def learn_with_splits(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
         self.__dict__.pop("_matchers", None)
-        self.sets_, self.levels_ = X, int(max(X.max(), 1)).bit_length()
+        self.sets_, self.levels_ = X[support_rows(y)], int(max(X.max(), 1)).bit_length()
         self.shifts_ = np.random.default_rng(self.seed).integers(
             0, 2**self.levels_ if self.shifts else 1, (max(self.shifts, 1), X.shape[3])
         )
-        self.duals_, held_out = solve_splits(self._kernels(X).sum(axis=1), y, self.cost, splits)
+        gram = in_strips(lambda rows: self._kernels(rows).sum(axis=1), X)
+        self.duals_, held_out = solve_splits(gram, y, self.cost, splits)
         return held_out
 
     def contributions(self, X: Array) -> Array:

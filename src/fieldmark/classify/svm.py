@@ -1,14 +1,27 @@
-"""One-vs-rest support vector machines, solved in the dual on one Gram matrix that all classes and folds share."""
+"""One-vs-rest support vector machines, solved in the dual on one Gram matrix that all classes and folds share.
 
-from collections.abc import Sequence
+Past `EXACT` photos, only `LANDMARKS` of them are supports, and the loss is squared error.
+"""
+
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from fieldmark.classify.base import Classifier, Split, Verdict, balanced, linear_terms, side_by_side
+from fieldmark.classify.ridge import LandmarkSums, evenly, ridge
+from fieldmark.scratch import STRIP, roomy, strips
 from fieldmark.stage import require
 from fieldmark.types import Array, flat, single
 
 TOLERANCE = 0.01
+EXACT = 25_000
+LANDMARKS = 6144
+Solver = Callable[[Array, Array, Array, float], Array]
+
+
+def support_rows(y: Array) -> Array | slice:
+    """Which photos a kernel machine compares new ones with."""
+    return slice(None) if len(y) <= EXACT else evenly(y, LANDMARKS)
 
 
 def one_vs_rest(gram: Array, y: Array, rows: Array, cost: float) -> Array:
@@ -24,26 +37,52 @@ def one_vs_rest(gram: Array, y: Array, rows: Array, cost: float) -> Array:
     return np.column_stack(side_by_side(solve, np.unique(y[rows])))
 
 
-def solve_splits(gram: Array, y: Array, cost: float, splits: Sequence[Split]) -> tuple[Array, list[Verdict]]:
+def least_squares(gram: Array, y: Array, rows: Array, cost: float) -> Array:
+    """As `one_vs_rest`, with squared error for the loss. `gram` may have a column for each landmark only."""
+    inner = np.unique(y[rows], return_inverse=True)[1]
+    if gram.shape[1] < len(y):
+        sums = LandmarkSums(gram[evenly(y, gram.shape[1])], inner)
+        for strip in strips(len(rows)):
+            sums.add(strip, gram[rows[strip]])
+        return sums.ridge(0.25 / cost)
+    duals = np.zeros((len(y), inner.max() + 1), np.float32)
+    duals[rows] = ridge(gram[np.ix_(rows, rows)], inner, 0.25 / cost)
+    return duals
+
+
+def solve_splits(
+    gram: Array, y: Array, cost: float, splits: Sequence[Split], solver: Solver = one_vs_rest
+) -> tuple[Array, list[Verdict]]:
     """The dual variables for all photos, and each split's held-out verdict."""
-    held_out = []
+    solver, held_out = least_squares if gram.shape[1] < len(y) else solver, []
     for train, test in splits:
-        verdict = Verdict.of(gram[test] @ one_vs_rest(gram, y, train, cost))
+        verdict = Verdict.of((gram @ solver(gram, y, train, cost))[test])
         held_out.append(verdict.among(np.unique(y[train]), y.max() + 1))
-    return one_vs_rest(gram, y, np.arange(len(y)), cost), held_out
+    return solver(gram, y, np.arange(len(y)), cost), held_out
 
 
-def linear_gram(X: Array, trained: int) -> tuple[Array, Array, float]:
-    """The kernel between all rows and the first `trained`, with those rows' mean and mean squared length."""
-    gram, means = np.zeros((len(X), trained), np.float32), np.empty(X.shape[1:], np.float32)
-    for region, mean in enumerate(means):
-        block = single(X[:, region])
-        mean[:] = block[:trained].mean(axis=0)
-        block = block - mean
-        gram[:trained] += block[:trained] @ block[:trained].T
-        gram[trained:] += block[trained:] @ block[:trained].T
-    scale = max(float(gram.diagonal().mean()), 1e-12)
-    return gram / np.float32(scale) + 1, means, scale
+def linear_gram(X: Array, supports: Array | slice) -> tuple[Array, Array, float]:
+    """The kernel between all rows and the `supports` among them, with the supports' mean and mean squared length.
+
+    Where the supports are the first rows, their symmetric part costs half.
+    """
+    rows = np.arange(len(X))[supports]
+    first = len(rows) if isinstance(supports, slice) else 0
+    gram, means = roomy((len(X), len(rows)), np.float32), np.empty(X.shape[1:], np.float32)
+    gram[:] = 0
+    for region in range(X.shape[1]):
+        for columns in strips(X.shape[2], 8192):
+            block, mean = single(X[supports, region, columns]), means[region, columns]
+            mean[:] = block.mean(axis=0)
+            block = block - mean
+            if first:
+                gram[:first] += block @ block.T
+            for start in range(first, len(X), STRIP):
+                gram[start : start + STRIP] += (single(X[start : start + STRIP, region, columns]) - mean) @ block.T
+    scale = max(float(gram[rows, np.arange(len(rows))].mean()), 1e-12)
+    gram /= np.float32(scale)
+    gram += 1
+    return gram, means, scale
 
 
 class LinearSVM(Classifier):
@@ -56,6 +95,8 @@ class LinearSVM(Classifier):
     cost : C, the price of a margin violation
     """
 
+    solver = staticmethod(one_vs_rest)
+
     def __init__(self, *, cost: float = 10.0) -> None:
         self.cost = cost
 
@@ -63,14 +104,22 @@ class LinearSVM(Classifier):
         require(self, "cost", self.cost > 0, "above 0")
 
     def learn_with_splits(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
-        X = flat(X)
-        gram, means, scale = linear_gram(X, len(X))
-        duals, held_out = solve_splits(gram, y, self.cost, splits)
-        regions = len(means)
-        weights = [(single(X[:, region]) - means[region]).T @ duals for region in range(regions)]
-        self.weights_ = np.stack(weights) / np.float32(scale)
-        self.offsets_ = duals.sum(axis=0) / regions - np.einsum("rd,rdc->rc", means, self.weights_)
+        X, supports = flat(X), support_rows(y)
+        gram, means, scale = linear_gram(X, supports)
+        duals, held_out = solve_splits(gram, y, self.cost, splits, self.solver)
+        self.weights_ = np.empty((*means.shape, duals.shape[1]), np.float32)
+        for region, mean in enumerate(means):
+            for columns in strips(len(mean), 8192):
+                self.weights_[region, columns] = (single(X[supports, region, columns]) - mean[columns]).T @ duals
+        self.weights_ /= np.float32(scale)
+        self.offsets_ = duals.sum(axis=0) / len(means) - np.einsum("rd,rdc->rc", means, self.weights_)
         return held_out
 
     def contributions(self, X: Array) -> Array:
         return linear_terms(X, self.weights_, self.offsets_)
+
+
+class LinearRidge(LinearSVM):
+    """`LinearSVM` with squared error for its loss, which does better on few photos of many classes."""
+
+    solver = staticmethod(least_squares)

@@ -11,7 +11,7 @@ from typing import Any
 from fieldmark import model_file
 from fieldmark.errors import InputError
 from fieldmark.photos.photo import some
-from fieldmark.run.threads import console
+from fieldmark.run.runner import console
 
 
 def plain(text: str) -> str:

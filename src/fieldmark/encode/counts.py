@@ -63,3 +63,14 @@ class WordCounts(ChannelEncoder):
 
     def finish(self, values: Array) -> Array:
         return values
+
+
+class ChannelCounts(WordCounts):
+    """Word counts with the channels kept apart, shape (regions, channels, words). The parameters are `WordCounts`'s."""
+
+    def encode_channel(self, features: LocalFeatures, inside: Array, learned: Learned) -> Array:
+        counts = super().encode_channel(features, inside, learned)
+        return np.pad(counts, ((0, 0), (0, max(self.words - counts.shape[1], 0))))
+
+    def finish(self, values: Array) -> Array:
+        return values.reshape(len(values), len(self.channels_), -1).astype(np.float16)

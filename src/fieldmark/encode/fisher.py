@@ -70,3 +70,13 @@ class Fisher(ResidualEncoder):
 
     def residuals(self, reduced: Array, inside: Array, learned: Learned) -> Array:
         return fisher_vectors(reduced, inside, learned["priors"], learned["means"], learned["variances"])
+
+
+class EvenFisher(Fisher):
+    """Fisher vectors in which each Gaussian's block is brought close to one length, so that a few
+    much-repeated patches cannot outweigh the rest."""
+
+    def residuals(self, reduced: Array, inside: Array, learned: Learned) -> Array:
+        blocks = super().residuals(reduced, inside, learned).reshape(len(inside), 2, *learned["means"].shape)
+        lengths = np.sqrt(np.einsum("rukd,rukd->rk", blocks, blocks))
+        return unit((blocks / (lengths**0.85 + 1e-3)[:, None, :, None]).reshape(len(inside), -1))

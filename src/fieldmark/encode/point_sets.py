@@ -7,6 +7,16 @@ from fieldmark.stage import require
 from fieldmark.types import Array, Description, LocalFeatures, Regions
 
 
+def padded_sets(values: Array, inside: Array, most: int) -> Array:
+    """The rows of `values` that are `inside` each region, thinned evenly to `most` or padded to it with −1."""
+    sets = np.full((len(inside), most, values.shape[1]), -1, np.int16)
+    for points, members in zip(sets, inside, strict=True):
+        rows = np.flatnonzero(members)
+        count = min(len(rows), most)
+        points[:count] = values[rows[np.arange(count) * len(rows) // max(count, 1)]]
+    return sets
+
+
 class PointSets(ChannelEncoder):
     """Each region's descriptors, reduced by PCA to whole numbers from 0 to 255; shape (regions, points, dimensions).
 
@@ -42,9 +52,4 @@ class PointSets(ChannelEncoder):
             [(f.vectors - self.channels_[name]["mean"]) @ self.channels_[name]["axes"] for name, f in channels]
         )
         reduced = np.clip(reduced + self.resolution / 2, 0, self.resolution - 1).astype(np.int16)
-        sets = np.full((len(regions.boxes), self.points, reduced.shape[1]), -1, np.int16)
-        for points, inside in zip(sets, regions.contain(next(iter(channels))[1].points), strict=True):
-            rows = np.flatnonzero(inside)
-            count = min(len(rows), self.points)
-            points[:count] = reduced[rows[np.arange(count) * len(rows) // max(count, 1)]]
-        return sets
+        return padded_sets(reduced, regions.contain(next(iter(channels))[1].points), self.points)

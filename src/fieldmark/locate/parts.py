@@ -6,7 +6,7 @@ from scipy.special import softmax
 from fieldmark.kmeans import kmeans
 from fieldmark.locate.template_model import Candidates, Rules, detect, fitness, learn
 from fieldmark.stage import Locator, require
-from fieldmark.types import Array, Description, LocalFeatures, Regions, single, unit
+from fieldmark.types import Array, Description, LocalFeatures, Regions, single, spread, unit
 
 AT_LEAST = 4
 """This many parts are placed in any photo, however poorly they fit."""
@@ -92,7 +92,7 @@ class PartTemplates(Locator):
         chosen = detect(scores, photo.places, self.relations_, self.rules, at_least=AT_LEAST)
         visible = np.flatnonzero(chosen >= 0)
 
-        size = np.linalg.norm(_spread(salience[None] ** 2, photo.places)[1]) + 1e-3
+        size = np.linalg.norm(spread(salience[None] ** 2, photo.places)[1]) + 1e-3
         distance = np.square(photo.places[chosen[visible], None] - photo.places).sum(axis=2)
         logits = unit(self.templates_[visible]) @ photo.features.T / SOFTNESS - distance / (
             2 * (self.reach * size) ** 2
@@ -103,7 +103,7 @@ class PartTemplates(Locator):
         attended = members[visible + 1] * (salience if features.weights is None else features.weights) + 1e-12
         weights, boxes = np.zeros(self.parts + 1, np.float32), np.zeros((self.parts + 1, 4), np.float32)
         weights[0], weights[visible + 1] = 1, (attended.sum(axis=1) / attended.sum() * self.parts) ** 0.25
-        centres, deviations = _spread(attended * members[visible + 1] + 1e-12, features.points)
+        centres, deviations = spread(attended * members[visible + 1] + 1e-12, features.points)
         half = np.maximum(1.6 * deviations, SMALLEST / description.extent)
         boxes[0], boxes[visible + 1] = (0, 0, 1, 1), np.hstack([centres - half, centres + half]).clip(0, 1)
         return Regions(boxes, weights, members)
@@ -112,10 +112,3 @@ class PartTemplates(Locator):
 def _last(description: Description) -> tuple[LocalFeatures, Array]:
     features = list(description.evidence.values())[-1]
     return features, np.ones(len(features.points), np.float32) if features.salience is None else features.salience
-
-
-def _spread(weights: Array, points: Array) -> tuple[Array, Array]:
-    """The mean and standard deviation of the points under each row of weights."""
-    weights = weights / weights.sum(axis=1, keepdims=True)
-    mean = weights @ points
-    return mean, np.sqrt(np.maximum(weights @ np.square(points) - np.square(mean), 0))

@@ -1,0 +1,54 @@
+"""Shape and colour as separate cues at the same patches, for the systems that learn how to combine them."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from fieldmark.describe.figure_patches import colour_planes
+from fieldmark.describe.local import LocalPatches
+from fieldmark.describe.resizing import fitted
+from fieldmark.stage import Describer, require
+from fieldmark.types import LocalFeatures
+
+CUES = ("colour", "colour_sift", "sift")
+
+
+class ShapeAndColour(Describer):
+    """A channel for each of `cues`, on a dense grid.
+
+    Parameters
+    ----------
+    cues : any of "sift", "colour_sift", and "colour" for the mean Lab at a patch's middle
+    sizes, step, longest_side : as for `LocalPatches`
+    """
+
+    def __init__(
+        self, *, cues: Sequence[str] = CUES, sizes: Sequence[int] = (16, 24), step: int = 4, longest_side: int = 256
+    ) -> None:
+        self.cues = cues
+        self.sizes = sizes
+        self.step = step
+        self.longest_side = longest_side
+
+    def _patches(self, colour: bool) -> LocalPatches:
+        return LocalPatches(sizes=self.sizes, step=self.step, colour=colour, longest_side=self.longest_side)
+
+    def validate(self) -> None:
+        require(self, "cues", 0 < len(self.cues) == len(set(self.cues) & set(CUES)), f"some of {CUES}")
+        self._patches(False).validate()
+
+    @property
+    def detail(self) -> int:
+        return self.longest_side
+
+    def channels(self, picture: Image.Image) -> dict[str, LocalFeatures]:
+        picture = fitted(picture, self.longest_side)
+        found = self._patches(False).channels(picture)
+        if "colour_sift" in self.cues:
+            found["colour_sift"] = self._patches(True).channels(picture)["sift"]
+        points = found["sift"].points
+        x, y = (points * picture.size).astype(int).T
+        found["colour"] = LocalFeatures(cv2.blur(colour_planes(np.asarray(picture)), (5, 5))[y, x], points)
+        return {cue: found[cue] for cue in sorted(self.cues)}

@@ -1,0 +1,47 @@
+"""Each patch as a colour word and a shape word, for portmanteau vocabularies."""
+
+import numpy as np
+
+from fieldmark.encode.per_channel import ChannelEncoder, Learned
+from fieldmark.encode.point_sets import padded_sets
+from fieldmark.errors import InputError
+from fieldmark.kmeans import kmeans, nearest, sample
+from fieldmark.stage import require
+from fieldmark.types import Array, Description, LocalFeatures, Regions
+
+
+class WordPairs(ChannelEncoder):
+    """(colour word, shape word) of the patches in each region; shape (regions, points, 2), padded with −1.
+
+    Parameters
+    ----------
+    words, colours : the sizes of the two vocabularies
+    points : a photo with more patches is thinned evenly
+    seed : for sampling descriptors and starting k-means
+    """
+
+    def __init__(self, *, words: int = 300, colours: int = 100, points: int = 6000, seed: int = 0) -> None:
+        self.words = words
+        self.colours = colours
+        self.points = points
+        self.seed = seed
+
+    def validate(self) -> None:
+        super().validate()
+        require(self, "colours", 1 <= self.colours <= 500_000 // self.words, "1 or more, and at most 500000 / words")
+        require(self, "points", 1 <= self.points <= 50_000, "from 1 to 50000")
+
+    def learn_channel(self, name: str, features: LocalFeatures, rng: np.random.Generator) -> Learned:
+        count = self.colours if name == "colour" else self.words
+        return {"words": kmeans(sample(features.vectors, 100 * count, rng), count, rng)}
+
+    def encode(self, description: Description, regions: Regions) -> Array:
+        channels = description.evidence
+        if len(channels) != 2 or next(iter(channels)) != "colour":
+            raise InputError("Portmanteau words need the cue colour and one cue of shape; use --set cues=colour,sift.")
+        points = channels["colour"].points
+        rows = np.linspace(0, len(points) - 1, min(len(points), self.points)).astype(int)
+        pairs = np.column_stack(
+            [nearest(f.vectors[rows], self.channels_[name]["words"]) for name, f in channels.items()]
+        )
+        return padded_sets(pairs, regions.contain(points[rows]), self.points)

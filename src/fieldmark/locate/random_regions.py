@@ -1,0 +1,37 @@
+"""Rectangles of any size and place, the same in every photo: the candidates of Yao's forest."""
+
+import numpy as np
+
+from fieldmark.stage import Locator, require
+from fieldmark.types import Description, Regions
+
+
+class RandomRegions(Locator):
+    """The whole photo, then rectangles whose sides span from a quarter to nearly all of it.
+
+    Parameters
+    ----------
+    rectangles : how many regions in all
+    seed : for their sizes and places
+    """
+
+    sample_size = 1
+
+    def __init__(self, *, rectangles: int = 48, seed: int = 0) -> None:
+        self.rectangles = rectangles
+        self.seed = seed
+
+    def validate(self) -> None:
+        require(self, "rectangles", 1 <= self.rectangles <= 500, "from 1 to 500")
+
+    def names(self) -> list[str]:
+        return ["whole photo"] + [f"region {k}" for k in range(1, self.rectangles)]
+
+    def learn(self, gathered: list) -> None:
+        rng = np.random.default_rng(self.seed)
+        sides = rng.uniform(0.25, 0.9, (self.rectangles - 1, 2))
+        corners = (1 - sides) * rng.beta(2, 2, sides.shape)
+        self.boxes_ = np.vstack([(0, 0, 1, 1), np.hstack([corners, corners + sides])]).astype(np.float32)
+
+    def regions(self, description: Description) -> Regions:
+        return Regions(self.boxes_, np.ones(len(self.boxes_), np.float32))
