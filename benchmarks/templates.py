@@ -17,7 +17,7 @@ from fieldmark.locate import template_model
 from fieldmark.locate.windows import Windows, WindowTemplates
 from fieldmark.methods import recipe_for
 from fieldmark.photos.decode import decode
-from fieldmark.views.plate import cut_out
+from fieldmark.views.canvas import cut_out
 
 COSTS = (1, 10)
 LOCATORS = {

@@ -1,6 +1,8 @@
 import csv
 import io
 import os
+import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -87,6 +89,21 @@ def model(shapes, quick):
     path = shapes.parent / "shapes.fieldmark"
     assert run(["train", str(shapes), "-o", str(path), *quick]) == 0
     return path
+
+
+@pytest.fixture(scope="session")
+def start():
+    """Starts Python processes, and kills those that are left at the end."""
+    processes = []
+
+    def python(*words, **options):
+        processes.append(subprocess.Popen([sys.executable, "-m", *map(str, words)], text=True, **options))
+        return processes[-1]
+
+    yield python
+    for process in processes:
+        process.kill()
+        process.communicate()
 
 
 @pytest.fixture(scope="session")

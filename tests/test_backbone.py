@@ -105,4 +105,4 @@ def test_without_weights_or_network_the_error_names_the_way_out(cli, shapes, tmp
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     monkeypatch.setenv("FIELDMARK_WEIGHTS", str(tmp_path))
     outcome = cli("train", shapes, "-o", tmp_path / "m.fieldmark", "--backbone", "dinov2-base")
-    assert outcome.refused("--method templates") and not (tmp_path / "m.fieldmark").exists()
+    assert outcome.refused("--method parts-classic") and not (tmp_path / "m.fieldmark").exists()

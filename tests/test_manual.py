@@ -25,7 +25,8 @@ def covered(model, folder, marks):
 
 
 def test_the_demo_is_right_for_the_right_reason(cli, tmp_path):
-    assert "explanation.png" in cli("demo", tmp_path).out and (tmp_path / "explanation.png").exists()
+    last = cli("demo", tmp_path).out.splitlines()[-1]
+    assert all(name in last and (tmp_path / name).exists() for name in ("explanation.png", "report.html"))
     found = list(covered(fieldmark.load(tmp_path / "warblers.fieldmark"), tmp_path, write_birds(tmp_path)))
     assert len(found) >= 0.85 * 75 and sum(found) >= 0.9 * len(found)
 
@@ -48,17 +49,21 @@ def test_the_default_method_on_real_leaves(data):
     assert {answer.status for answer in model.answers(birds)} == {"unknown"}
 
 
-def test_the_guides_commands_run(cli, backbone, tmp_path, monkeypatch):
+def test_the_manuals_commands_run(cli, backbone, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    write_birds(Path("photos"), per_class=4)
-    for line in "".join(blocks("guide.md", "sh")).splitlines():
+    write_birds(Path("photos"), per_class=3)
+    for line in "".join(
+        blocks("guide.md", "sh") + blocks("looking.md", "sh") + blocks("other-systems.md", "sh")
+    ).splitlines():
         words = shlex.split(line)[1:]
-        outcome = cli(*words, "--backbone", backbone)
-        assert outcome.status == 0, outcome.err
-    assert len(list(Path("sorted").glob("*/*"))) == 20 and Path("why.png").exists()
+        if words[0] != "serve":  # it runs until stopped; see test_page.py
+            outcome = cli(*words, *["--backbone", backbone] * ("--method" not in words))
+            assert outcome.status == 0, outcome.err
+    assert len(list(Path("sorted").glob("*/*"))) == 15
+    assert all(Path(name).exists() for name in ("why.png", "report.html", "alike.png", "found/gallery.png"))
 
 
-@pytest.mark.parametrize("page", ["reference.md", "toolbox.md"])
+@pytest.mark.parametrize("page", ["reference.md", "toolbox.md", "looking.md"])
 def test_the_python_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     write_birds(Path("photos"), per_class=3)

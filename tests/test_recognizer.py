@@ -20,7 +20,15 @@ from fieldmark.run.cache import FeatureCache
 
 
 def small(method, backbone):
-    wanted = {"words": 16, "backbone": backbone, "themes": 6}
+    wanted = {
+        "words": 16,
+        "backbone": backbone,
+        "themes": 6,
+        "trees": 30,
+        "compounds": 40,
+        "samples": 200,
+        "rectangles": 8,
+    }
     return {name: value for name, value in wanted.items() if name in recipe_for(method).settings()}
 
 

@@ -7,8 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fieldmark.discovery import discover as discover
     from fieldmark.errors import InputError as InputError
     from fieldmark.errors import PhotoError as PhotoError
+    from fieldmark.evaluation import assess as assess
     from fieldmark.evaluation import evaluate as evaluate
     from fieldmark.findings import check as check
     from fieldmark.photos.photo import Photo as Photo
@@ -16,19 +18,25 @@ if TYPE_CHECKING:
     from fieldmark.photos.sources import read_unlabelled as read_unlabelled
     from fieldmark.recognizer import Recognizer as Recognizer
     from fieldmark.recognizer import load as load
+    from fieldmark.retrieval.store import index as index
     from fieldmark.views.plate import plate as plate
+    from fieldmark.views.report import report as report
 
 _HOMES = {
     "InputError": "errors",
     "Photo": "photos.photo",
     "PhotoError": "errors",
     "Recognizer": "recognizer",
+    "assess": "evaluation",
     "check": "findings",
+    "discover": "discovery",
     "evaluate": "evaluation",
+    "index": "retrieval.store",
     "load": "recognizer",
     "plate": "views.plate",
     "read_labelled": "photos.sources",
     "read_unlabelled": "photos.sources",
+    "report": "views.report",
 }
 __all__ = list(_HOMES)
 

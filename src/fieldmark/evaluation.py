@@ -3,56 +3,100 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from fieldmark.classify.estimate import interval
 from fieldmark.errors import InputError
+from fieldmark.photos.duplicates import components
 from fieldmark.photos.photo import Photo, some
 from fieldmark.recognizer import Recognizer
+from fieldmark.types import Array
 
 log = logging.getLogger(__name__)
 
 
-def evaluate(model: Recognizer, photos: Sequence[Photo]) -> dict[str, Any]:
-    """Accuracies of the best guesses, whatever their status. Classes match by name.
+@dataclass(frozen=True)
+class Assessment:
+    """A model's answers to the labelled photos that it could judge. Classes are numbered as in the model."""
 
-    Photos that cannot be read, or whose class was never trained, are counted apart.
-    """
+    model: Recognizer
+    photos: list[Photo]
+    truths: Array
+    guesses: Array
+    confidences: Array
+    in_top5: Array
+    statuses: Array
+    groups: Array
+    """The same number for boxes of one file, its exact copies, and photos of one `Photo.group`."""
+    seen_in_training: int
+    never_trained: dict[str, int]
+    unreadable: list[str]
+
+    @property
+    def classes(self) -> list[str]:
+        return [str(label) for label in self.model.classes_]
+
+    @property
+    def right(self) -> Array:
+        return self.truths == self.guesses
+
+    def summary(self) -> dict[str, Any]:
+        totals, hits = (np.bincount(self.truths, w, len(self.classes)).tolist() for w in (None, self.right))
+        shares = [hit / total if total else None for hit, total in zip(hits, totals, strict=True)]
+        return {
+            "accuracy": float(self.right.mean()),
+            "accuracy_interval": interval(self.right, self.groups),
+            "mean_class_accuracy": float(np.mean([share for share in shares if share is not None])),
+            "top5_accuracy": float(self.in_top5.mean()),
+            "per_class": dict(zip(self.classes, shares, strict=True)),
+            "photos": len(self.photos),
+            "photos_per_class": dict(zip(self.classes, totals, strict=True)),
+            "statuses": dict(Counter(self.statuses.tolist())),
+            "never_trained": self.never_trained,
+            "seen_in_training": self.seen_in_training,
+            "unreadable": self.unreadable,
+        }
+
+
+def assess(model: Recognizer, photos: Sequence[Photo]) -> Assessment:
+    """Classes match by name. Photos that cannot be read, or whose class was never trained, are counted apart."""
     model.require_boxes(photos)
-    classes = [str(label) for label in model.classes_]
-    known, trained = set(classes), set(model.examples_.digests)
+    known, trained = {str(label): c for c, label in enumerate(model.classes_)}, set(model.examples_.digests)
     never_trained = Counter(str(photo.label) for photo in photos if str(photo.label) not in known)
     if never_trained.total() == len(photos):
         raise InputError(
-            f"None of these classes was trained ({some(list(never_trained))}); the model has {some(classes)}."
+            f"None of these classes was trained ({some(list(never_trained))}); the model has {some(list(known))}."
         )
-    total, right, statuses = Counter[str](), Counter[str](), Counter[str]()
-    top5, seen, unreadable = 0, 0, []
+    judged: list[Photo] = []
+    first: dict[tuple, int] = {}
+    rows, links, seen, unreadable = [], [], 0, []
     for answer in model.answers([photo for photo in photos if str(photo.label) in known]):
         if answer.status == "error":
             log.warning(f"Left out {answer.photo.name}: {answer.message}.")
             unreadable.append(answer.photo.name)
             continue
-        truth, guesses = str(answer.photo.label), [str(label) for label, _ in answer.ranking(5)]
-        total[truth] += 1
-        right[truth] += guesses[0] == truth
-        top5 += truth in guesses
-        statuses[answer.status] += 1
+        truth, best = known[str(answer.photo.label)], [known[str(label)] for label, _ in answer.ranking(5)]
+        rows.append((truth, best[0], answer.confidence, truth in best, answer.status))
+        ties = {"file": answer.digest, "group": answer.photo.group}
+        links += [(len(judged), first.setdefault(tie, len(judged))) for tie in ties.items() if tie[1] is not None]
+        judged.append(answer.photo)
         seen += answer.digest in trained
-    if not total:
+    if not rows:
         raise InputError("None of the photos can be read.")
     if never_trained:
         log.warning(f"Never trained, so left out of the accuracy: {some(list(never_trained))}.")
     if seen:
         log.warning(f"{seen} of these photos were trained on, which makes the accuracy too high.")
-    return {
-        "accuracy": right.total() / total.total(),
-        "mean_class_accuracy": sum(right[label] / total[label] for label in total) / len(total),
-        "top5_accuracy": top5 / total.total(),
-        "per_class": {label: right[label] / total[label] if total[label] else None for label in classes},
-        "photos": total.total(),
-        "photos_per_class": {label: total[label] for label in classes},
-        "statuses": dict(statuses),
-        "never_trained": dict(never_trained),
-        "seen_in_training": seen,
-        "unreadable": unreadable,
-    }
+    truths, guesses, confidences, in_top5, statuses = map(np.array, zip(*rows, strict=True))
+    groups = components(len(judged), links)
+    return Assessment(
+        model, judged, truths, guesses, confidences, in_top5, statuses, groups, seen, dict(never_trained), unreadable
+    )
+
+
+def evaluate(model: Recognizer, photos: Sequence[Photo]) -> dict[str, Any]:
+    """Accuracies of the best guesses, whatever their status."""
+    return assess(model, photos).summary()

@@ -7,6 +7,7 @@ import io
 import os
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +15,20 @@ import numpy as np
 from PIL import Image
 from platformdirs import user_cache_path
 
+from fieldmark.classify.ridge import evenly
 from fieldmark.errors import PhotoError
 from fieldmark.photos.decode import content, decode
 from fieldmark.photos.photo import Photo
 from fieldmark.pipeline import digest_of
+from fieldmark.run.runner import Runner
 from fieldmark.scratch import in_strips
 from fieldmark.training_set import TrainingSet
 from fieldmark.types import Array, flat, single, unit
 
 SKETCH = 32
 THUMBNAIL = 320
+MOST = 25_000
+"""Of more training photos than this, an even sample are examples."""
 
 
 @dataclass
@@ -31,6 +36,7 @@ class Examples:
     names: list[str | None]
     """Paths below `folder`; None for pictures that were in memory."""
     digests: list[str]
+    """The examples', then those of any other training photos."""
     labels: Array
     frames: Array
     """The box that was used of each photo, in pixels."""
@@ -45,8 +51,11 @@ class Examples:
     folder: Path | None = None
 
     @classmethod
-    def of(cls, data: TrainingSet, labels: Array) -> "Examples":
-        paths = [photo.path and photo.path.parent.resolve() / photo.path.name for photo in data.photos]
+    def of(cls, data: TrainingSet, labels: Array, thumbnails: Runner | None = None) -> "Examples":
+        """With a runner for `thumbnails`, those are embedded."""
+        kept = evenly(labels, MOST)
+        photos, real = [data.photos[row] for row in kept], cache(Path.resolve)
+        paths = [photo.path and real(photo.path.parent) / photo.path.name for photo in photos]
         folder = None
         with suppress(ValueError):  # no paths, or paths on several drives
             folder = Path(os.path.commonpath([path.parent for path in paths if path]))
@@ -57,16 +66,22 @@ class Examples:
         )
         examples = cls(
             names,
-            [frame.digest for frame in data.frames],
-            labels,
-            np.array([frame.box for frame in data.frames]),
-            np.stack([r.boxes * (r.weights[:, None] > 0) for r in data.regions]).astype(np.float16),
+            [data.frames[row].digest for row in np.r_[kept, np.setdiff1d(np.arange(len(labels)), kept)]],
+            labels[kept],
+            np.array([data.frames[row].box for row in kept]),
+            np.stack([data.regions[row].visible_boxes for row in kept]).astype(np.float16),
             np.stack(means),
             np.stack(axes).astype(np.float16),
             np.zeros(0),
             folder=folder,
         )
-        examples.sketches = np.rint(127 * examples.sketch(data.vectors)).astype(np.int8)
+        examples.sketches = in_strips(
+            lambda rows: np.rint(127 * examples.sketch(data.vectors[rows])).astype(np.int8), kept, 128
+        )
+        if thumbnails:
+            files = list(thumbnails.map(thumbnail, photos, "Making thumbnails"))
+            examples.thumbnails = np.frombuffer(b"".join(files), np.uint8)
+            examples.thumbnail_ends = np.cumsum([0, *map(len, files)])
         return examples
 
     def _centred(self, vectors: Array) -> Array:
@@ -74,8 +89,7 @@ class Examples:
 
     def sketch(self, vectors: Array) -> Array:
         """Vectors (photos, regions, dimensions) as unit vectors (photos, regions, SKETCH)."""
-        axes = single(self.axes)
-        return in_strips(lambda rows: unit((self._centred(rows).swapaxes(0, 1) @ axes).swapaxes(0, 1)), vectors, 128)
+        return unit((self._centred(vectors).swapaxes(0, 1) @ single(self.axes)).swapaxes(0, 1))
 
     def remoteness(self, vectors: Array) -> Array:
         """Each photo's squared distance from the mean training photo."""
@@ -86,9 +100,9 @@ class Examples:
         rows = np.flatnonzero((self.labels == label) & self.boxes[:, region].any(axis=1))
         return rows[np.argsort(-(self.sketches[rows, region] @ sketch[region]), kind="stable")[:count]].tolist()
 
-    def embed(self, files: list[bytes]) -> None:
-        self.thumbnails = np.frombuffer(b"".join(files), np.uint8)
-        self.thumbnail_ends = np.cumsum([0, *map(len, files)])
+    @property
+    def has_photos(self) -> bool:
+        return self.folder is not None or len(self.thumbnails) > 0
 
     def path(self, row: int) -> Path | None:
         name = self.names[row]

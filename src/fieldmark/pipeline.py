@@ -1,8 +1,9 @@
 """One photo's way through a recipe: decode, describe, locate, encode."""
 
 import hashlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -18,6 +19,10 @@ from fieldmark.stage import Describer, Stage
 from fieldmark.types import Array, Description, LocalFeatures, Regions
 
 Result = TypeVar("Result")
+LAYOUT = 2
+"""Of a cache entry."""
+WORTH_CACHING = 12_000
+"""A longer run would push its own entries out of the cache, and all others too, so it only reads it."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,21 @@ class Frame:
     digest: str
     """A hash of the file, or of the pixels of a picture in memory."""
     signature: Signature
+
+    def pack(self) -> dict[str, Array]:
+        text = self.digest + self.signature.camera
+        return {
+            "numbers": np.array([*self.box, self.signature.taken]),
+            "text": np.frombuffer(text.encode(errors="replace"), np.uint8),
+            "thumbnail": self.signature.thumbnail,
+        }
+
+    @classmethod
+    def unpack(cls, entry: dict[str, Array]) -> "Frame":
+        (x, y, width, height, taken), text = entry["numbers"].tolist(), entry["text"].tobytes().decode()
+        return cls(
+            (int(x), int(y), int(width), int(height)), text[:32], Signature(entry["thumbnail"], taken, text[32:])
+        )
 
 
 @dataclass(frozen=True)
@@ -49,7 +69,7 @@ def describe(describers: Sequence[Describer], photo: Photo, cache: FeatureCache)
     digest = digest_of(picture.image.tobytes() if picture else data or b"")
     costly = [describer for describer in describers if describer.cache_key()]
     recipe = [photo.box, photo.relative, detail, picture and picture.box, *(d.cache_key() for d in costly)]
-    key = digest_of(f"{digest} {recipe}".encode())
+    key = digest_of(f"{LAYOUT} {digest} {recipe}".encode())
     entry = cache.get(key) if costly else None
     if entry is None or len(costly) < len(describers):
         picture = picture or decode(photo, detail, data)
@@ -62,7 +82,7 @@ def describe(describers: Sequence[Describer], photo: Photo, cache: FeatureCache)
         if costly:
             cache.put(key, _pack(frame, Description(channels, size)))
     else:
-        frame, stored = _unpack(entry, digest)
+        frame, stored = Frame.unpack(entry), _unpack(entry)
         channels, size = stored.channels, stored.size
     for describer in describers:
         if picture and describer not in costly:
@@ -71,31 +91,26 @@ def describe(describers: Sequence[Describer], photo: Photo, cache: FeatureCache)
 
 
 def _pack(frame: Frame, description: Description) -> dict[str, Array]:
-    entry = {
-        "numbers": np.array([*frame.box, *description.size, frame.signature.taken]),
-        "camera": np.frombuffer(frame.signature.camera.encode(errors="replace"), np.uint8),
-        "thumbnail": frame.signature.thumbnail,
-    }
+    entry = frame.pack() | {"size": np.array(description.size)}
     for name, features in description.channels.items():
         entry |= {f"{name}.{key}": np.asarray(value) for key, value in vars(features).items() if value is not None}
     return entry
 
 
-def _unpack(entry: dict[str, Array], digest: str) -> tuple[Frame, Description]:
-    x, y, width, height, *size = (int(n) for n in entry["numbers"][:6])
+def _unpack(entry: dict[str, Array]) -> Description:
     channels = {}
     for name in (key.removesuffix(".vectors") for key in entry if key.endswith(".vectors")):
         stored: dict = {field.name: entry.get(f"{name}.{field.name}") for field in fields(LocalFeatures)}
         stored["grid"] = None if stored["grid"] is None else tuple(stored["grid"].tolist())
         channels[name] = LocalFeatures(**stored)
-    signature = Signature(entry["thumbnail"], float(entry["numbers"][6]), entry["camera"].tobytes().decode())
-    return Frame((x, y, width, height), digest, signature), Description(channels, (size[0], size[1]))
+    width, height = entry["size"].tolist()
+    return Description(channels, (width, height))
 
 
 def encode(recipe: Recipe, photo: Photo, cache: FeatureCache) -> Encoded:
     frame, description = describe(recipe.describers, photo, cache)
     regions = recipe.locator.regions(description)
-    return Encoded(frame, regions, recipe.encoder.encode(description, regions))
+    return Encoded(frame, replace(regions, members=None), recipe.encoder.encode(description, regions))
 
 
 def forgiving(work: Callable[[Photo], Result]) -> Callable[[Photo], Result | PhotoError]:
@@ -110,14 +125,21 @@ def forgiving(work: Callable[[Photo], Result]) -> Callable[[Photo], Result | Pho
     return attempt
 
 
-def learn_stages(recipe: Recipe, photos: Sequence[Photo], runner: Runner, cache: FeatureCache, seed: int) -> None:
+def encode_all(recipe: Recipe, photos: Sequence[Photo], runner: Runner, title: str) -> Iterator[Encoded | PhotoError]:
+    """Each photo's vectors, or why it has none, in order."""
+    cache = FeatureCache() if len(photos) <= WORTH_CACHING else FeatureCache(0)
+    return runner.map(forgiving(partial(encode, recipe.for_photos(runner.device), cache=cache)), photos, title)
+
+
+def learn_stages(recipe: Recipe, photos: Sequence[Photo], runner: Runner, seed: int) -> None:
     """Fit the locator and the encoder. Neither sees a label, so they can stand outside the folds."""
     stages = [stage for stage in (recipe.locator, recipe.encoder) if type(stage).learn is not Stage.learn]
     if not stages:
         return
+    describers, cache = recipe.for_photos(runner.device).describers, FeatureCache()
 
     def gather(photo: Photo) -> tuple[int, list]:
-        frame, description = describe(recipe.describers, photo, cache)
+        frame, description = describe(describers, photo, cache)
         key = int(digest_of(f"{frame.digest} {frame.box}".encode()), 16)
         return key, [stage.gather(description, np.random.default_rng([seed, key])) for stage in stages]
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from fieldmark.classify.base import Classifier
@@ -36,6 +36,16 @@ class Recipe:
         for stage in self.stages:
             stage.set_params(**{name: values[name] for name in stage.get_params() if name in values})
             stage.validate()
+
+    def for_photos(self, device: str) -> "Recipe":
+        """The part that works a photo at a time, with its describers on the device."""
+        if device not in ("cpu", "cuda"):
+            raise InputError(f"There is no device {device!r}; choose cpu or cuda.")
+        if not any(device in describer.devices for describer in self.describers):
+            raise InputError(f"This method has no backbone, so it cannot use the device {device}; leave out --device.")
+        return replace(
+            self, describers=[describer.on(device) for describer in self.describers], classifier=Classifier()
+        )
 
     def state(self) -> list[dict[str, Any]]:
         return [

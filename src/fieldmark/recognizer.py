@@ -3,8 +3,8 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from copy import deepcopy
-from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,14 +19,14 @@ from fieldmark.classify.estimate import estimate
 from fieldmark.classify.validation import Validation, fit_and_validate
 from fieldmark.describe.weights import identify
 from fieldmark.errors import InputError, PhotoError
-from fieldmark.examples import Examples, thumbnail
+from fieldmark.examples import Examples
 from fieldmark.explain import Explanation, share_out
 from fieldmark.methods import STAGES, recipe_for
 from fieldmark.photos.photo import Photo, as_photo, as_photos, class_name, similar_names, some
-from fieldmark.pipeline import Encoded, encode, forgiving
+from fieldmark.pipeline import Encoded, encode_all
 from fieldmark.recipe import Recipe
-from fieldmark.run.cache import FeatureCache
 from fieldmark.run.runner import Runner
+from fieldmark.scratch import strips
 from fieldmark.training_set import TrainingSet, collect, labelled
 from fieldmark.types import Array
 
@@ -46,6 +46,8 @@ class Recognizer(ClassifierMixin, BaseEstimator):
     with_photos : keep thumbnails of the training photos, for explanations where the photos are not
     n_jobs : threads; one per core by default
     verbose : show progress bars on a terminal
+    cluster : a Dask client or a scheduler's address, whose workers then describe the photos
+    device : "cpu", or "cuda" to run the backbone on a GPU
 
     Attributes
     ----------
@@ -64,6 +66,8 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         with_photos: bool = False,
         n_jobs: int | None = None,
         verbose: bool = False,
+        cluster: Any = None,
+        device: str = "cpu",
     ) -> None:
         self.method = method
         self.settings = settings
@@ -71,10 +75,17 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         self.with_photos = with_photos
         self.n_jobs = n_jobs
         self.verbose = verbose
+        self.cluster = cluster
+        self.device = device
+
+    def __sklearn_clone__(self) -> Self:
+        """Clones share the cluster's client, which cannot be copied."""
+        settings = {name: value for name, value in self.get_params(deep=False).items() if name != "cluster"}
+        return type(self)(**deepcopy(settings), cluster=self.cluster)
 
     @property
     def runner(self) -> Runner:
-        return Runner(self.n_jobs, self.verbose)
+        return Runner(self.n_jobs, self.verbose, self.cluster, self.device)
 
     def make_recipe(self) -> Recipe:
         """The method's stages with the settings applied, not yet fitted."""
@@ -109,14 +120,12 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         """The second half of `fit`, for callers that also want the held-out answers."""
         _require_two_classes(data.labels)
         classes, y = np.unique(data.labels, return_inverse=True)
+        examples = Examples.of(data, y, self.runner if self.with_photos else None)
         with self.runner.step("Fitting and cross-validating"):
-            examples = Examples.of(data, y)
             found = fit_and_validate(
                 recipe.classifier, data.vectors, y, data.groups, examples.remoteness(data.vectors), self.seed
             )
             witnesses = [drift.witness(describer) for describer in recipe.describers]
-        if self.with_photos:
-            examples.embed(list(self.runner.map(thumbnail, data.photos, "Making thumbnails")))
         self.recipe_, self.classes_, self.examples_, self.witnesses_ = recipe, classes, examples, witnesses
         self.calibration_ = found.calibration
         self.estimate_ = estimate(
@@ -125,6 +134,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         self.uses_boxes_ = 2 * sum(photo.box is not None for photo in data.photos) > len(y)
         self.knows_blanks_ = 2 * sum(frame.signature.blank for frame in data.frames) >= np.bincount(y).max()
         self.fingerprint_ = model_file.fingerprint(self._behaviour())
+        data.checkpoint.discard()
         return found
 
     def require_boxes(self, photos: Sequence[Photo]) -> None:
@@ -136,25 +146,37 @@ class Recognizer(ClassifierMixin, BaseEstimator):
     def answers(self, X: Iterable[Any]) -> Iterator[Answer]:
         """An answer for each photo, in order, as it is ready. One that cannot be used has the status `error`."""
         check_is_fitted(self)
-        photos, cache = as_photos(X), FeatureCache()
+        return (answer for answer, _ in self.encoded_answers(as_photos(X)))
 
-        def work(photo: Photo) -> Encoded | None:
+    def encoded_answers(self, photos: Sequence[Photo]) -> Iterator[tuple[Answer, Encoded | None]]:
+        """`answers`, each with the vectors that it rests on."""
+
+        def settled(photo: Photo) -> Answer | None:
             if photo.empty:
-                return None
+                return Answer(photo, "empty")
             if self.uses_boxes_ and photo.box is None and not photo.problem:
-                raise PhotoError(f"it has no box and the model learned from boxes; {_NEEDS_BOXES}")
-            return encode(self.recipe_, photo, cache)
+                return Answer(photo, "error", f"it has no box and the model learned from boxes; {_NEEDS_BOXES}")
+            return None
 
-        results = zip(photos, self.runner.map(forgiving(work), photos, "Recognising"), strict=True)
-        while batch := list(islice(results, BATCH)):
-            good = [(photo, result) for photo, result in batch if isinstance(result, Encoded)]
-            judged = self._judge(good)
-            for photo, result in batch:
-                yield (
-                    next(judged)
-                    if isinstance(result, Encoded)
-                    else Answer(photo, "error" if result else "empty", str(result or ""))
-                )
+        results = encode_all(self.recipe_, [p for p in photos if not settled(p)], self.runner, "Recognising")
+        with closing(results):  # type: ignore[type-var]
+            for strip in strips(len(photos), BATCH):
+                batch = [(photo, settled(photo) or next(results)) for photo in photos[strip]]
+                judged = self._judge([(photo, result) for photo, result in batch if isinstance(result, Encoded)])
+                for photo, result in batch:
+                    if isinstance(result, Encoded):
+                        yield next(judged), result
+                    else:
+                        yield result if isinstance(result, Answer) else Answer(photo, "error", str(result)), None
+
+    def look(self, photo: Any) -> tuple[Answer, Encoded]:
+        """One photo's answer and vectors. A photo that cannot be used raises `PhotoError`."""
+        check_is_fitted(self)
+        self.require_boxes([photo := as_photo(photo)])
+        ((answer, encoded),) = self.encoded_answers([photo])
+        if encoded is None:
+            raise _unusable(answer)
+        return answer, encoded
 
     def _judge(self, batch: list[tuple[Photo, Encoded]]) -> Iterator[Answer]:
         vectors = np.stack([encoded.vectors for _, encoded in batch])
@@ -173,7 +195,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         rows = []
         for answer in self.answers(X):
             if answer.status in ("error", "empty"):
-                raise PhotoError(f"{answer.photo.name} cannot be used: {answer.message or 'it holds no animal'}.")
+                raise _unusable(answer)
             rows.append(answer.probabilities)
         return np.reshape(rows, (-1, len(self.classes_)))
 
@@ -184,16 +206,11 @@ class Recognizer(ClassifierMixin, BaseEstimator):
 
     def explain(self, photo: Any, versus: Any = None) -> Explanation:
         """Why the best guess and not `versus`, which is the runner-up by default."""
-        check_is_fitted(self)
-        photo, classes = as_photo(photo), self.classes_.tolist()
-        self.require_boxes([photo])
+        answer, encoded = self.look(photo)
+        photo, classes = answer.photo, self.classes_.tolist()
         names = [class_name(str(label)) for label in classes]
         if versus is not None and class_name(str(versus)) not in names:
             raise InputError(f"The model has no class {versus!r}; it has {some(classes, 10)}.")
-        (encoded,) = self.runner.map(forgiving(lambda one: encode(self.recipe_, one, FeatureCache())), [photo], "")
-        if isinstance(encoded, PhotoError):
-            raise PhotoError(f"{photo.name} cannot be used: {encoded}.")
-        (answer,) = self._judge([(photo, encoded)])
         best, rival = np.argsort(-answer.probabilities, kind="stable")[:2].tolist()
         if versus is not None and (rival := names.index(class_name(str(versus)))) == best:
             raise InputError(f"{versus} is the answer itself; name another class as the rival.")
@@ -261,6 +278,10 @@ def load(
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise model_file.damaged(path, error) from error
     return model
+
+
+def _unusable(answer: Answer) -> PhotoError:
+    return PhotoError(f"{answer.photo.name} cannot be used: {answer.message or 'it holds no animal'}.")
 
 
 def _require_two_classes(labels: Array) -> None:

@@ -5,6 +5,7 @@ Each is a scikit-learn transformer, so that describer, locator, encoder and clas
 """
 
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
@@ -54,6 +55,16 @@ class Describer(Stage):
 
     drift = 0.02
     """How far, relatively, rounding on another machine can move a picture's mean features."""
+
+    devices: tuple[str, ...] = ("cpu",)
+    device = "cpu"
+    """Where this copy runs. It is no setting, so a model file does not hold it."""
+
+    def on(self, device: str) -> Self:
+        """A copy that runs on the device, if it can."""
+        placed = copy(self)
+        placed.device = device if device in self.devices else "cpu"
+        return placed
 
     @property
     def detail(self) -> int:

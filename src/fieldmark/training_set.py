@@ -1,23 +1,25 @@
 """Labelled photos as the classifier needs them: a vector per region, and which photos belong together."""
 
-from collections.abc import Iterable, Sequence
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
+from fieldmark.checkpoint import Checkpoint
 from fieldmark.errors import InputError, PhotoError
 from fieldmark.photos.duplicates import components, find_duplicates
 from fieldmark.photos.photo import Photo, as_photos, class_name
-from fieldmark.pipeline import Frame, encode, forgiving, learn_stages
+from fieldmark.pipeline import Encoded, Frame, encode_all, learn_stages
 from fieldmark.recipe import Recipe
-from fieldmark.run.cache import FeatureCache
 from fieldmark.run.runner import Runner
 from fieldmark.scratch import roomy
 from fieldmark.types import Array, Regions
 
-MAX_PHOTOS = 25_000
+log = logging.getLogger(__name__)
+MAX_PHOTOS = 250_000
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class TrainingSet:
     unreadable: list[tuple[Photo, str]]
     copies: list[list[Photo]]
     """Sets of files that hold one picture, whatever their labels."""
+    checkpoint: Checkpoint
+    """To discard once the work is done."""
 
 
 def labelled(
@@ -55,13 +59,38 @@ def labelled(
     )
 
 
+def _encoded(
+    recipe: Recipe, photos: Sequence[Photo], runner: Runner, seed: int, checkpoint: Checkpoint
+) -> Iterator[Encoded | PhotoError]:
+    """Each photo's vectors, from an interrupted run where it left them."""
+    if checkpoint.restore_stages():
+        done = {row for row in range(len(photos)) if checkpoint.holds(row)}
+        log.warning(f"Taking up an interrupted run, which had described {len(done)} of {len(photos)} photos.")
+    else:
+        learn_stages(recipe, photos, runner, seed)
+        checkpoint.keep_stages()
+        done = set()
+    fresh = encode_all(
+        recipe, [photo for row, photo in enumerate(photos) if row not in done], runner, "Describing parts"
+    )
+    with closing(fresh):  # type: ignore[type-var]
+        for row, photo in enumerate(photos):
+            if row in done:
+                yield checkpoint.get(row, photo) or next(
+                    encode_all(recipe, [photo], replace(runner, verbose=False), "")
+                )
+            else:
+                if isinstance(result := next(fresh), Encoded):
+                    checkpoint.put(row, result)
+                yield result
+
+
 def collect(recipe: Recipe, photos: Sequence[Photo], labels: Array, runner: Runner, seed: int) -> TrainingSet:
     """Fit the recipe's locator and encoder, and put every photo through them."""
     if len(photos) > MAX_PHOTOS:
         raise InputError(f"{len(photos):,} photos is past the limit of {MAX_PHOTOS:,} for training; use fewer a class.")
-    cache = FeatureCache()
-    learn_stages(recipe, photos, runner, cache, seed)
-    results = runner.map(forgiving(partial(encode, recipe, cache=cache)), photos, "Describing parts")
+    checkpoint = Checkpoint(recipe, photos, runner.device)
+    results = _encoded(recipe, photos, runner, seed, checkpoint)
     unreadable, frames, regions, vectors = [], [], [], np.empty(0)
     kept: list[int] = []
     rows: dict[tuple, int] = {}
@@ -77,7 +106,7 @@ def collect(recipe: Recipe, photos: Sequence[Photo], labels: Array, runner: Runn
             vectors[row] = result.vectors
             kept.append(i)
             frames.append(result.frame)
-            regions.append(replace(result.regions, members=None))
+            regions.append(result.regions)
     if not kept:
         raise InputError(f"None of the {len(photos)} photos can be read; {photos[0].name}: {unreadable[0][1]}.")
 
@@ -98,4 +127,5 @@ def collect(recipe: Recipe, photos: Sequence[Photo], labels: Array, runner: Runn
         components(len(kept), links),
         unreadable,
         [files for files in copies.values() if len(files) > 1],
+        checkpoint,
     )

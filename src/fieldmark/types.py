@@ -42,6 +42,13 @@ class Regions:
     """How much each region counts; 0 when it is not visible."""
     members: Array | None = None
     """Each point's share in each region, shape (regions, n), for regions that are not plain boxes."""
+    fitness: Array | None = None
+    """How well each region matches its template, where any has one: above 0 is a match; NaN for no template."""
+
+    @property
+    def visible_boxes(self) -> Array:
+        """The boxes, all 0 where a region is not visible."""
+        return self.boxes * (self.weights[:, None] > 0)
 
     def contain(self, points: Array) -> Array:
         """Whether each box holds each point, shape (regions, n). Right and bottom edges are inside."""

@@ -48,6 +48,8 @@ class Calibration:
 def fit_temperature(scores: Array, y: Array) -> float:
     """By maximum likelihood, with one imagined photo whose runner-up is right, or a faultless sample would
     give certainty."""
+    every = -(-len(y) // 25_000)
+    scores, y = scores[::every], y[::every]
     gaps = np.diff(np.partition(scores, -2, axis=1)[:, -2:], axis=1).ravel()
     scale = max(float(gaps.mean()), 1e-9)
 

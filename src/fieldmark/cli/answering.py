@@ -1,9 +1,10 @@
 """The commands that use a trained model."""
 
+import errno
 import sys
 from collections import Counter
-from contextlib import nullcontext
 from pathlib import Path
+from typing import Any, TextIO
 
 from fieldmark import evaluation
 from fieldmark.cli import show
@@ -13,10 +14,20 @@ from fieldmark.output import sorting, table
 from fieldmark.photos.photo import Photo
 from fieldmark.photos.sources import read_labelled, read_unlabelled
 from fieldmark.recognizer import Recognizer, load
+from fieldmark.views import canvas
+from fieldmark.views.plate import plate
 
 
-def open_model(path: Path, jobs: int | None, backbone: Path | None, photos: Path | None = None) -> Recognizer:
-    return load(path, photos=photos, backbone=backbone).set_params(n_jobs=jobs, verbose=True)
+def open_model(
+    path: Path, running: dict[str, Any], backbone: Path | None, boxes: bool, photos: Path | None = None
+) -> Recognizer:
+    """`running` holds the `Recognizer`'s options for where the work runs."""
+    model = load(path, photos=photos, backbone=backbone).set_params(**running)
+    model.uses_boxes_ &= boxes
+    if model.device != "cpu":  # a missing device is refused now, before any output is replaced
+        for describer in model.recipe_.for_photos(model.device).describers if model.cluster is None else ():
+            describer.validate()
+    return model
 
 
 def predict(
@@ -32,15 +43,18 @@ def predict(
     photos = read_unlabelled(paths, boxes=boxes, min_confidence=min_confidence)
     if sort_into:
         photos = sorting.outside(sort_into, photos, paths)
-    if boxes:
-        model.require_boxes(photos)
-    else:
-        model.uses_boxes_ = False
-    top, file = min(top, len(model.classes_)), None
-    if output:
-        if output.exists() and any(output.samefile(path) for path in paths):
-            raise InputError(f"{output} is also an input; name another output file.")
-        show.writable(output)
+    model.require_boxes(photos)
+    top = min(top, len(model.classes_))
+    if not output:
+        sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
+        table.write_row(sys.stdout, table.header(top))
+        model.set_params(verbose=not sys.stdout.isatty())  # rows and a progress bar cannot share a terminal
+        _write_answers(model, photos, sys.stdout, top, sort_into, jsonl=False)
+        return
+    if output.exists() and any(output.samefile(path) for path in paths):
+        raise InputError(f"{output} is also an input; name another output file.")
+    show.writable(output)
+    with table.claimed(output):
         file = table.AnswerFile(output, model.fingerprint_, top, overwrite=overwrite)
         left = [photo for photo in photos if not file.holds(photo)]
         if len(left) < len(photos):
@@ -49,53 +63,57 @@ def predict(
             named = {photo.name for photo in photos}
             for row in (row for row in file.rows() if row["path"] in named):
                 sorting.sort_into(sort_into, Path(row["path"]), row["label"], row["status"])
-        photos = left
-    else:
-        sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
-        table.write_row(sys.stdout, {name: name for name in table.columns(top)})
-        model.set_params(verbose=not sys.stdout.isatty())  # rows and a progress bar cannot share a terminal
+        try:
+            with file.open() as stream:
+                _write_answers(model, left, stream, top, sort_into, jsonl=file.jsonl)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            raise InputError(
+                f"There is no room to go on writing {error.filename or output}; make some, and run the same command "
+                "again, without --overwrite, to finish it."
+            ) from error
 
+
+def _write_answers(
+    model: Recognizer, photos: list[Photo], stream: TextIO, top: int, sort_into: Path | None, *, jsonl: bool
+) -> None:
     statuses = Counter[str]()
-    with file.open() if file else nullcontext(sys.stdout) as stream:
-        for answer in model.answers(photos):
-            statuses[answer.status] += 1
-            if answer.status == "error":
-                show.tell(f"Could not use {answer.photo.name}: {answer.message}.")
-            if sort_into:
-                sorting.sort_into(sort_into, Path(answer.photo.source), answer.label, answer.status)
-            table.write_row(stream, table.as_row(answer, model.fingerprint_, top), jsonl=bool(file and file.jsonl))
+    for answer in model.answers(photos):
+        statuses[answer.status] += 1
+        if answer.status == "error":
+            show.tell(f"Could not use {answer.photo.name}: {answer.message}.")
+        if sort_into:
+            sorting.sort_into(sort_into, Path(answer.photo.source), answer.label, answer.status)
+        table.write_row(stream, table.as_row(answer, model.fingerprint_, top), jsonl=jsonl)
     if statuses:
-        show.tell(
-            f"{statuses.total()} rows: " + ", ".join(f"{n} {status}" for status, n in statuses.most_common()) + "."
-        )
+        show.tell(f"{statuses.total()} rows: " + ", ".join(f"{n} {kind}" for kind, n in statuses.most_common()) + ".")
 
 
-def evaluate(model: Recognizer, data: list[Path], json: bool, boxes: bool) -> None:
-    model.uses_boxes_ &= boxes
-    result = evaluation.evaluate(model, read_labelled(data, "test", boxes=boxes))
-    (show.as_json if json else show.evaluation)(result)
+def evaluate(model: Recognizer, data: list[Path], json: bool, boxes: bool, page: Path | None) -> None:
+    if page:
+        from fieldmark.views import report
+
+        report.require_replaceable(page)
+        show.writable(page)
+    found = evaluation.assess(model, read_labelled(data, "test", boxes=boxes))
+    (show.as_json if json else show.evaluation)(found.summary())
+    if page:
+        show.missing_photos(model.examples_.has_photos)
+        with replacing(page) as file:
+            file.write(report.report(found).encode())
 
 
 def explain(
-    model: Recognizer, photo: Path, versus: str | None, output: Path | None, json: bool, box: str | None, boxes: bool
+    model: Recognizer, photo: Path, versus: str | None, output: Path | None, json: bool, box: str | None
 ) -> None:
-    model.uses_boxes_ &= boxes
     if output:
-        if output.suffix.lower() != ".png":
-            raise InputError(f"The output {output} must end in .png.")
+        canvas.require_replaceable(output)
         show.writable(output)
-    explanation = model.explain(Photo(photo, _box(box) if box and boxes else None), versus)
+    explanation = model.explain(Photo(photo, _box(box) if box else None), versus)
     if output:
-        from fieldmark.views.plate import is_plate, plate, save
-
-        if output.exists() and not is_plate(output):
-            raise InputError(
-                f"{output} exists and is not an explanation, so it will not be replaced; name another file."
-            )
-        with replacing(output) as file:
-            save(plate(explanation), file)
-        if model.examples_.folder is None and not len(model.examples_.thumbnails):
-            show.tell("The training photos were not found; name their folder with --photos to see examples.")
+        canvas.save(plate(explanation), output)
+        show.missing_photos(model.examples_.has_photos)
     if json:
         show.as_json(explanation.to_dict())
         return

@@ -8,6 +8,23 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from fieldmark.cli.options import (
+    Backbone,
+    Cluster,
+    Data,
+    Device,
+    Jobs,
+    Json,
+    Method,
+    Model,
+    NoBoxes,
+    Photos,
+    Seed,
+    Settings,
+    Weights,
+    learning,
+    running,
+)
 from fieldmark.errors import InputError
 
 app = typer.Typer(
@@ -16,23 +33,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-Model = Annotated[Path, Argument(metavar="MODEL", help="A model file made by 'fieldmark train'.")]
-_DATA = "Class folders, train/ and test/ folders of them, a label table, CUB-200-2011 or Stanford Dogs."
-Data = Annotated[list[Path], Argument(metavar="DATA...", help=_DATA)]
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
-NoBoxes = Annotated[bool, Option("--no-boxes", help="Ignore boxes and use whole photos.")]
-Jobs = Annotated[int | None, Option(min=1, max=1024, metavar="N", help="Threads; one per core by default.")]
-Method = Annotated[str, Option(metavar="NAME", help="One of those that 'fieldmark methods' lists.")]
-Weights = Annotated[Path | None, Option("--backbone", metavar="FOLDER", help="Where the model's DINOv2 weights are.")]
-Backbone = Annotated[
-    str | None,
-    Option(
-        metavar="NAME",
-        help="dinov2-small (the default), dinov2-base, dinov2-with-registers-small, "
-        "dinov2-with-registers-base, or a folder with the publisher's files.",
-    ),
-]
 
 
 @app.command()
@@ -48,17 +48,21 @@ def train(
     data: Data,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
     method: Method = "parts",
-    settings: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting.")] = None,
+    settings: Settings = None,
     backbone: Backbone = None,
-    seed: Annotated[int, Option(min=0, max=2**32 - 1, metavar="N")] = 0,
+    seed: Seed = 0,
     with_photos: Annotated[bool, Option("--with-photos", help="Embed thumbnails, for explanations elsewhere.")] = False,
     no_boxes: NoBoxes = False,
     jobs: Jobs = None,
+    cluster: Cluster = None,
+    device: Device = "cpu",
 ) -> None:
     """Learn classes from labelled photos, and estimate the accuracy."""
     from fieldmark.cli import training
 
-    training.train(data, output, method, settings or [], backbone, seed, with_photos, not no_boxes, jobs)
+    with running(jobs, cluster, device) as options:
+        options |= learning(method, settings, backbone) | {"seed": seed, "with_photos": with_photos}
+        training.train(data, output, not no_boxes, options)
 
 
 @app.command()
@@ -78,22 +82,38 @@ def predict(
     no_boxes: NoBoxes = False,
     backbone: Weights = None,
     jobs: Jobs = None,
+    cluster: Cluster = None,
+    device: Device = "cpu",
 ) -> None:
     """Label photos: a CSV row for each photo or box."""
     from fieldmark.cli import answering
 
-    recognizer = answering.open_model(model, jobs, backbone)
-    answering.predict(recognizer, paths, output, overwrite, top, sort_into, min_confidence, not no_boxes)
+    with running(jobs, cluster, device) as options:
+        recognizer = answering.open_model(model, options, backbone, not no_boxes)
+        answering.predict(recognizer, paths, output, overwrite, top, sort_into, min_confidence, not no_boxes)
 
 
 @app.command()
 def evaluate(
-    model: Model, data: Data, json: Json = False, no_boxes: NoBoxes = False, backbone: Weights = None, jobs: Jobs = None
+    model: Model,
+    data: Data,
+    json: Json = False,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Also write a report with plots and photos.")
+    ] = None,
+    photos: Photos = None,
+    no_boxes: NoBoxes = False,
+    backbone: Weights = None,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
+    device: Device = "cpu",
 ) -> None:
     """Measure a model's accuracy on labelled photos."""
     from fieldmark.cli import answering
 
-    answering.evaluate(answering.open_model(model, jobs, backbone), data, json, not no_boxes)
+    with running(jobs, cluster, device) as options:
+        recognizer = answering.open_model(model, options, backbone, not no_boxes, photos)
+        answering.evaluate(recognizer, data, json, not no_boxes, report)
 
 
 @app.command()
@@ -104,18 +124,62 @@ def explain(
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE.png", help="Draw the explanation.")] = None,
     json: Json = False,
     box: Annotated[str | None, Option(metavar="X,Y,WIDTH,HEIGHT", help="Where the object is, in pixels.")] = None,
-    photos: Annotated[
-        Path | None, Option(metavar="FOLDER", exists=True, file_okay=False, help="Where the training photos are now.")
-    ] = None,
+    photos: Photos = None,
     no_boxes: NoBoxes = False,
     backbone: Weights = None,
 ) -> None:
     """Show which parts decided for one class and against another."""
     from fieldmark.cli import answering
 
-    answering.explain(
-        answering.open_model(model, None, backbone, photos), photo, versus, output, json, box, not no_boxes
-    )
+    recognizer = answering.open_model(model, {}, backbone, not no_boxes, photos)
+    answering.explain(recognizer, photo, versus, output, json, None if no_boxes else box)
+
+
+@app.command()
+def search(
+    query: Annotated[Path, Argument(metavar="QUERY", help="A photo.")],
+    folder: Annotated[Path, Option("--in", metavar="FOLDER", help="The photos to search, with sub-folders.")],
+    model: Annotated[Path | None, Option(metavar="MODEL", help="Compare as this model does.")] = None,
+    part: Annotated[str | None, Option(metavar="N", help="Compare only this part, as 'explain' names it.")] = None,
+    top: Annotated[int, Option(min=1, metavar="K", help="How many photos to give.")] = 10,
+    json: Json = False,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE.png", help="Draw a contact sheet.")] = None,
+    no_boxes: NoBoxes = False,
+    backbone: Backbone = None,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
+    device: Device = "cpu",
+) -> None:
+    """Find the photos in a folder that are most like one."""
+    from fieldmark.cli import answering, looking
+    from fieldmark.recognizer import Recognizer
+
+    with running(jobs, cluster, device) as options:
+        if model:
+            recognizer = answering.open_model(model, options, Path(backbone) if backbone else None, not no_boxes)
+        else:
+            recognizer = Recognizer(**options, **learning("parts", None, backbone))
+        looking.search(recognizer, query, folder, part, top, json, output)
+
+
+@app.command()
+def discover(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="Photos, or a table or MegaDetector's JSON of them.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="Where the pictures and tables go.")],
+    method: Annotated[str, Option(metavar="NAME", help="parts, parts-classic or templates.")] = "parts",
+    settings: Settings = None,
+    backbone: Backbone = None,
+    seed: Seed = 0,
+    no_boxes: NoBoxes = False,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
+    device: Device = "cpu",
+) -> None:
+    """Learn parts from photos that have no labels."""
+    from fieldmark.cli import looking
+
+    with running(jobs, cluster, device) as options:
+        looking.discover(folder, output, not no_boxes, options | learning(method, settings, backbone) | {"seed": seed})
 
 
 @app.command()
@@ -126,11 +190,32 @@ def check(
     backbone: Backbone = None,
     no_boxes: NoBoxes = False,
     jobs: Jobs = None,
+    cluster: Cluster = None,
+    device: Device = "cpu",
 ) -> None:
     """Find bad files, duplicates and likely wrong labels."""
     from fieldmark.cli import training
 
-    training.check(data, json, method, backbone, not no_boxes, jobs)
+    with running(jobs, cluster, device) as options:
+        training.check(data, json, not no_boxes, options | learning(method, None, backbone))
+
+
+@app.command()
+def serve(
+    model: Model,
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 picks a free one.")] = 8000,
+    host: Annotated[str, Option(metavar="ADDRESS", help="0.0.0.0 lets in anyone on your network.")] = "127.0.0.1",
+    photos: Photos = None,
+    no_boxes: NoBoxes = False,
+    backbone: Weights = None,
+    jobs: Jobs = None,
+    device: Device = "cpu",
+) -> None:
+    """Serve a web page that labels and explains photos."""
+    from fieldmark.cli import answering, looking
+
+    with running(jobs, None, device) as options:
+        looking.serve(answering.open_model(model, options, backbone, not no_boxes, photos), host, port)
 
 
 @app.command()

@@ -37,6 +37,11 @@ logging.getLogger("fieldmark").addHandler(_Messages())
 warnings.filterwarnings("ignore", module="PIL")  # about metadata; a photo that cannot be used is named
 
 
+def missing_photos(found: bool) -> None:
+    if not found:
+        tell("The training photos were not found; name their folder with --photos to see examples.")
+
+
 def as_json(value: Any) -> None:
     print(json.dumps(value, indent=2))
 
@@ -74,8 +79,9 @@ def estimate(found: dict[str, Any]) -> None:
 
 
 def evaluation(result: dict[str, Any]) -> None:
+    low, high = result["accuracy_interval"]
     say(
-        f"Accuracy: {result['accuracy']:.1%} on {result['photos']} photos",
+        f"Accuracy: {result['accuracy']:.1%} on {result['photos']} photos (95% interval {low:.1%} to {high:.1%})",
         f"Mean over classes: {result['mean_class_accuracy']:.1%}",
         f"Among the top five: {result['top5_accuracy']:.1%}",
         "Status: " + ", ".join(f"{count} {status}" for status, count in sorted(result["statuses"].items())),

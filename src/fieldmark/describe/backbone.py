@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 from PIL import Image, ImageOps
 
-from fieldmark.describe import weights
+from fieldmark.describe import gpu, weights
 from fieldmark.describe.vit import Tokens, Transformer
 from fieldmark.stage import Describer, require
 from fieldmark.types import Array, LocalFeatures, grid_points
@@ -21,8 +21,11 @@ _loading = threading.Lock()
 
 
 @lru_cache(maxsize=2)
-def _transformer(backbone: str, precision: str) -> Transformer:
-    return Transformer(weights.converted(weights.identify(backbone), precision))
+def _transformer(backbone: str, precision: str, device: str) -> Transformer:
+    if device == "cuda":
+        gpu.require_cuda()
+        precision = "float16"
+    return Transformer(weights.converted(weights.identify(backbone), precision), device)
 
 
 def patch_grid(width: float, height: float, patches: int) -> tuple[int, int]:
@@ -56,7 +59,7 @@ class Backbone(Describer):
     Parameters
     ----------
     backbone : dinov2-small, dinov2-base, either with registers, or a folder with the publisher's files
-    precision : "int8" or "float32"
+    precision : "int8" or "float32" on the CPU; a GPU always uses float16
     patches : about how many patches of 14×14 pixels the whole frame is resized to, keeping its shape
     layers : the blocks whose tokens are kept, counting from 1
     kept : the share of the patches left as tokens after each block; the last share holds for the rest
@@ -66,6 +69,7 @@ class Backbone(Describer):
     """
 
     drift = 0.3
+    devices = ("cpu", "cuda")
 
     def __init__(
         self,
@@ -99,14 +103,14 @@ class Backbone(Describer):
 
     def transformer(self) -> Transformer:
         with _loading:
-            return _transformer(self.backbone, self.precision)
+            return _transformer(self.backbone, self.precision, self.device)
 
     @property
     def detail(self) -> int:
         return 21 * math.isqrt(self.patches)
 
     def cache_key(self) -> str:
-        return f"backbone {weights.CONVERSION} {json.dumps(self.get_params())}"
+        return f"backbone {weights.CONVERSION} {json.dumps(self.get_params())} {self.device}"
 
     def _look(self, picture: Image.Image, box: tuple, patches: int, kept: Sequence[float]) -> tuple[Tokens, Array]:
         """The tokens of a box given in shares of the picture, and its patches' centres, shape (rows, columns, 2)."""

@@ -5,14 +5,17 @@ can be merged at little cost if the merged token keeps its members' length and d
 if tokens that the class token attends to are merged last.
 """
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from fieldmark.describe import gpu
 from fieldmark.types import Array, unit
 
 MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
@@ -44,7 +47,7 @@ def cubic_weights(source: int, target: int, antialias: bool) -> Array:
 class Transformer:
     """A converted backbone. Each call uses one thread, and many threads may call at once."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, device: str = "cpu") -> None:
         import onnxruntime
 
         with np.load(folder / "stem.npz") as stem:
@@ -57,10 +60,15 @@ class Transformer:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False
-        self.blocks = [
-            onnxruntime.InferenceSession(folder / f"block{index}.onnx", options, providers=["CPUExecutionProvider"])
-            for index in range(len(self.stem["gains"]))
-        ]
+        paths = [folder / f"block{index}.onnx" for index in range(len(self.stem["gains"]))]
+        self.blocks: list[Any]
+        if device == "cuda":
+            turn = threading.Lock()
+            self.blocks = [gpu.Batched(gpu.cuda_session(path, options), turn) for path in paths]
+        else:
+            self.blocks = [
+                onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"]) for path in paths
+            ]
         self.positions = lru_cache(maxsize=32)(self._positions)
 
     def _positions(self, rows: int, columns: int) -> Array:

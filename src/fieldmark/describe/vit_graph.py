@@ -42,10 +42,16 @@ class _Graph:
         self.nodes.append(helper.make_node(kind, names, [name], **attributes))  # type: ignore[arg-type]
         return name
 
+    def cast(self, x: str, to: int, name: str = "") -> str:
+        """In half precision, only the branches are float16: the residual stream and its norms stay float32."""
+        return self.op("Cast", x, to=to, name=name) if self.precision == "float16" else x
+
     def linear(self, x: str, weight: Array, bias: Array) -> str:
         """x weightᵀ + bias."""
-        if self.precision == "float32":
-            return self.op("Add", self.op("MatMul", x, weight.T.copy()), bias)
+        if self.precision != "int8":
+            return self.op(
+                "Add", self.op("MatMul", x, weight.T.astype(self.precision, "C")), bias.astype(self.precision)
+            )
         return self.op("DynamicQuantizeMatMul", x, *quantise(weight.T), "", bias, domain="com.microsoft")
 
 
@@ -53,7 +59,8 @@ def block(weights: Mapping[str, Array], index: int, heads: int, epsilon: float, 
     """Block `index`: tokens (n, width) to new tokens, and the class token's attention (heads, n).
 
     A second input, `log_sizes`, is added to the attention logits, so that a merged token draws the
-    attention of all that it stands for.
+    attention of all that it stands for. In float16 everything has a first axis of photos, and `log_sizes`
+    has the shape (photos, 1, 1, n).
     """
 
     def pair(name: str) -> tuple[Array, Array]:
@@ -61,25 +68,37 @@ def block(weights: Mapping[str, Array], index: int, heads: int, epsilon: float, 
 
     def after_norm(x: str, norm: str, weight: Array, bias: Array) -> str:
         gain, shift = pair(norm)
-        return graph.linear(graph.op("LayerNormalization", x, gain, epsilon=epsilon), weight, bias + weight @ shift)
+        x = graph.cast(graph.op("LayerNormalization", x, gain, epsilon=epsilon), TensorProto.FLOAT16)
+        return graph.linear(x, weight, bias + weight @ shift)
 
     def residual(x: str, branch: str, layer: str, scaler: str, name: str = "") -> str:
         (weight, bias), scale = pair(layer), weights[f"encoder.layer.{index}.{scaler}.lambda1"]
+        if batched:  # folded in, the smallest layer scales would vanish in float16
+            return graph.op(
+                "Add",
+                x,
+                graph.op("Mul", graph.cast(graph.linear(branch, weight, bias), TensorProto.FLOAT), scale),
+                name=name,
+            )
         return graph.op("Add", x, graph.linear(branch, weight * scale[:, None], bias * scale), name=name)
 
-    graph = _Graph(precision)
+    graph, batched = _Graph(precision), precision == "float16"
+    photos, split, join = ([0], [2, 0, 3, 1, 4], [0, 2, 1, 3]) if batched else ([], [1, 2, 0, 3], [1, 0, 2])
     width = len(pair("norm1")[0])
     projections = [pair(f"attention.attention.{name}") for name in ("query", "key", "value")]
     qkv = after_norm("tokens", "norm1", *(np.concatenate(parts) for parts in zip(*projections, strict=True)))
-    qkv = graph.op("Transpose", graph.op("Reshape", qkv, np.array([-1, 3, heads, width // heads])), perm=[1, 2, 0, 3])
+    qkv = graph.op("Transpose", graph.op("Reshape", qkv, np.array([*photos, -1, 3, heads, width // heads])), perm=split)
     query, key, value = (graph.op("Gather", qkv, np.array(i)) for i in range(3))
     scale = (width // heads) ** -0.5
     logits = graph.op("FusedMatMul", query, key, transB=1, alpha=scale, domain="com.microsoft")
-    attention = graph.op("Softmax", graph.op("Add", logits, "log_sizes"))
-    graph.op("Gather", attention, np.array(0), axis=1, name="attention")
-    mixed = graph.op("Transpose", graph.op("MatMul", attention, value), perm=[1, 0, 2])
-    x = residual("tokens", graph.op("Reshape", mixed, np.array([-1, width])), "attention.output.dense", "layer_scale1")
-    gelu = "Gelu" if precision == "float32" else "FastGelu"  # its error is far below that of 8 bits
+    attention = graph.op("Softmax", graph.op("Add", logits, graph.cast("log_sizes", TensorProto.FLOAT16)))
+    first_row = graph.op("Gather", attention, np.array(0), axis=1 + batched, name="" if batched else "attention")
+    graph.cast(first_row, TensorProto.FLOAT, "attention")
+    mixed = graph.op("Transpose", graph.op("MatMul", attention, value), perm=join)
+    x = residual(
+        "tokens", graph.op("Reshape", mixed, np.array([*photos, -1, width])), "attention.output.dense", "layer_scale1"
+    )
+    gelu = "FastGelu" if precision == "int8" else "Gelu"  # its error is far below that of 8 bits
     hidden = graph.op(gelu, after_norm(x, "norm2", *pair("mlp.fc1")), domain="com.microsoft")
     residual(x, hidden, "mlp.fc2", "layer_scale2", "output")
 
@@ -89,6 +108,8 @@ def block(weights: Mapping[str, Array], index: int, heads: int, epsilon: float, 
         "output": ["n", width],
         "attention": [heads, "n"],
     }
+    if batched:
+        shapes = {name: ["photos", *shape] for name, shape in shapes.items()} | {"log_sizes": ["photos", 1, 1, "n"]}
     ends = [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name, shape in shapes.items()]
     return helper.make_model(
         helper.make_graph(graph.nodes, f"block{index}", ends[:2], ends[2:], graph.constants),

@@ -85,7 +85,7 @@ def _source(name: str, checksum: str) -> Path:
     except Exception as error:  # the client raises its own and its HTTP library's errors
         raise InputError(
             f"The weights of {name} are not cached and cannot be downloaded ({type(error).__name__}); connect to the "
-            "internet, name a folder with --backbone, or train with --method templates, which needs no download."
+            "internet, name a folder with --backbone, or train with --method parts-classic, which needs no download."
         ) from error
 
 

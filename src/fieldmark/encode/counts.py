@@ -48,18 +48,17 @@ class WordCounts(ChannelEncoder):
             return {"tree": grow_tree(vectors, BRANCHES, len(str(self.words - 1)), rng)}
         return {"words": kmeans(vectors, self.words, rng)}
 
-    def encode_channel(self, features: LocalFeatures, inside: Array, learned: Learned) -> Array:
-        vectors = features.vectors
+    def assign(self, vectors: Array, learned: Learned) -> tuple[Array, int]:
+        """Each descriptor's word, and how many words there are."""
         if self.vocabulary == "tree":
             inner = len(learned["tree"])
-            owner, words = descend(vectors, learned["tree"])[:, -1] - inner, inner * (BRANCHES - 1) + 1
-        else:
-            centres = learned["words"]
-            owner, words = (
-                nearest(vectors, centres) if self.vocabulary == "exact" else KDTreeSearch(centres)(vectors),
-                len(centres),
-            )
-        return word_counts(owner, inside, words) / (max(len(vectors), 1) if self.shares else 1)
+            return descend(vectors, learned["tree"])[:, -1] - inner, inner * (BRANCHES - 1) + 1
+        words = learned["words"]
+        return nearest(vectors, words) if self.vocabulary == "exact" else KDTreeSearch(words)(vectors), len(words)
+
+    def encode_channel(self, features: LocalFeatures, inside: Array, learned: Learned) -> Array:
+        owner, words = self.assign(features.vectors, learned)
+        return word_counts(owner, inside, words) / (max(len(owner), 1) if self.shares else 1)
 
     def finish(self, values: Array) -> Array:
         return values

@@ -1,6 +1,7 @@
 """Nistér and Stewénius's scoring: tf-idf vectors over a vocabulary tree's nodes, compared in L1."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -8,21 +9,26 @@ from scipy import sparse
 from fieldmark.overlap import overlaps
 from fieldmark.types import Array
 
+Pictures: TypeAlias = Sequence[Array] | sparse.csr_array
+
 
 class InvertedFile:
-    """An index of pictures, each given as the nodes that its descriptors pass (see `vocabulary.descend`).
+    """An index of pictures, each given as the nodes that its descriptors pass (see `vocabulary.descend`), or as
+    a sparse row of how many pass each node.
 
     Node i weighs ln(N / N_i), where N_i of the N pictures pass it.
     """
 
-    def __init__(self, pictures: Sequence[Array], nodes: int) -> None:
+    def __init__(self, pictures: Pictures, nodes: int) -> None:
         counts = self._counts(pictures, nodes)
         passing = np.bincount(counts.indices, minlength=nodes)
-        self.weights = np.where(passing > 0, np.log(len(pictures) / np.maximum(passing, 1)), 0).astype(np.float32)
+        self.weights = np.where(passing > 0, np.log(counts.shape[0] / np.maximum(passing, 1)), 0).astype(np.float32)
         self.lists = self._vectors(counts).T.tocsr()
 
     @staticmethod
-    def _counts(pictures: Sequence[Array], nodes: int) -> sparse.csr_array:
+    def _counts(pictures: Pictures, nodes: int) -> sparse.csr_array:
+        if isinstance(pictures, sparse.csr_array):
+            return pictures
         passed = np.concatenate([np.ravel(picture) for picture in pictures])
         owners = np.repeat(np.arange(len(pictures)), [np.size(picture) for picture in pictures])
         return sparse.csr_array((np.ones(len(passed), np.float32), (owners, passed)), (len(pictures), nodes))
@@ -32,6 +38,6 @@ class InvertedFile:
         weighted.eliminate_zeros()
         return (weighted / np.maximum(weighted.sum(axis=1), 1e-12)[:, None]).tocsr()
 
-    def distances(self, queries: Sequence[Array]) -> Array:
+    def distances(self, queries: Pictures) -> Array:
         """‖q − d‖₁ = 2 − 2 Σ min(q_i, d_i) to every indexed picture: 0 for the same, 2 for nothing shared."""
         return 2 - 2 * overlaps(self._vectors(self._counts(queries, len(self.weights))), self.lists)

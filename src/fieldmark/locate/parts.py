@@ -106,7 +106,8 @@ class PartTemplates(Locator):
         centres, deviations = spread(attended * members[visible + 1] + 1e-12, features.points)
         half = np.maximum(1.6 * deviations, SMALLEST / description.extent)
         boxes[0], boxes[visible + 1] = (0, 0, 1, 1), np.hstack([centres - half, centres + half]).clip(0, 1)
-        return Regions(boxes, weights, members)
+        fits = np.where(chosen >= 0, scores[np.arange(self.parts), chosen], -np.inf)
+        return Regions(boxes, weights, members, np.r_[np.nan, fits])
 
 
 def _last(description: Description) -> tuple[LocalFeatures, Array]:

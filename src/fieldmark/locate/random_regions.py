@@ -15,8 +15,6 @@ class RandomRegions(Locator):
     seed : for their sizes and places
     """
 
-    sample_size = 1
-
     def __init__(self, *, rectangles: int = 48, seed: int = 0) -> None:
         self.rectangles = rectangles
         self.seed = seed
@@ -27,11 +25,9 @@ class RandomRegions(Locator):
     def names(self) -> list[str]:
         return ["whole photo"] + [f"region {k}" for k in range(1, self.rectangles)]
 
-    def learn(self, gathered: list) -> None:
+    def regions(self, description: Description) -> Regions:
         rng = np.random.default_rng(self.seed)
         sides = rng.uniform(0.25, 0.9, (self.rectangles - 1, 2))
         corners = (1 - sides) * rng.beta(2, 2, sides.shape)
-        self.boxes_ = np.vstack([(0, 0, 1, 1), np.hstack([corners, corners + sides])]).astype(np.float32)
-
-    def regions(self, description: Description) -> Regions:
-        return Regions(self.boxes_, np.ones(len(self.boxes_), np.float32))
+        boxes = np.vstack([(0, 0, 1, 1), np.hstack([corners, corners + sides])]).astype(np.float32)
+        return Regions(boxes, np.ones(len(boxes), np.float32))

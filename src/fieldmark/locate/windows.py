@@ -1,6 +1,7 @@
 """The paper's templates: windows of fixed sizes that move a little to fit a learned shape."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import cv2
@@ -127,13 +128,12 @@ class WindowTemplates(Windows):
     def regions(self, description: Description) -> Regions:
         views, extent = self.gather(description)
         photo, mirrored = self.candidates(views, extent)
-        chosen = detect(
-            fitness(self.templates_, photo), photo.places, self.relations_, self.rules, at_least=sum(self.counts)
-        )
+        scores = fitness(self.templates_, photo)
+        chosen = detect(scores, photo.places, self.relations_, self.rules, at_least=sum(self.counts))
         windows = _layout(tuple(self.sizes), tuple(self.counts), extent, self.alpha)[0][chosen]
         if mirrored:
             windows[:, 0] = 1 - windows[:, 0]
-        return _regions(windows)
+        return replace(_regions(windows), fitness=scores[np.arange(len(chosen)), chosen])
 
 
 def _regions(windows: Array) -> Regions:

@@ -24,10 +24,10 @@ def folder_name(label: str) -> str:
 def outside(target: Path, photos: list[Photo], sources: list[Path]) -> list[Photo]:
     """The photos without earlier runs' copies, where the target lies within a folder that is being read."""
     if target.exists() and not target.is_dir():
-        raise InputError(f"{target} is a file; --sort-into takes a folder.")
+        raise InputError(f"{target} is a file; name a folder.")
     real = target.resolve()
     if any(real == source.resolve() for source in sources):
-        raise InputError(f"{target} is the folder being read; sort into another folder.")
+        raise InputError(f"{target} is the folder being read; name another folder to write to.")
     copies = tuple(
         source / real.relative_to(source.resolve()) for source in sources if source.resolve() in real.parents
     )

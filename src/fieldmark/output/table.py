@@ -3,14 +3,18 @@
 import csv
 import io
 import json
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
+from filelock import FileLock, Timeout
+
 from fieldmark.answer import Answer
-from fieldmark.errors import InputError, PhotoError
-from fieldmark.photos.decode import decode
-from fieldmark.photos.photo import Photo
+from fieldmark.errors import InputError
+from fieldmark.photos.decode import clipped_box
+from fieldmark.photos.photo import Photo, short_key
 from fieldmark.photos.tables import BOX, as_text, from_text
 
 Row = dict[str, Any]
@@ -21,13 +25,17 @@ def columns(top: int) -> list[str]:
     return names + [f"{name}_{rank}" for rank in range(2, top + 1) for name in ("label", "confidence")]
 
 
-def _printable(path: str) -> str:
+def header(top: int = 1) -> Row:
+    return {name: name for name in columns(top)}
+
+
+def printable(path: str) -> str:
     return path.encode(errors="backslashreplace").decode()
 
 
 def as_row(answer: Answer, model: str, top: int = 1) -> Row:
     row: Row = dict.fromkeys(columns(top))
-    row |= {"path": _printable(answer.photo.name), "status": answer.status, "message": answer.message, "model": model}
+    row |= {"path": printable(answer.photo.name), "status": answer.status, "message": answer.message, "model": model}
     if answer.box:
         row |= zip(BOX, answer.box, strict=True)
     if ranking := answer.ranking(max(top, 2)):
@@ -38,29 +46,48 @@ def as_row(answer: Answer, model: str, top: int = 1) -> Row:
     return row
 
 
-def write_row(file: TextIO, row: Row, *, jsonl: bool = False) -> None:
+def write_row(file: TextIO, row: Row, *, jsonl: bool = False, flush: bool = True) -> None:
     if jsonl:  # the model comes first, so that even a cut-off line shows whose it is
         file.write(json.dumps({"model": row["model"]} | row, ensure_ascii=False) + "\n")
     else:
         csv.writer(file).writerow(as_text(cell) if isinstance(cell, str) else cell for cell in row.values())
-    file.flush()
+    if flush:
+        file.flush()
+
+
+@contextmanager
+def claimed(path: Path) -> Iterator[None]:
+    """Keep other runs off an output file. The system frees the lock of a run that is killed."""
+    if path.suffix.lower() not in (".csv", ".jsonl"):
+        raise InputError(f"The output {path} must end in .csv or .jsonl.")
+    real = path.resolve()
+    lock = FileLock(real.with_name(f".fieldmark-{short_key(real.name).hex()[:12]}.lock"), blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"Another run is writing {path}; wait for it, or name another file.") from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
+        lock.release()
 
 
 class AnswerFile:
     """An output file, with the rows that it already holds from this model."""
 
     def __init__(self, path: Path, model: str, top: int, *, overwrite: bool) -> None:
-        if path.suffix.lower() not in (".csv", ".jsonl"):
-            raise InputError(f"The output {path} must end in .csv or .jsonl.")
         self.path, self.model, self.columns = path, model, columns(top)
         self.jsonl = path.suffix.lower() == ".jsonl"
         self._whole = 0
         """How many bytes at the file's start are finished rows."""
-        self._done: dict[str, list[tuple]] = {}
+        self._done = Counter[bytes]()
         if path.exists() and not overwrite:
-            for row in self.rows():
-                box = tuple(int(row[name]) for name in BOX if row[name] not in (None, ""))
-                self._done.setdefault(row["path"], []).append(box)
+            self._done.update(
+                short_key(row["path"], *(int(row[name]) for name in BOX if row[name] not in (None, "")))
+                for row in self.rows()
+            )
 
     def rows(self) -> Iterator[Row]:
         """The finished rows. A last row that a kill cut short is passed over."""
@@ -102,17 +129,16 @@ class AnswerFile:
 
     def holds(self, photo: Photo) -> bool:
         """Whether a row answers for this photo or box. Each row does so once."""
-        boxes = self._done.get(_printable(photo.name))
-        if not boxes:
+        if not self._done:
             return False
-        try:
-            box = decode(photo, 32).box if photo.box else ()
-        except PhotoError:
-            box = ()
-        if box not in boxes and () not in boxes:
-            return False
-        boxes.remove(box if box in boxes else ())
-        return True
+        name, box = printable(photo.name), photo.box and clipped_box(photo)
+        for key in (short_key(name, *box or ()), short_key(name)):  # the row of an error has no box
+            if key in self._done:
+                self._done[key] -= 1
+                if not self._done[key]:
+                    del self._done[key]
+                return True
+        return False
 
     def open(self) -> TextIO:
         """The file, ready for more rows."""

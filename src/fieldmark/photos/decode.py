@@ -120,14 +120,26 @@ def _eight_bit(values: np.ndarray, white: float | None = None) -> np.ndarray:
     return np.rint(values * np.float32(255 / white)).astype(np.uint8)
 
 
-def _prepare(image: Image.Image, photo: Photo, detail: int | None, *, own: bool) -> Picture:
+def _upright(image: Image.Image) -> tuple[Image.Exif, int, tuple[int, int]]:
+    """The EXIF, its orientation and the upright size."""
     if image.width * image.height > MAX_PIXELS:
         raise _too_large()
     if image.format not in ("JPEG", "MPO"):
         image.load()  # TIFF turns itself upright while loading, and PNG can keep its EXIF at the end
     exif = image.getexif()
     orientation = exif.get(ExifTags.Base.Orientation, 1)
-    size = image.size[::-1] if orientation in (5, 6, 7, 8) else image.size
+    return exif, orientation, image.size[::-1] if orientation in (5, 6, 7, 8) else image.size
+
+
+def clipped_box(photo: Photo) -> Box | None:
+    """The box that `decode` would give a file, from a JPEG's header alone; None if it cannot be used."""
+    with suppress(Exception), Image.open(photo.source, formats=_formats()) as image:  # decoders raise many kinds
+        return photo.pixel_box(_upright(image)[2])
+    return None
+
+
+def _prepare(image: Image.Image, photo: Photo, detail: int | None, *, own: bool) -> Picture:
+    exif, orientation, size = _upright(image)
     x, y, width, height = box = photo.pixel_box(size)
 
     shrink = max(1, int(math.sqrt(width * height) / detail)) if detail else 1

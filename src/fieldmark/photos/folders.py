@@ -18,28 +18,41 @@ _VIDEO = ".3gp .avi .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .webm .wmv"
 NOT_READ = frozenset(f"{_RAW} {_VIDEO}".split())
 
 
+def named_photo(source: object, name: str) -> Photo:
+    """A file that was named on its own, whatever its extension."""
+    return Photo(
+        source, problem="camera RAW and video files are not read" if Path(name).suffix.lower() in NOT_READ else None
+    )
+
+
+def _listed(folder: Path) -> list[os.DirEntry]:
+    with os.scandir(folder) as entries:
+        wanted = (entry for entry in entries if entry.name[0] != "." and entry.name.lower() not in _CLUTTER)
+        return sorted(wanted, key=lambda entry: entry.name)
+
+
 def _entries(folder: Path) -> list[Path]:
-    names = [path.name for path in folder.iterdir()]
-    return [folder / name for name in sorted(names) if name[0] != "." and name.lower() not in _CLUTTER]
+    return [folder / entry.name for entry in _listed(folder)]
 
 
-def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    """Every file below a folder, following links, and entering no folder twice."""
+def _walk(folder: Path, seen: set[Path]) -> Iterator[str]:
+    """Every file below a folder, following links, and entering no folder twice. Text is far smaller than a Path."""
     if (real := folder.resolve()) not in seen:
         seen.add(real)
-        for path in _entries(folder):
-            if path.is_dir():
-                yield from _walk(path, seen)
+        prefix = str(folder / "_")[:-1]
+        for entry in _listed(folder):
+            if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # noqa: PTH112, a link may loop
+                yield from _walk(folder / entry.name, seen)
             else:
-                yield path
+                yield prefix + entry.name
 
 
-def _collect(files: Iterator[tuple[Path, str | None]], folder: Path) -> Listing:
+def _collect(files: Iterator[tuple[str, str | None]], folder: Path) -> Listing:
     listing, unread = Listing(), []
     for path, label in files:
-        if path.suffix.lower() in NOT_READ:
+        if (suffix := path[path.rfind(".") :].lower()) in NOT_READ:
             unread.append(path)
-        elif path.suffix.lower() in extensions():
+        elif suffix in extensions():
             listing.photos.append(Photo(path, label=label))
     if unread:
         listing.notes.append(f"{len(unread)} camera RAW or video files were not read: {some(unread)}.")

@@ -1,5 +1,6 @@
 """A photo to work on, and a list of them with what was left out."""
 
+import hashlib
 import math
 import os
 import re
@@ -67,6 +68,11 @@ def as_photos(items: Iterable[Any]) -> list[Photo]:
     if one_array or isinstance(items, str | bytes) or not isinstance(items, Iterable):
         raise InputError("Give a list of photos, even if there is only one.")
     return [as_photo(item) for item in items]
+
+
+def short_key(*facts: object) -> bytes:
+    """Stands for the facts in a set or dictionary of millions."""
+    return hashlib.blake2b(ascii(facts).encode(), digest_size=15).digest()
 
 
 def similar_names(names: Iterable[str]) -> list[list[str]]:

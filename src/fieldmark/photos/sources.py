@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from fieldmark.errors import InputError
-from fieldmark.photos.folders import NOT_READ, class_folders, photos_in
+from fieldmark.photos.folders import class_folders, named_photo, photos_in
 from fieldmark.photos.megadetector import MIN_CONFIDENCE, read_detections
-from fieldmark.photos.photo import Listing, Photo
+from fieldmark.photos.photo import Listing, Photo, short_key
 from fieldmark.photos.published import read_published
 from fieldmark.photos.tables import read_table
 
@@ -46,9 +46,11 @@ def read_unlabelled(sources: Sources, *, boxes: bool = True, min_confidence: flo
         elif path.suffix.lower() == ".json":
             listings.append(read_detections(path, min_confidence))
         else:
-            problem = "camera RAW and video files are not read" if path.suffix.lower() in NOT_READ else None
-            listings.append(Listing([Photo(path, problem=problem)]))
-    return _merge([Listing([replace(p, label=None) for p in each.photos], each.notes) for each in listings], boxes)
+            listings.append(Listing([named_photo(path, path.name)]))
+    return _merge(
+        [Listing([replace(p, label=None) if p.label else p for p in each.photos], each.notes) for each in listings],
+        boxes,
+    )
 
 
 def _paths(sources: Sources) -> list[Path]:
@@ -63,13 +65,13 @@ def _paths(sources: Sources) -> list[Path]:
 
 def _merge(listings: list[Listing], boxes: bool) -> list[Photo]:
     """Each photo, box and label once, in the order given."""
-    found: dict[tuple, Photo] = {}
+    found: dict[bytes, Photo] = {}
     for listing in listings:
         for note in listing.notes:
             log.warning(note)
         for photo in listing.photos:
             photo = photo if boxes else replace(photo, box=None)
-            key = (os.path.abspath(photo.source), photo.box, photo.label)  # noqa: PTH100, links stay links
+            key = short_key(os.path.abspath(photo.source), photo.box, photo.label)  # noqa: PTH100, links stay links
             if key not in found or (photo.group and not found[key].group):
                 found[key] = photo
     if not found:

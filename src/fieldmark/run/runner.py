@@ -1,16 +1,18 @@
-"""One photo per thread, results in order, with a progress bar."""
+"""One photo per thread, here or on a cluster; results in order, with a progress bar."""
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from threadpoolctl import threadpool_limits
+
+from fieldmark.run import cluster
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -26,26 +28,38 @@ class Runner:
     jobs: int | None = None
     """Threads; None or −1 is one per core."""
     verbose: bool = False
+    cluster: Any = None
+    """A Dask client, or its scheduler's address."""
+    device: str = "cpu"
+    """Where a backbone runs."""
+
+    @property
+    def threads(self) -> int:
+        return self.jobs if self.jobs and self.jobs > 0 else cores()
 
     def map(self, work: Callable[[Item], Result], items: Sequence[Item], title: str) -> Iterator[Result]:
         """Only a few results wait at any time, so memory does not grow with the number of items."""
-        jobs = self.jobs if self.jobs and self.jobs > 0 else cores()
-        if len(items) == 1:
+        if len(items) == 1 and self.cluster is None:
             with threadpool_limits(1):
                 result = work(items[0])
             yield result
             return
+        results = self._on_threads(work, items) if self.cluster is None else cluster.spread(work, items, self.cluster)
+        with closing(results), threadpool_limits(1), self._progress() as progress:
+            task = progress.add_task(title, total=len(items))
+            for result in results:
+                yield result
+                progress.advance(task)
+
+    def _on_threads(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Any:
         waiting: deque[Future[Result]] = deque()
-        pool = ThreadPoolExecutor(jobs)
+        pool, ahead = ThreadPoolExecutor(self.threads), 8 * self.threads
         try:
-            with threadpool_limits(1), self._progress() as progress:
-                task = progress.add_task(title, total=len(items))
-                for i in range(len(items) + 8 * jobs):
-                    if i < len(items):
-                        waiting.append(pool.submit(work, items[i]))
-                    if i >= 8 * jobs:
-                        yield waiting.popleft().result()
-                        progress.advance(task)
+            for i in range(len(items) + ahead):
+                if i < len(items):
+                    waiting.append(pool.submit(work, items[i]))
+                if i >= ahead:
+                    yield waiting.popleft().result()
         finally:
             pool.shutdown(cancel_futures=True)
 

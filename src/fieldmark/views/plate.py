@@ -1,48 +1,16 @@
 """An explanation as a field guide's plate: the photo, and each deciding part beside both classes' examples."""
 
 from functools import cache
-from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
-from matplotlib import get_data_path
-from PIL import Image, ImageDraw, ImageFont, ImageOps, PngImagePlugin, UnidentifiedImageError
+from PIL import Image, ImageDraw
 
 from fieldmark.explain import EXAMPLES, Explanation, Part
 from fieldmark.photos.decode import decode
-from fieldmark.types import Array
+from fieldmark.views.canvas import ACCENTS, FAINT, GAP, MARGIN, PAPER, RULE, TILE, cut_out, font, write
 
-PAPER, INK, FAINT, RULE = "#fbf9f4", "#22201c", "#6f6a60", "#e6e1d5"
-ACCENTS = ("#d1342b", "#1565c0", "#8e24aa", "#00796b", "#b26a00")
-TILE, GAP, MARGIN, PHOTO, TOP = 112, 6, 32, 520, 140
+PHOTO, TOP = 520, 140
 ROW = TILE + 36
-
-
-@cache
-def font(size: int, bold: bool = False) -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(Path(get_data_path(), "fonts", "ttf", f"DejaVuSans{'-Bold' if bold else ''}.ttf"), size)
-
-
-def write(
-    draw: ImageDraw.ImageDraw, at: tuple, text: str, room: float, size: int = 14, fill: str = INK, bold: bool = False
-) -> None:
-    """A line of text, cut short to fit its room."""
-    text = " ".join(text.split())[:300]
-    while len(text) > 1 and font(size, bold).getlength(text) > room:
-        text = text[:-2] + "…"
-    draw.text(at, text, fill, font(size, bold))
-
-
-def cut_out(image: Image.Image, box: Array) -> Image.Image:
-    """A square tile around a box given in shares of the image."""
-    size = np.array(image.size)
-    centre, side = (box[:2] + box[2:]) / 2 * size, max((box[2:] - box[:2]) * size)
-    reach = np.minimum(side, size) / 2
-    centre = centre.clip(reach, size - reach)
-    shape = np.maximum(1, np.rint(reach / reach.max() * TILE)).astype(int)
-    corners = np.concatenate([centre - reach, centre + reach]).clip(0, np.tile(size, 2))
-    part = image.resize(tuple(shape), Image.Resampling.BICUBIC, tuple(corners))
-    return ImageOps.pad(part, (TILE, TILE), color=RULE)
 
 
 def deciding(parts: list[Part]) -> list[Part]:
@@ -106,18 +74,3 @@ def plate(explanation: Explanation) -> Image.Image:
     footer += f" The photo as a whole: {whole:+.3f}." if whole else ""
     write(draw, (MARGIN, page.height - 36), footer, width - 2 * MARGIN, 13, FAINT)
     return page
-
-
-def save(page: Image.Image, file: BinaryIO) -> None:
-    """As a PNG that `is_plate` knows, so that a later one may replace it and no photo ever is."""
-    marks = PngImagePlugin.PngInfo()
-    marks.add_text("Software", "Fieldmark")
-    page.save(file, "PNG", pnginfo=marks, compress_level=3)
-
-
-def is_plate(path: Path) -> bool:
-    try:
-        with Image.open(path, formats=["PNG"]) as image:
-            return image.info.get("Software") == "Fieldmark"
-    except UnidentifiedImageError:
-        return path.stat().st_size == 0

@@ -1,0 +1,73 @@
+"""The default method past the Gram matrix.
+
+python benchmarks/landmarks.py generated    time, memory and model size on 10,000 and 100,000 photos' features
+python benchmarks/landmarks.py dogs         landmarks against the exact solver, on the full Stanford Dogs
+"""
+
+import os
+import sys
+import time
+
+import numpy as np
+from common import RESULTS, paired, process
+from paper import labels, right
+
+from fieldmark import Photo, Recognizer, read_labelled
+from fieldmark.checkpoint import Checkpoint
+from fieldmark.classify import part_kernels
+from fieldmark.photos.duplicates import Signature
+from fieldmark.pipeline import Frame, encode_all, learn_stages
+from fieldmark.scratch import roomy, strips
+from fieldmark.training_set import TrainingSet
+from fieldmark.types import Regions, unit
+
+SHAPE, CLASSES = (17, 3, 384), 200
+
+
+def fit(count):
+    """All that `train` does once the photos are described and grouped: fitting, eight folds, examples, saving."""
+    count, rng = int(count), np.random.default_rng(0)
+    y, vectors = np.arange(count) % CLASSES, roomy((count, *SHAPE), np.float16)
+    means, noise = (
+        0.08 * rng.standard_normal((CLASSES, *SHAPE), np.float32),
+        rng.standard_normal((2048, *SHAPE), np.float32),
+    )
+    for strip in strips(count):
+        vectors[strip] = unit(means[y[strip]] + np.roll(noise[: len(y[strip])], strip.start // 2048, axis=3))
+    frames = [
+        Frame((0, 0, 9, 9), f"{n:032}", Signature(np.ones((48, 48, 3), np.uint8), np.nan, "")) for n in range(count)
+    ]
+    regions = [Regions(np.ones((17, 4), np.float32), np.ones(17, np.float32))] * count
+    model, photos = Recognizer(), [Photo(b"")] * count
+    recipe, start = model.make_recipe(), time.perf_counter()
+    data = TrainingSet(photos, y, frames, regions, vectors, np.arange(count), [], [], Checkpoint(recipe, photos, "cpu"))
+    model.fit_collected(recipe, data)
+    model.save(path := RESULTS / "generated.fieldmark")
+    print(f"{time.perf_counter() - start:.0f} s, a model of {path.stat().st_size / 1e6:.0f} MB", end="")
+
+
+def generated():
+    for count in (10_000, 100_000):
+        _, memory, out = process(sys.executable, __file__, "fit", count)
+        print(f"{count:,} photos: {out}, {memory:.1f} GB", flush=True)
+
+
+def dogs():
+    model = Recognizer(verbose=True)
+    recipe, (train, test) = (
+        model.make_recipe(),
+        (read_labelled(os.environ["FIELDMARK_DOGS"], p) for p in ("train", "test")),
+    )
+    learn_stages(recipe, train, model.runner, model.seed)
+    X, new = (
+        np.stack([each.vectors for each in encode_all(recipe, photos, model.runner, "")]) for photos in (train, test)
+    )
+    np.savez(RESULTS / "dogs-vectors.npz", X, new)
+    ours = right(recipe.classifier.fit(X, labels(train)), new, test)
+    part_kernels.EXACT = len(train)
+    exact = right(recipe.classifier.fit(X, labels(train)), new, test)
+    print(f"Landmarks {ours.mean():.1%}, exact {exact.mean():.1%}; landmarks lead by {paired(ours, exact)}")
+
+
+if __name__ == "__main__":
+    {"generated": generated, "dogs": dogs, "fit": fit}[sys.argv[1]](*sys.argv[2:])

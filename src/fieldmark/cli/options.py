@@ -1,0 +1,53 @@
+"""The options that commands share, and what they mean to a `Recognizer`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from fieldmark.errors import InputError
+
+Model = Annotated[Path, Argument(metavar="MODEL", help="A model file made by 'fieldmark train'.")]
+_DATA = "Class folders, train/ and test/ folders of them, a label table, CUB-200-2011 or Stanford Dogs."
+Data = Annotated[list[Path], Argument(metavar="DATA...", help=_DATA)]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+NoBoxes = Annotated[bool, Option("--no-boxes", help="Ignore boxes and use whole photos.")]
+Jobs = Annotated[int | None, Option(min=1, max=1024, metavar="N", help="Threads; one per core by default.")]
+Method = Annotated[str, Option(metavar="NAME", help="One of those that 'fieldmark methods' lists.")]
+Weights = Annotated[Path | None, Option("--backbone", metavar="FOLDER", help="Where the model's DINOv2 weights are.")]
+Backbone = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="dinov2-small (the default), dinov2-base, dinov2-with-registers-small, "
+        "dinov2-with-registers-base, or a folder with the publisher's files.",
+    ),
+]
+Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting.")]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N")]
+Photos = Annotated[
+    Path | None, Option(metavar="FOLDER", exists=True, file_okay=False, help="Where the training photos are now.")
+]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers read the photos.")]
+Device = Annotated[str, Option(metavar="NAME", help="Where the backbone runs: cpu or cuda.")]
+
+
+@contextmanager
+def running(jobs: int | None, address: str | None, device: str) -> Iterator[dict[str, Any]]:
+    """Where the work runs. A cluster is reached first, so that a wrong address costs nothing."""
+    from fieldmark.run.cluster import connect
+
+    with nullcontext() if address is None else connect(address) as client:
+        yield {"n_jobs": jobs, "cluster": client, "device": device, "verbose": True}
+
+
+def learning(method: str, pairs: list[str] | None, backbone: str | None) -> dict[str, Any]:
+    settings = {}
+    for pair in pairs or []:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise InputError(f"--set takes KEY=VALUE, not {pair!r}; 'fieldmark methods' lists the keys.")
+        settings[key.strip().replace("-", "_")] = value.strip()
+    return {"method": method, "settings": settings | ({"backbone": backbone} if backbone else {})}

@@ -1,0 +1,38 @@
+"""What `discover` found, as CSV files."""
+
+import io
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from fieldmark.explain import in_pixels
+from fieldmark.files import replacing
+from fieldmark.output.table import printable, write_row
+from fieldmark.photos.photo import Photo
+from fieldmark.photos.tables import BOX
+from fieldmark.types import Array
+
+
+def _write(path: Path, rows: Iterable[Iterable]) -> None:
+    with replacing(path) as file:
+        text = io.TextIOWrapper(file, "utf-8", newline="")
+        for row in rows:
+            write_row(text, {str(i): cell for i, cell in enumerate(row)}, flush=False)
+        text.detach()
+
+
+def write_cooccurrence(path: Path, names: list[str], shares: Array) -> None:
+    _write(path, [["part", *names], *([name, *row] for name, row in zip(names, shares.round(4).tolist(), strict=True))])
+
+
+def write_boxes(path: Path, photos: list[Photo], names: list[str], frames: Array, boxes: Array, fitness: Array) -> None:
+    """A row for each part that was placed in each photo, with its box in the upright original's pixels."""
+
+    def rows() -> Iterable[list]:
+        yield ["path", "part", *BOX, "fitness"]
+        for i, k in np.argwhere(np.isfinite(fitness)).tolist():
+            box = in_pixels(boxes[i, k], frames[i]) or frames[i].tolist()
+            yield [printable(photos[i].name), names[k], *box, round(float(fitness[i, k]), 4)]
+
+    _write(path, rows())

@@ -1,0 +1,1 @@
+"""Finding the photos most like a query."""

@@ -1,0 +1,66 @@
+"""Which requests reach the app: only its own page's, or a script's, and only of a stated size."""
+
+import ipaddress
+import socket
+from collections.abc import Awaitable, Callable
+from urllib.parse import urlsplit
+
+from fastapi import Request, Response
+from fastapi.responses import JSONResponse
+
+MAX_UPLOAD = 100_000_000
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def is_loopback(host: str) -> bool:
+    return host == "localhost" or bool((address := _address(host)) and address.is_loopback)
+
+
+def _our_name(header: str, listening: str) -> bool:
+    """Another site can point its own name at this machine, but then the Host header holds that name."""
+    try:
+        name = urlsplit(f"//{header}").hostname or ""
+    except ValueError:
+        return False
+    if is_loopback(name) or is_loopback(listening):
+        return is_loopback(name)
+    machine = socket.gethostname().lower()
+    return bool(_address(name)) or name in (listening.lower(), machine, f"{machine}.local")
+
+
+def _refusal(request: Request, listening: str) -> tuple[int, str] | None:
+    headers = request.headers
+    if not _our_name(host := headers.get("host", ""), listening):
+        return 403, "This server does not answer to that name; open the address that 'fieldmark serve' printed."
+    if headers.get("origin", f"http://{host}") != f"http://{host}":
+        return 403, "Requests from other sites are refused."
+    if "transfer-encoding" in headers:
+        return 411, "An upload must state its Content-Length."
+    if int(headers.get("content-length", 0)) > MAX_UPLOAD:
+        return 413, f"The upload is past the limit of {MAX_UPLOAD // 10**6} MB; send fewer or smaller photos at a time."
+    return None
+
+
+def guard(listening: str) -> Callable:
+    """The middleware for a server that listens on this host."""
+
+    async def check(request: Request, onwards: Callable[[Request], Awaitable[Response]]) -> Response:
+        refusal = _refusal(request, listening)
+        response = JSONResponse({"detail": refusal[1]}, refusal[0]) if refusal else await onwards(request)
+        response.headers.update(HEADERS)
+        return response
+
+    return check

@@ -1,0 +1,97 @@
+"""Landmarks, vectors on disk, and training that is taken up again."""
+
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from test_recognizer import small
+
+import fieldmark
+from fieldmark import Recognizer, examples, pipeline, read_labelled, scratch
+from fieldmark.classify import part_kernels, svm
+from fieldmark.classify.base import balanced
+from fieldmark.classify.ridge import JITTER, LandmarkSums, evenly, ridge
+
+
+def gaussian(one, other):
+    return np.exp(-np.square(one[:, None] - other).sum(axis=2) / 4).astype(np.float32)
+
+
+@given(st.integers(0, 10_000), st.integers(5, 40))
+def test_landmark_regression_follows_its_formula_whatever_the_strips(seed, strip):
+    rng = np.random.default_rng(seed)
+    x, y = rng.normal(size=(60, 5)), np.r_[0:3, rng.integers(0, 3, 57)]
+    kernel, among = gaussian(x, x[:20]), gaussian(x[:20], x[:20])
+    sums = LandmarkSums(among, y)
+    for rows in scratch.strips(60, strip):
+        sums.add(rows, kernel[rows])
+    weighted, among = kernel.T * balanced(y), among + JITTER * np.eye(20)
+    expected = np.linalg.solve(weighted @ kernel + 0.3 * among, weighted @ (np.eye(3)[y] - 1 / 3))
+    assert sums.ridge(0.3) == pytest.approx(expected, abs=5e-3)
+    assert among @ sums.class_means() == pytest.approx(kernel.T @ np.eye(3)[y] / np.bincount(y), abs=1e-4)
+
+
+def test_with_every_photo_a_landmark_it_is_the_exact_solver(rng):
+    x, y = rng.normal(size=(50, 5)), np.arange(50) % 3
+    gram = gaussian(x, x)
+    (sums := LandmarkSums(gram, y)).add(np.s_[:], gram)
+    assert gram @ sums.ridge(0.1) == pytest.approx(gram @ ridge(gram, y, 0.1), abs=5e-3)
+
+
+def test_a_rare_class_gets_landmarks():
+    y = np.repeat([0, 1, 2], [500, 2, 30])
+    assert np.bincount(y[evenly(y, 42)]).tolist() == [20, 2, 20]
+
+
+@pytest.mark.parametrize(
+    "method", ["parts", "parts-classic", "kdes-pyramid", "bow", "pyramid-match", "mkl", "portmanteau"]
+)
+def test_past_the_limits_a_model_is_bounded_and_its_explanations_add_up(
+    method, shapes, backbone, tmp_path, monkeypatch
+):
+    for module in (svm, part_kernels):
+        monkeypatch.setattr(module, "EXACT", 15)
+        monkeypatch.setattr(module, "LANDMARKS", 12)
+    monkeypatch.setattr(examples, "MOST", 9)
+    monkeypatch.setattr(scratch, "IN_MEMORY", 1000)
+    Recognizer(method, settings=small(method, backbone), with_photos=True).fit(read_labelled(shapes)).save(
+        tmp_path / "m"
+    )
+    model, test = fieldmark.load(tmp_path / "m"), read_labelled(shapes, "test")
+    kept = [value.shape for value in vars(model.recipe_.classifier).values() if isinstance(value, np.ndarray)]
+    assert not any(24 in shape[-2:] and shape[-1] == 3 for shape in kept) and len(model.examples_.labels) == 9
+    assert model.score(test, [photo.label for photo in test]) > 0.75
+    best, second = np.sort(model.predict_proba(test[:1])[0])[:-3:-1]
+    assert model.explain(test[0]).margin == pytest.approx(
+        model.calibration_.temperature * np.log(best / second), rel=1e-3
+    )
+    assert fieldmark.evaluate(model, read_labelled(shapes))["seen_in_training"] == 24
+
+
+def test_vectors_that_do_not_fit_the_disk_are_refused():
+    with pytest.raises(fieldmark.InputError, match="FIELDMARK_CACHE"):
+        scratch.roomy((10**8, 10**7), np.float32)
+
+
+def test_an_interrupted_train_describes_only_what_is_left(cli, shapes, quick, tmp_path, monkeypatch):
+    monkeypatch.setenv("FIELDMARK_CACHE", str(tmp_path / "cache"))
+    photos = shutil.copytree(shapes / "train", tmp_path / "photos")
+    cli("train", photos, "-o", tmp_path / "whole", *quick)
+    seen, original = [], pipeline.encode
+
+    def counted(recipe, photo, cache):
+        if photo.label == "c" and stop:
+            raise MemoryError
+        seen.append(photo.label)
+        return original(recipe, photo, cache)
+
+    monkeypatch.setattr(pipeline, "encode", counted)
+    stop = True
+    assert cli("train", photos, "-o", tmp_path / "m", *quick).refused("memory")
+    (damaged := next(tmp_path.glob("cache/unfinished/*/*-3.features"))).write_bytes(damaged.read_bytes()[:99])
+    stop, seen[:] = False, []
+    assert "16 of 24" in cli("train", photos, "-o", tmp_path / "m", *quick).err
+    assert sorted(seen) == ["a"] + ["c"] * 8 and not list(tmp_path.glob("cache/unfinished/*"))
+    assert fieldmark.load(tmp_path / "m").fingerprint_ == fieldmark.load(tmp_path / "whole").fingerprint_
