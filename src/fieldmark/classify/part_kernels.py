@@ -53,12 +53,12 @@ class PartKernels(Classifier):
 
     def learn(self, X: Any, y: Array, groups: Array) -> None:
         blocks: Blocks = X
-        vars(self).pop("labels_", None)
+        self.__dict__.pop("labels_", None)
         weights, self.blend_ = tune(blocks, y, groups)
         self.used_ = np.flatnonzero(weights)
         self.weights_, votes = weights[self.used_], blocks.votes[self.used_]
         metrics, offsets, embedded = [], [], np.empty((len(votes), len(y), blocks.coordinates.shape[2]), np.int8)
-        for b, (block, weight) in enumerate(zip(map(blocks.pick, self.used_), self.weights_, strict=True)):
+        for b, (block, weight) in enumerate(zip(map(blocks.pick, self.used_.tolist()), self.weights_, strict=True)):
             metrics.append(learn_metric(block, y))
             embedded[b] = np.rint(127 * embed(block, metrics[-1]))
             offsets.append(self.blend_[0] * weight * half_norms(embedded[b] / np.float32(127), votes[b], y))

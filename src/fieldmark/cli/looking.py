@@ -75,7 +75,7 @@ def serve(model: Recognizer, host: str, port: int) -> None:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "no such host"
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host"
         raise InputError(
             f"Cannot listen on {host} port {port} ({cause}); choose another with --port or --host."
         ) from error

@@ -48,7 +48,7 @@ class Index:
         """The model's own training photos, whose class is known."""
         examples = model.examples_
         known = examples.labels[:, None] == np.arange(len(model.classes_))
-        rows = blend(known.astype(np.float32), examples.sketches.astype(np.float32), examples.boxes.any(axis=2))
+        rows = blend(known.astype(np.float32), examples.sketches.astype(np.float32), examples.boxes[..., 2] > 0)
         return cls(ModelSpace(model), [name or "" for name in examples.names], rows, examples.boxes)
 
     def nearest(self, row: Array, region: int | None = None, top: int = 10) -> list[Hit]:

@@ -69,7 +69,7 @@ def _portable(item: Any) -> tuple[Any, bool]:
 def _task(name: str, items: list[tuple[Any, bool]]) -> list:
     from distributed import get_worker
 
-    plugin = get_worker().plugins[name]
+    plugin: Any = get_worker().plugins[name]
     if plugin.version != _version():
         raise InputError(f"A worker has Fieldmark {_version()} and this is {plugin.version}; install the same on all.")
     for item, exists in items:
