@@ -13,6 +13,7 @@ from fieldmark import Recognizer, examples, pipeline, read_labelled, scratch
 from fieldmark.classify import part_kernels, svm
 from fieldmark.classify.base import balanced
 from fieldmark.classify.ridge import JITTER, LandmarkSums, evenly, ridge
+from fieldmark.methods import recipe_for
 
 
 def gaussian(one, other):
@@ -56,7 +57,7 @@ def test_past_the_limits_a_model_is_bounded_and_its_explanations_add_up(
         monkeypatch.setattr(module, "LANDMARKS", 12)
     monkeypatch.setattr(examples, "MOST", 9)
     monkeypatch.setattr(scratch, "IN_MEMORY", 1000)
-    Recognizer(method, settings=small(method, backbone), with_photos=True).fit(read_labelled(shapes)).save(
+    Recognizer(method, settings=small(recipe_for(method), backbone), with_photos=True).fit(read_labelled(shapes)).save(
         tmp_path / "m"
     )
     model, test = fieldmark.load(tmp_path / "m"), read_labelled(shapes, "test")

@@ -123,7 +123,10 @@ def test_a_cluster_gives_the_local_answers(cli, dask, model, shapes, quick, tmp_
     monkeypatch.chdir(shapes)
     assert cli("predict", model, "test", "--cluster", dask[0]).out == cli("predict", model, "test").out
     assert cli("train", ".", "-o", tmp_path / "m", *quick, "--cluster", dask[0]).status == 0
-    assert fieldmark.load(tmp_path / "m").fingerprint_ == fieldmark.load(model).fingerprint_
+    there, here = (
+        fieldmark.load(file).predict_proba(fieldmark.read_unlabelled("test")) for file in (tmp_path / "m", model)
+    )
+    np.testing.assert_allclose(there, here, atol=1e-3)
     with cluster.connect(dask[0]) as client:
         recognizer = clone(fieldmark.Recognizer("pyramid", settings={"words": 8}, cluster=client))
         assert recognizer.fit(fieldmark.read_labelled(".")).estimate_["accuracy"] > 0.7

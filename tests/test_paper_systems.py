@@ -42,12 +42,13 @@ def test_patches_are_as_dense_as_the_figure_is_likely():
     assert len(x) == pytest.approx(1300, rel=0.03) and np.mean(x < 112) == pytest.approx(0.04 / 1.04, abs=0.01)
 
 
-def test_the_bands_follow_the_figure(rng):
+def test_figure_parts_lie_on_the_figure(rng):
     pictures = [np.array(specimen(0, rng, (96, 96))) for _ in range(4)]
     descriptions = FigurePatches(samples=50).transform(pictures)
     for description in FigureParts().fit_transform(descriptions):
-        top, middle, bottom = description.regions.boxes[1:4]
-        assert top[3] == middle[1] and middle[3] == bottom[1] and 0.35 < (middle[1] + middle[3]) / 2 < 0.65
+        whole, *parts = description.regions.boxes
+        assert whole.tolist() == [0, 0, 1, 1] and len(np.unique(parts, axis=0)) == 9
+        assert np.abs(np.reshape(parts, (-1, 2, 2)).mean(axis=(0, 1)) - 0.5).max() < 0.15
     assert len(FigurePatches().apply(card(2000, 9)).channels["sift"].points) > 1000
 
 

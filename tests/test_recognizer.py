@@ -19,7 +19,7 @@ from fieldmark.pipeline import describe
 from fieldmark.run.cache import FeatureCache
 
 
-def small(method, backbone):
+def small(recipe, backbone):
     wanted = {
         "words": 16,
         "backbone": backbone,
@@ -29,12 +29,12 @@ def small(method, backbone):
         "samples": 200,
         "rectangles": 8,
     }
-    return {name: value for name, value in wanted.items() if name in recipe_for(method).settings()}
+    return {name: value for name, value in wanted.items() if name in recipe.settings()}
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_gives_the_same_scores_through_every_door(method, cli, shapes, backbone, tmp_path):
-    model = Recognizer(method, settings=small(method, backbone)).fit(read_labelled(shapes))
+    model = Recognizer(method, settings=small(recipe_for(method), backbone)).fit(read_labelled(shapes))
     test = read_labelled(shapes, "test")
     assert model.score(test, [photo.label for photo in test]) > 0.75
     model.save(file := tmp_path / "m")
@@ -60,7 +60,7 @@ def test_every_method_gives_the_same_scores_through_every_door(method, cli, shap
 @pytest.mark.parametrize("method", ["bow", "pyramid-match", "llc", "vlad", "fisher", "themes"])
 def test_a_photo_with_no_keypoints_shifts_no_row(method, rng, backbone):
     photos = [specimen(n % 2, rng, (128, 128)) for n in range(12)] + [Image.new("RGB", (64, 64))]
-    model = Recognizer(method, settings=small(method, backbone) | {"sampling": "keypoints"}).fit(
+    model = Recognizer(method, settings=small(recipe_for(method), backbone) | {"sampling": "keypoints"}).fit(
         photos, [0, 1] * 6 + [0]
     )
     scores = model.predict_proba([photos[0], photos[-1], photos[1]])
@@ -74,7 +74,7 @@ def test_any_descriptor_serves_any_encoding(method, kind, shapes, backbone):
     recipe.describers = [
         KernelDescriptors(kinds=["colour"]) if kind == "kdes" else Backbone(backbone=str(backbone), layers=(1,))
     ]
-    model = Recognizer(recipe, settings=small(method, backbone)).fit(read_labelled(shapes))
+    model = Recognizer(recipe, settings=small(recipe, backbone)).fit(read_labelled(shapes))
     assert model.estimate_["accuracy"] > 0.7
 
 
@@ -99,7 +99,7 @@ def test_long_pictures_that_differ_at_one_end_separate(method, backbone, rng):
         pixels[-70:] = specimen(kind, rng, (120, 70))
         return pixels
 
-    model = Recognizer(method, settings=small(method, backbone)).fit(
+    model = Recognizer(method, settings=small(recipe_for(method), backbone)).fit(
         [strip(n % 2) for n in range(16)], np.arange(16) % 2
     )
     assert model.score([strip(n % 2) for n in range(10)], np.arange(10) % 2) >= 0.9

@@ -122,7 +122,7 @@ METHODS = {
         lambda: Recipe([LocalPatches(sizes=(16, 24, 32), colour=True)], RandomRegions(), LLC(), Forest()),
     ),
     "portmanteau": Method(
-        "Compound words of colour and SIFT in a pyramid, and the histogram intersection kernel.",
+        "Compound words of colour and SIFT in a pyramid, and a chi-squared kernel.",
         "Khan, van de Weijer, Bagdanov and Vanrell 2011",
         lambda: Recipe(
             [ShapeAndColour(cues=("colour", "sift"))], Pyramid(levels=(1, 3)), WordPairs(), PortmanteauSVM()

@@ -58,8 +58,8 @@ class PortmanteauSVM(KernelSVM):
         self,
         *,
         compounds: int = 1000,
-        alpha: float = 0.3,
-        kernel: str = "intersection",
+        alpha: float = 0.2,
+        kernel: str = "chi2",
         cost: float = 10.0,
         seed: int = 0,
     ) -> None:

@@ -1,21 +1,18 @@
-"""Regions that follow the figure: bands across it, and templates learned on its silhouette."""
+"""Templates learned on the figure's silhouette, beside the whole photo."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
 from fieldmark.locate.windows import WindowTemplates
-from fieldmark.types import CUE, Description, Regions, spread
+from fieldmark.types import Description, Regions
 
-BANDS = ("top", "middle", "bottom")
+WEIGHT = 0.3
+"""Of each template, where the whole photo has 1."""
 
 
 class FigureParts(WindowTemplates):
-    """The whole photo, three bands that each hold about a third of the figure, and the templates.
-
-    The parameters are `WindowTemplates`'s.
-    """
+    """The whole photo and `WindowTemplates` that may move further. The parameters are the same."""
 
     sample_size = 600
 
@@ -23,7 +20,7 @@ class FigureParts(WindowTemplates):
         self,
         *,
         sizes: Sequence[int] = (2,),
-        counts: Sequence[int] = (4,),
+        counts: Sequence[int] = (9,),
         alpha: float = 0.2,
         beta: float = 0.2,
         sparsity: float = 0.1,
@@ -45,19 +42,10 @@ class FigureParts(WindowTemplates):
         )
 
     def names(self) -> list[str]:
-        return ["whole photo", *BANDS, *super().names()]
+        return ["whole photo", *super().names()]
 
     def regions(self, description: Description) -> Regions:
-        cue = description.channels[CUE]
-        chance = np.ones(len(cue.points)) if cue.salience is None else cue.salience + 1e-6
-        (centre,), (deviation,) = spread(chance[None], cue.points)
-        cuts = centre[1] + deviation[1] * np.array([-2.5, -0.48, 0.48, 2.5])
-        bands = []
-        for top, bottom in pairwise(cuts):
-            inside = (cue.points[:, 1] > top) & (cue.points[:, 1] <= bottom)
-            ((x, _),), ((reach, _),) = spread((chance * inside + 1e-9)[None], cue.points)
-            bands.append([x - 2.3 * reach, top, x + 2.3 * reach, bottom])
         templates = super().regions(description)
-        boxes = np.vstack([(0, 0, 1, 1), bands, templates.boxes]).clip(0, 1).astype(np.float32)
-        weights = np.r_[1, [0.6] * len(bands), 0.4 * templates.weights].astype(np.float32)
-        return Regions(boxes, weights, fitness=np.r_[[np.nan] * (1 + len(bands)), templates.fitness])
+        boxes = np.vstack([(0, 0, 1, 1), templates.boxes]).astype(np.float32)
+        weights = np.r_[1, WEIGHT * templates.weights].astype(np.float32)
+        return Regions(boxes, weights, fitness=np.r_[np.nan, templates.fitness])
