@@ -18,7 +18,7 @@ from fieldmark.run.runner import Runner
 FOLDER = DATA / "birds-uncropped"
 train, test = split(FOLDER.name)
 recipe, cache, n = Recognizer().make_recipe(), FeatureCache(), len(train)
-learn_stages(recipe, train, Runner(), cache, 0)
+learn_stages(recipe, train, Runner(), 0)
 seen = list(Runner().map(lambda photo: describe(recipe.describers, photo, cache), train + test, ""))
 
 numbers = {

@@ -62,7 +62,6 @@ def dogs():
     X, new = (
         np.stack([each.vectors for each in encode_all(recipe, photos, model.runner, "")]) for photos in (train, test)
     )
-    np.savez(RESULTS / "dogs-vectors.npz", X, new)
     ours = right(recipe.classifier.fit(X, labels(train)), new, test)
     part_kernels.EXACT = len(train)
     exact = right(recipe.classifier.fit(X, labels(train)), new, test)

@@ -55,7 +55,7 @@ def table():
         recipe = Recognizer(
             "pyramid", settings={"words": words, "levels": (1, 2, 4, 8), "weighting": "equal"}
         ).make_recipe()
-        learn_stages(recipe, train, Runner(), FeatureCache(), 0)
+        learn_stages(recipe, train, Runner(), 0)
         X = np.stack([e.vectors for e in Runner().map(partial(encode, recipe, cache=FeatureCache()), train + test, "")])
         matches = [intersection(v := level.reshape(len(X), -1), v[:n]) for level in np.split(X, [1, 5, 21], axis=1)]
         for level, single in enumerate(matches):

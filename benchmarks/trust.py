@@ -31,7 +31,7 @@ def marks():
     """The top part covers a mark if it holds the mark's centre."""
     with tempfile.TemporaryDirectory() as folder:
         truth, test = write_birds(Path(folder)), read_labelled(folder, "test")
-        for method in ("templates", "parts"):
+        for method in ("templates", "parts-classic", "parts"):
             model, covered, counts = Recognizer(method).fit(read_labelled(folder)), [], []
             for photo in test:
                 if (why := model.explain(photo)).label == photo.label:

@@ -1,5 +1,6 @@
 """The `fieldmark` command. Each command imports its own work, so that `--help` is quick."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -256,4 +257,8 @@ def run(arguments: list[str]) -> int:
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:]))
+    # Imports leave many objects and no garbage. Searching them all, on the way in and out, is a third of a short run.
+    gc.set_threshold(2000, 10, 100)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
