@@ -2,6 +2,7 @@ import io
 import json
 import shutil
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -83,3 +84,17 @@ def test_a_moved_model_predicts_and_explains(cli, shapes, quick, tmp_path, with_
     outcome = cli("explain", alone, shapes / "test/a/0.png", "-o", tmp_path / "why.png")
     assert outcome.out.startswith("a (") and ("--photos" in outcome.err) != with_photos
     assert fieldmark.load(alone, photos=tmp_path / "moved/photos").examples_.folder == tmp_path / "moved/photos/train"
+
+
+@pytest.mark.parametrize(("method", "tolerance"), [("templates", 0.005), ("parts", 0.05)])
+def test_models_of_format_1_give_their_recorded_answers(method, tolerance, request):
+    """Release 0.1.0 saved the models and gave the answers. Never renew them. 8 bits round differently on each CPU."""
+    if method == "parts":
+        request.getfixturevalue("data")  # it needs the real weights
+    folder = Path(__file__).with_name("format1")
+    model = fieldmark.load(folder / f"{method}.fieldmark")
+    for name, recorded in json.loads((folder / "answers.json").read_text())[method].items():
+        (answer,), why = model.answers([folder / name]), model.explain(folder / name)
+        assert (answer.label, answer.status) == (recorded["label"], recorded["status"])
+        assert answer.probabilities == pytest.approx(recorded["probabilities"], abs=tolerance)
+        assert why.margin == pytest.approx(recorded["margin"], abs=tolerance) and why.parts[0].examples

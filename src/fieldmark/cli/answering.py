@@ -97,11 +97,11 @@ def evaluate(model: Recognizer, data: list[Path], json: bool, boxes: bool, page:
         report.require_replaceable(page)
         show.writable(page)
     found = evaluation.assess(model, read_labelled(data, "test", boxes=boxes))
-    (show.as_json if json else show.evaluation)(found.summary())
-    if page:
+    if page:  # first, since a reader of the figures may close the pipe early
         show.missing_photos(model.examples_.has_photos)
         with replacing(page) as file:
             file.write(report.report(found).encode())
+    (show.as_json if json else show.evaluation)(found.summary())
 
 
 def explain(

@@ -20,10 +20,15 @@ from fieldmark.types import Array, single, unit
 Entry = tuple[Array, Encoded]
 """A photo's row, and what it was made from."""
 Scorer = Callable[[Array], Array]
+NEIGHBOURS = 6
 
 
 class Space:
-    """With no model: the cosine of the default backbone's class tokens."""
+    """With no model: the cosine of class tokens, less the folder's mean, to the query or to its expansion.
+
+    The expansion is the mean of the query and its nearest photos, weighted by their cosines cubed
+    (Radenović, Tolias and Chum 2018).
+    """
 
     def __init__(self, model: Recognizer) -> None:
         self.model = model
@@ -39,7 +44,15 @@ class Space:
 
     def scorer(self, rows: Array, region: int | None) -> Scorer:
         """What scores a query's row against each of these, from about 0 for unrelated to 1 for the same."""
-        return lambda query: in_strips(lambda strip: single(strip) @ single(query), rows, 512)
+        mean = single(rows).sum(axis=0) / (len(rows) + 20)  # a few photos say little of what is common
+        rows = in_strips(lambda strip: unit(single(strip) - mean), rows)
+
+        def score(query: Array) -> Array:
+            cosines = rows @ (query := unit(single(query) - mean))
+            nearest = np.argpartition(-cosines, min(NEIGHBOURS, len(rows) - 1))[:NEIGHBOURS]
+            return np.maximum(cosines, rows @ unit(query + cosines[nearest].clip(0) ** 3 @ rows[nearest]))
+
+        return score
 
 
 class ModelSpace(Space):
@@ -71,7 +84,7 @@ class ModelSpace(Space):
 
     def scorer(self, rows: Array, region: int | None) -> Scorer:
         if region is None:
-            return super().scorer(rows, None)
+            return lambda query: in_strips(lambda strip: single(strip) @ single(query), rows, 512)
         width = self.model.examples_.sketches.shape[2]
         columns = slice(start := len(self.model.classes_) + region * width, start + width)
         parts = unit(single(np.ascontiguousarray(rows[:, columns])))

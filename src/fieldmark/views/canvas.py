@@ -49,13 +49,13 @@ def cut_out(image: Image.Image, box: Array, tile: int = TILE) -> Image.Image:
     return ImageOps.pad(part, (tile, tile), color=RULE)
 
 
-def framed(image: Image.Image, box: tuple | Array | None, tile: int, colour: str = ACCENTS[0]) -> Image.Image:
+def framed(image: Image.Image, box: tuple | Array | None, tile: int) -> Image.Image:
     """The whole image in a square tile, with a box given in its shares drawn on it."""
     scale = tile / max(image.size)
     image = image.resize((max(1, round(image.width * scale)), max(1, round(image.height * scale))))
     if box is not None:
         corners = np.multiply(np.asarray(box, float), np.tile(np.subtract(image.size, 1), 2)).tolist()
-        for outline, width in (("white", 4), (colour, 3)):
+        for outline, width in (("white", 4), (ACCENTS[0], 3)):
             ImageDraw.Draw(image).rectangle(corners, outline=outline, width=width)
     return ImageOps.pad(image, (tile, tile), color=RULE)
 

@@ -43,7 +43,6 @@ def _tiles(found: Assessment, truth: int, guess: int, count: int) -> Iterator[di
             yield {
                 "picture": data_url(jpeg(framed(decode(found.photos[row], TILE).image, None, TILE))),
                 "name": Path(found.photos[row].name).name,
-                "answer": found.classes[guess],
                 "confidence": found.confidences[row],
                 "right": truth == guess,
             }

@@ -47,5 +47,5 @@ def gallery(found: Discovery) -> Image.Image:
         write(draw, (MARGIN, top + 44), name, 100, 16, bold=True)
         write(draw, (MARGIN, top + 68), f"in {np.mean(fitness > 0):.0%}", 100, 13, FAINT)
         for i, row in enumerate(placed[:: max(1, len(placed) // (2 * count))][:count].tolist()):
-            page.paste(framed(load(row), found.boxes[row, k], tile, "black"), (left + i * (tile + GAP), top))
+            page.paste(framed(load(row), found.boxes[row, k], tile), (left + i * (tile + GAP), top))
     return page

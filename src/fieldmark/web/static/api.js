@@ -29,3 +29,6 @@ export function complain(error) {
   $("trouble").textContent = error?.message ?? "";
   $("trouble").hidden = !error;
 }
+
+// A name as nodes that can break after each underscore.
+export const wrapping = (name) => String(name).split(/(?<=_)/).flatMap((piece) => [piece, element("wbr")]);

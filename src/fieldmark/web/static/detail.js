@@ -1,6 +1,6 @@
 // One photo's explanation: its parts, each beside the same part in both rival classes, and similar photos.
 
-import { $, complain, element, percent, post } from "./api.js";
+import { $, complain, element, percent, post, wrapping } from "./api.js";
 
 let model, file, why, pointed;
 let asked = 0;
@@ -103,7 +103,7 @@ async function find(part) {
     if (turn !== asked) return;
     $("found-title").textContent = `The most similar training photos${part ? `, by ${part}` : ""}`;
     $("similar").replaceChildren(...hits.map((hit) =>
-      element("li", {}, tile(hit), `${hit.label} `, element("span", { className: "light" }, hit.score.toFixed(2)))));
+      element("li", {}, tile(hit), ...wrapping(`${hit.label} `), element("span", { className: "light" }, hit.score.toFixed(2)))));
     $("found").hidden = false;
     $("found").scrollIntoView({ block: "nearest" });
   } catch (error) {

@@ -1,6 +1,6 @@
 // Taking in photos, and the list of answers.
 
-import { $, call, complain, element, percent, post } from "./api.js";
+import { $, call, complain, element, percent, post, wrapping } from "./api.js";
 import { setUp, show } from "./detail.js";
 
 const AT_ONCE = 3;
@@ -13,7 +13,7 @@ const about = call("model").then((response) => response.json());
 about.then((model) => {
   const accuracy = model.estimated_accuracy === null ? "" : `, about ${percent(model.estimated_accuracy)} right`;
   $("about").textContent = `${model.classes.length} classes${accuracy}`;
-  $("classes").append(...model.classes.map((name) => element("li", {}, String(name))));
+  $("classes").append(...model.classes.map((name) => element("li", {}, ...wrapping(name))));
   setUp(model);
 }, complain);
 
@@ -65,7 +65,7 @@ function draw(entry) {
   const thumb = usable
     ? element("img", { className: "thumb", alt: "", loading: "lazy", src: URL.createObjectURL(entry.file), onerror: () => thumb.replaceWith(blank) })
     : blank;
-  const text = element("span", {}, element("strong", {}, usable ? String(row.label) : row ? "Cannot be used" : "Waiting…"),
+  const text = element("span", {}, element("strong", {}, ...wrapping(usable ? row.label : row ? "Cannot be used" : "Waiting…")),
     element("small", { className: "name", title: entry.path }, entry.path));
   if (row?.message) text.append(element("small", {}, row.message[0].toUpperCase() + row.message.slice(1)));
   const end = element("span", { className: "end" });
