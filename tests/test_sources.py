@@ -65,7 +65,7 @@ def test_every_photo_is_found_once_and_what_is_not_read_is_named(tmp_path, caplo
         "loose.png",
     )
     assert counts([tmp_path, tmp_path]) == {"a": 4, "b": 2}
-    assert "2 camera RAW or video" in caplog.text and "x.NEF" in caplog.text and "loose.png" in caplog.text
+    assert "RAW and video" in caplog.text and "x.NEF" in caplog.text and "loose.png" in caplog.text
 
 
 def test_no_photos_and_no_classes_are_errors(tmp_path):

@@ -112,7 +112,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):
             if len(names := {photo.label for photo in files}) > 1:
                 log.warning(f"One picture has {len(names)} labels: {some([photo.name for photo in files])}.")
         if repeats := len(photos) - len(data.photos) - len(data.unreadable):
-            log.warning(f"{repeats} photos are exact copies of others, and count once.")
+            log.warning(f"Exact copies of other photos count once: {repeats} found.")
         self.fit_collected(recipe, data)
         return self
 

@@ -87,7 +87,7 @@ def _write_answers(
             sorting.sort_into(sort_into, Path(answer.photo.source), answer.label, answer.status)
         table.write_row(stream, table.as_row(answer, model.fingerprint_, top), jsonl=jsonl)
     if statuses:
-        show.tell(f"{statuses.total()} rows: " + ", ".join(f"{n} {kind}" for kind, n in statuses.most_common()) + ".")
+        show.tell("Answers: " + ", ".join(f"{n} {kind}" for kind, n in statuses.most_common()) + ".")
 
 
 def evaluate(model: Recognizer, data: list[Path], json: bool, boxes: bool, page: Path | None) -> None:

@@ -36,6 +36,21 @@ app = typer.Typer(
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("fieldmark", version("fieldmark"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, Option("--version", callback=_print_version, help="Show the version and exit.")] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def demo(folder: Annotated[Path, Argument(metavar="[FOLDER]")] = Path("fieldmark-demo")) -> None:
     """Train, evaluate and explain on drawn birds; no download."""

@@ -55,7 +55,7 @@ def _collect(files: Iterator[tuple[str, str | None]], folder: Path) -> Listing:
         elif suffix in extensions():
             listing.photos.append(Photo(path, label=label))
     if unread:
-        listing.notes.append(f"{len(unread)} camera RAW or video files were not read: {some(unread)}.")
+        listing.notes.append(f"Camera RAW and video files are not read: {some(unread)}.")
     if not listing.photos:
         kinds = "JPEG, PNG, HEIC, AVIF, WebP, TIFF, BMP, GIF and other picture files"
         raise InputError(" ".join([f"No photos in {folder}: looked for {kinds}, in sub-folders too.", *listing.notes]))
@@ -103,9 +103,9 @@ def _classes(parents: list[Path], source: Path) -> Listing:
     listing = _collect(files, source)
     found = {photo.label for photo in listing.photos}
     if bare := [path for path in folders if class_name(path.name) not in found]:
-        listing.notes.append(f"{len(bare)} class folders hold no photos: {some(bare)}.")
+        listing.notes.append(f"Class folders with no photos: {some(bare)}.")
     if loose:
-        listing.notes.append(f"{len(loose)} photos outside the class folders were left out: {some(loose)}.")
+        listing.notes.append(f"Left out, since they are in no class folder: {some(loose)}.")
     return listing
 
 

@@ -14,6 +14,11 @@ def read_detections(file: Path, min_confidence: float = MIN_CONFIDENCE) -> Listi
     photos = []
     try:
         output = json.loads(file.read_bytes())
+        if isinstance(output, list):
+            raise InputError(
+                f"{file} is a plain list, as Microsoft's megadetector command writes; only the batch format of "
+                "lila.science/megadetector-output-format is read. Give the boxes as a table instead."
+            )
         categories = output.get("detection_categories", {"1": "animal"})
         animals = {key for key, name in categories.items() if name.lower() == "animal"}
         if not animals:
