@@ -16,6 +16,7 @@ RESULTS.mkdir(exist_ok=True)
 CACHE = RESULTS / "cache"
 os.environ["FIELDMARK_CACHE"] = str(CACHE)
 FIELDMARK = [Path(sys.executable).with_name("fieldmark")]
+PEER = [sys.executable, Path(__file__).with_name("peer.py")]
 
 
 def best_time(work: Callable[[], object], repeats: int = 5) -> float:

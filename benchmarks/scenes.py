@@ -24,6 +24,7 @@ from fieldmark.run.cache import FeatureCache
 from fieldmark.run.runner import Runner
 
 PUBLISHED = {"bow": 74.8, "pyramid": 81.4, "kdes-pyramid": 87.3, "themes": 65.2}
+TOOLBOX = ("bow", "pyramid", "pyramid-match", "llc", "vlad", "fisher", "kdes-pyramid", "themes", "parts")
 LAZEBNIK = {
     200: ["72.2", "77.9 / 79.0", "79.4 / 81.1", "77.2 / 80.7"],
     400: ["74.8", "78.8 / 80.1", "79.7 / 81.4", "77.2 / 81.1"],
@@ -83,9 +84,9 @@ def race():
 def objects():
     """Whether the same defaults suit objects."""
     old, new = split("leaves")
-    for name in ("pyramid", "fisher"):
+    for name in ("pyramid", "fisher", "kdes-pyramid", "parts-classic"):
         print(f"{name} on leaves: {Recognizer(name).fit(old).score(new, labels(new)):.1%}")
 
 
-for name in sys.argv[1:] or [*METHODS, "table", "race", "objects"]:
+for name in sys.argv[1:] or [*TOOLBOX, "table", "race", "objects"]:
     method(name) if name in METHODS else globals()[name]()

@@ -1,7 +1,6 @@
-"""Whole processes on an empty feature cache, from JPEG files to the model or the rows.
+"""The default method beside the PyTorch peer: whole processes on an empty cache, from JPEG files to the model or rows.
 
-python benchmarks/speed.py parts [SET]      beside the PyTorch peer
-python benchmarks/speed.py templates
+python benchmarks/speed.py [SET]
 """
 
 import csv
@@ -11,28 +10,22 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from common import CACHE, DATA, FIELDMARK, RESULTS, best_time, process
-
-PEER = [sys.executable, Path(__file__).with_name("peer.py")]
+from common import CACHE, DATA, FIELDMARK, PEER, RESULTS, best_time, process
 
 
 def accuracy(rows):
     return np.mean([Path(row[0]).parent.name == row[1] for row in rows])
 
 
-def main(method, name="birds200"):
+def main(name="birds200"):
     square = np.ones((2000, 2000), np.float32)
     print(f"A float32 matrix product: {2 * 2000**3 / best_time(lambda: square @ square) / 1e9:.0f} GFLOP/s")
     print(f"fieldmark --help: {min(process(*FIELDMARK, '--help')[0] for _ in range(5)):.2f} s")
-    folder, model = DATA / name, RESULTS / f"speed-{method}.fieldmark"
+    folder, model = DATA / name, RESULTS / "speed.fieldmark"
     runs = {
-        "Fieldmark": ([*FIELDMARK, "train", folder, "-o", model, "--method", method], [*FIELDMARK, "predict", model])
+        "Fieldmark": ([*FIELDMARK, "train", folder, "-o", model], [*FIELDMARK, "predict", model]),
+        "peer": ([*PEER, "train", folder / "train", RESULTS / "peer.npz"], [*PEER, "predict", RESULTS / "peer.npz"]),
     }
-    if method == "parts":
-        runs["peer"] = (
-            [*PEER, "train", folder / "train", RESULTS / "peer.npz"],
-            [*PEER, "predict", RESULTS / "peer.npz"],
-        )
     times = {}
     shutil.rmtree(CACHE, ignore_errors=True)
     for who, (train, predict) in runs.items():
@@ -46,12 +39,9 @@ def main(method, name="birds200"):
             flush=True,
         )
     print(f"The model is {model.stat().st_size / 1e6:.1f} MB")
-    if "peer" in times:
-        print(
-            "Fieldmark is {:.2f} times as fast in train and {:.2f} in predict".format(
-                *times["peer"] / times["Fieldmark"]
-            )
-        )
+    print(
+        "Fieldmark is {:.2f} times as fast in train and {:.2f} in predict".format(*times["peer"] / times["Fieldmark"])
+    )
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from common import DATA, FIELDMARK, RESULTS, process
+from common import DATA, FIELDMARK, PEER, RESULTS, process
 from fastapi.testclient import TestClient
 from PIL import Image
 
@@ -20,7 +20,6 @@ from fieldmark import load
 from fieldmark.methods import METHODS
 from fieldmark.web.app import create_app
 
-PEER = [sys.executable, Path(__file__).with_name("peer.py")]
 HOME = RESULTS / "sweep"
 FEW, LARGE, MANY, MODEL = HOME / "few", HOME / "large", DATA / "birds200" / "train", HOME / "model.fieldmark"
 

@@ -16,7 +16,7 @@ def read_detections(file: Path, min_confidence: float = MIN_CONFIDENCE) -> Listi
         output = json.loads(file.read_bytes())
         if isinstance(output, list):
             raise InputError(
-                f"{file} is a plain list, as Microsoft's megadetector command writes; only the batch format of "
+                f"{file} is a plain list, as Microsoft's MegaDetector command writes; only the batch format of "
                 "lila.science/megadetector-output-format is read. Give the boxes as a table instead."
             )
         categories = output.get("detection_categories", {"1": "animal"})
