@@ -14,12 +14,13 @@ from fieldmark.classify.base import Classifier, Split, Verdict, side_by_side
 from fieldmark.classify.part_metric import Blocks, embed, learn_metric, principal_axes, project
 from fieldmark.classify.part_rules import PENALTIES, RIDGE_SCALE, add_gram, class_means, half_norms, tune, voted
 from fieldmark.classify.ridge import LandmarkSums, evenly, ridge
+from fieldmark.kmeans import nearest, sum_by
 from fieldmark.scratch import strips
 from fieldmark.stage import require
 from fieldmark.types import Array, single
 
 EXACT = 8000
-LANDMARKS = 2048
+LANDMARKS = 3072
 """Past EXACT photos, both rules are solved in the span of this many."""
 
 
@@ -65,8 +66,7 @@ class PartKernels(Classifier):
         self.metrics_, self.offsets_ = np.stack(metrics), np.stack(offsets)
 
         exact = blocks.coordinates.shape[1] <= EXACT  # by all the photos, so that folds are solved as the model is
-        rows = slice(None) if exact else evenly(y, LANDMARKS)
-        self.supports_, self.votes_ = embedded[:, rows], votes[:, rows]
+        self.supports_, self.votes_ = (embedded, votes) if exact else landmarks(embedded, votes, y, self.weights_)
         gram = np.zeros((self.votes_.shape[1],) * 2, np.float32)
         for z, weight, own in zip(self.supports_, self.weights_, self.votes_, strict=True):
             add_gram(gram, z / np.float32(127), np.sqrt(weight) * own)
@@ -124,6 +124,23 @@ class PartKernels(Classifier):
             terms = sum(self._rules(self._kernel(embedded, blocks.votes, b))) - np.outer(votes, self.offsets_[b])
             out[:, self.used_[b] // blocks.channels] += terms
         return out
+
+
+def landmarks(embedded: Array, votes: Array, y: Array, weights: Array) -> tuple[Array, Array]:
+    """Means of photos of one class, and of their votes. Single photos would span the classes' means poorly.
+
+    Each photo joins the seed of its class that it is most like in the heaviest block.
+    """
+    seeds, looks = evenly(y, LANDMARKS), embedded[weights.argmax()]
+    owner = np.full(len(y), len(seeds))  # one past the end, for a class that got no seed
+    for label in np.unique(y[seeds]):
+        own, rows = np.flatnonzero(y[seeds] == label), np.flatnonzero(y == label)
+        owner[rows] = own[nearest(single(looks[rows]), single(looks[seeds[own]]))]
+    owner[seeds] = np.arange(len(seeds))
+    totals = sum_by(owner, votes.T, len(seeds) + 1).T
+    sums = np.stack([sum_by(owner, z * v[:, None], len(seeds) + 1) for z, v in zip(embedded, votes, strict=True)])
+    means = np.rint(sums / np.maximum(totals, 1e-9)[..., None]).astype(np.int8)
+    return means[:, :-1], single(totals[:, :-1] / np.bincount(owner)[: len(seeds)])
 
 
 def _by_block(X: Array) -> tuple[Array, int]:
