@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import tracemalloc
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from safetensors.numpy import load_file
 from fieldmark import load, read_unlabelled
 from fieldmark.pipeline import encode_all
 
-MODEL, PHOTOS = RESULTS / "birds200-parts.fieldmark", sorted((DATA / "birds200" / "test").glob("*/*"))
+MODEL, PHOTOS = RESULTS / "birds200-parts.fieldmark", sorted((DATA / "birds200").glob("*/*/*"))
 
 
 @contextmanager
@@ -33,10 +34,10 @@ def workplace(count):
 
 def growth():
     found = {}
-    for count in (1, 300, 3000):
+    for count in (1, 600, 6000):
         with workplace(count) as (_, predict):
             found[count] = process(*predict)[:2]
-    for count in (300, 3000):
+    for count in (600, 6000):
         (seconds, memory), start = found[count], found[1][0]
         print(
             f"{count} photos: {1000 * seconds / count:.1f} ms each, or {1000 * (seconds - start) / count:.1f} without "
@@ -47,12 +48,15 @@ def growth():
             if n % 1000 == 0:
                 (folder := Path(name, f"camera-{n // 1000:03}")).mkdir()
             (folder / f"IMG_{n:07}.JPG").touch()
-        script = "import fieldmark, sys; fieldmark.read_unlabelled(sys.argv[1])"
-        (_, few, _), (seconds, many, _) = (process(sys.executable, "-c", script, path) for path in (folder, name))
-    print(f"Listing 200,000 files: {seconds:.1f} s, and {1e9 * (many - few) / 199_000:.0f} bytes each")
+        seconds = best_time(lambda: read_unlabelled(name), 1)
+        tracemalloc.start()
+        read_unlabelled(name)
+        each = tracemalloc.get_traced_memory()[1] / 200_000
+        tracemalloc.stop()
+    print(f"Listing 200,000 files: {seconds:.1f} s, and {each:.0f} bytes each")
 
 
-def kills(count=640):
+def kills(count=1300):
     with workplace(count) as (folder, predict):
         process(*predict)
         whole = (folder / "out.csv").read_bytes()

@@ -79,6 +79,7 @@ def serve(model: Recognizer, host: str, port: int) -> None:
         raise InputError(
             f"Cannot listen on {host} port {port} ({cause}); choose another with --port or --host."
         ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply's body waits 40 ms for its head
     if not is_loopback(host):
         show.tell("Anyone who can reach this address can use the model and see its training photos.")
     show.missing_photos(model.examples_.has_photos)
