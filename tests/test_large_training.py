@@ -10,7 +10,7 @@ from test_recognizer import small
 
 import fieldmark
 from fieldmark import Recognizer, examples, pipeline, read_labelled, scratch
-from fieldmark.classify import part_kernels, svm
+from fieldmark.classify import part_kernels, part_landmarks, svm
 from fieldmark.classify.base import balanced
 from fieldmark.classify.ridge import JITTER, LandmarkSums, evenly, ridge
 from fieldmark.methods import recipe_for
@@ -41,20 +41,18 @@ def test_with_every_photo_a_landmark_it_is_the_exact_solver(rng):
     assert gram @ sums.ridge(0.1) == pytest.approx(gram @ ridge(gram, y, 0.1), abs=5e-3)
 
 
-@given(st.integers(0, 10_000))
-def test_a_landmark_of_parts_is_the_mean_of_the_closest_photos_of_its_class(seed):
-    rng, y = np.random.default_rng(seed), np.arange(3300) % 3
-    embedded, votes = rng.integers(-90, 90, (2, 3300, 4), np.int8), rng.random((2, 3300), np.float32) + 0.1
-    supports, shares = part_kernels.landmarks(embedded, votes, y, np.array([0.2, 0.8]))
-    seeds, looks = evenly(y, part_kernels.LANDMARKS), embedded[1].astype(float)
-    members = [[row] for row in seeds]
-    for row in np.setdiff1d(np.arange(3300), seeds):
-        distances = np.square(looks[seeds] - looks[row]).sum(axis=1) + 1e9 * (y[seeds] != y[row])
-        members[distances.argmin()].append(row)
-    for k in np.argsort([-len(rows) for rows in members])[:20]:
-        rows = members[k]
-        assert supports[0, k] == pytest.approx(np.average(embedded[0, rows], 0, votes[0, rows]), abs=0.51)
-        assert shares[:, k] == pytest.approx(votes[:, rows].mean(axis=1))
+@given(st.integers(0, 10_000), st.integers(2, 30))
+def test_a_landmark_of_parts_is_the_mean_of_the_closest_photos_of_its_class(seed, count):
+    rng, y = np.random.default_rng(seed), np.arange(60) % 3
+    z, votes = rng.standard_normal((60, 4), np.float32), rng.random(60, np.float32) + 0.1
+    supports, shares = part_landmarks.pooled(z, votes, part_landmarks.gather(z, y, count))
+    seeds = evenly(y, count)
+    distances = np.square(z[:, None] - z[seeds]).sum(axis=2) + 1e4 * (y[:, None] != y[seeds])
+    assert len(supports) == count
+    for k in range(count):
+        rows = (distances.argmin(axis=1) == k) & (y == y[seeds[k]])
+        assert supports[k] == pytest.approx(np.average(z[rows], 0, votes[rows]), abs=1e-5)
+        assert shares[k] == pytest.approx(votes[rows].mean(), rel=1e-5)
 
 
 def test_a_rare_class_gets_landmarks():

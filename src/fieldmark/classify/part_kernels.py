@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from fieldmark.classify.base import Classifier, Split, Verdict, side_by_side
+from fieldmark.classify.part_landmarks import gather, pooled
 from fieldmark.classify.part_metric import Blocks, embed, learn_metric, principal_axes, project
 from fieldmark.classify.part_rules import PENALTIES, RIDGE_SCALE, add_gram, class_means, half_norms, tune, voted
 from fieldmark.classify.ridge import LandmarkSums, evenly, ridge
-from fieldmark.kmeans import nearest, sum_by
 from fieldmark.scratch import strips
 from fieldmark.stage import require
 from fieldmark.types import Array, single
@@ -44,8 +44,8 @@ class PartKernels(Classifier):
     def learn_with_splits(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
         vectors, channels = _by_block(X)
         exact = len(y) <= EXACT
-        sample = vectors if exact else vectors[evenly(y, EXACT)]
-        found = side_by_side(lambda b: principal_axes(sample[:, b], self.axes), range(vectors.shape[1]))
+        sample = slice(None) if exact else evenly(y, EXACT)
+        found = side_by_side(lambda b: principal_axes(vectors[sample, b], self.axes), range(vectors.shape[1]))
         means, axes = (np.stack(each) for each in zip(*found, strict=True))
         blocks = project(vectors, means, axes, channels, np.float32 if exact else np.float16)
         held_out = self._held_out(blocks, y, groups, splits, lambda model, rows: model._judge(rows, model.used_))
@@ -58,15 +58,20 @@ class PartKernels(Classifier):
         weights, self.blend_ = tune(blocks, y, groups)
         self.used_ = np.flatnonzero(weights)
         self.weights_, votes = weights[self.used_], blocks.votes[self.used_]
-        metrics, offsets, embedded = [], [], np.empty((len(votes), len(y), blocks.coordinates.shape[2]), np.int8)
-        for b, (block, weight) in enumerate(zip(map(blocks.pick, self.used_.tolist()), self.weights_, strict=True)):
-            metrics.append(learn_metric(block, y))
-            embedded[b] = np.rint(127 * embed(block, metrics[-1]))
-            offsets.append(self.blend_[0] * weight * half_norms(embedded[b] / np.float32(127), votes[b], y))
-        self.metrics_, self.offsets_ = np.stack(metrics), np.stack(offsets)
-
+        self.metrics_ = np.stack([learn_metric(blocks.pick(b), y) for b in self.used_])
         exact = blocks.coordinates.shape[1] <= EXACT  # by all the photos, so that folds are solved as the model is
-        self.supports_, self.votes_ = (embedded, votes) if exact else landmarks(embedded, votes, y, self.weights_)
+        if not exact:
+            heaviest = self.weights_.argmax()
+            owner = gather(embed(blocks.pick(self.used_[heaviest]), self.metrics_[heaviest]), y, LANDMARKS)
+        offsets, supports = [], []
+        for b, metric, weight, own in zip(self.used_, self.metrics_, self.weights_, votes, strict=True):
+            z = np.rint(127 * embed(blocks.pick(b), metric))
+            offsets.append(self.blend_[0] * weight * half_norms(z / np.float32(127), own, y))
+            z, own = (z, own) if exact else pooled(z, own, owner)
+            supports.append((np.rint(z).astype(np.int8), own))
+        self.offsets_ = np.stack(offsets)
+        self.supports_, self.votes_ = map(np.stack, zip(*supports, strict=True))
+
         gram = np.zeros((self.votes_.shape[1],) * 2, np.float32)
         for z, weight, own in zip(self.supports_, self.weights_, self.votes_, strict=True):
             add_gram(gram, z / np.float32(127), np.sqrt(weight) * own)
@@ -75,7 +80,7 @@ class PartKernels(Classifier):
         else:
             sums = LandmarkSums(gram, y)
             for strip in strips(len(y)):
-                sums.add(strip, self._kernel(embedded[:, strip] / np.float32(127), votes[:, strip]))
+                sums.add(strip, self._kernel(self._embedded(blocks[strip], self.used_), votes[:, strip]))
             self.class_duals_, regressions = sums.class_means(), [sums.ridge(penalty) for penalty in PENALTIES]
         self.ridge_ = np.tensordot(self.blend_[1:], [RIDGE_SCALE * duals for duals in regressions], 1)
 
@@ -124,23 +129,6 @@ class PartKernels(Classifier):
             terms = sum(self._rules(self._kernel(embedded, blocks.votes, b))) - np.outer(votes, self.offsets_[b])
             out[:, self.used_[b] // blocks.channels] += terms
         return out
-
-
-def landmarks(embedded: Array, votes: Array, y: Array, weights: Array) -> tuple[Array, Array]:
-    """Means of photos of one class, and of their votes. Single photos would span the classes' means poorly.
-
-    Each photo joins the seed of its class that it is most like in the heaviest block.
-    """
-    seeds, looks = evenly(y, LANDMARKS), embedded[weights.argmax()]
-    owner = np.full(len(y), len(seeds))  # one past the end, for a class that got no seed
-    for label in np.unique(y[seeds]):
-        own, rows = np.flatnonzero(y[seeds] == label), np.flatnonzero(y == label)
-        owner[rows] = own[nearest(single(looks[rows]), single(looks[seeds[own]]))]
-    owner[seeds] = np.arange(len(seeds))
-    totals = sum_by(owner, votes.T, len(seeds) + 1).T
-    sums = np.stack([sum_by(owner, z * v[:, None], len(seeds) + 1) for z, v in zip(embedded, votes, strict=True)])
-    means = np.rint(sums / np.maximum(totals, 1e-9)[..., None]).astype(np.int8)
-    return means[:, :-1], single(totals[:, :-1] / np.bincount(owner)[: len(seeds)])
 
 
 def _by_block(X: Array) -> tuple[Array, int]:
