@@ -58,13 +58,13 @@ class PartKernels(Classifier):
         weights, self.blend_ = tune(blocks, y, groups)
         self.used_ = np.flatnonzero(weights)
         self.weights_, votes = weights[self.used_], blocks.votes[self.used_]
-        self.metrics_ = np.stack([learn_metric(blocks.pick(b), y) for b in self.used_])
+        self.metrics_ = np.stack([learn_metric(blocks.pick(b), y) for b in self.used_.tolist()])
         exact = blocks.coordinates.shape[1] <= EXACT  # by all the photos, so that folds are solved as the model is
         if not exact:
             heaviest = self.weights_.argmax()
             owner = gather(embed(blocks.pick(self.used_[heaviest]), self.metrics_[heaviest]), y, LANDMARKS)
         offsets, supports = [], []
-        for b, metric, weight, own in zip(self.used_, self.metrics_, self.weights_, votes, strict=True):
+        for b, metric, weight, own in zip(self.used_.tolist(), self.metrics_, self.weights_, votes, strict=True):
             z = np.rint(127 * embed(blocks.pick(b), metric))
             offsets.append(self.blend_[0] * weight * half_norms(z / np.float32(127), own, y))
             z, own = (z, own) if exact else pooled(z, own, owner)
