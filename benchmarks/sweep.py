@@ -47,6 +47,11 @@ def cold(*command, empty=("FIELDMARK_CACHE",)):
         return process("env", *(f"{name}={folder}/{name}" for name in empty), *command)[0]
 
 
+def compiled(*command):
+    """`cold`, once an earlier run has compiled the kernels and converted the weights."""
+    return min(cold(*command), cold(*command))
+
+
 def peer():
     (one := HOME / "one").mkdir()
     shutil.copy(photos(LARGE)[0], one)
@@ -64,7 +69,7 @@ def first():
     """No compiled kernels and no converted weights; the download is not counted."""
     for words in (["train", FEW, "-o", MODEL], ["demo", HOME / "demo"]):
         seconds = cold(*FIELDMARK, *words, empty=("FIELDMARK_CACHE", "FIELDMARK_WEIGHTS", "NUMBA_CACHE_DIR"))
-        print(f"{words[0]}: {seconds:.1f} s the first time, then {cold(*FIELDMARK, *words):.1f} s", flush=True)
+        print(f"{words[0]}: {seconds:.1f} s the first time, then {compiled(*FIELDMARK, *words):.1f} s", flush=True)
 
 
 def uses(folder):
@@ -109,7 +114,7 @@ def wait(work, folder):
 
 
 def one_method(name):
-    trained = cold(*FIELDMARK, "train", FEW, "-o", MODEL, "--method", name)
+    trained = compiled(*FIELDMARK, "train", FEW, "-o", MODEL, "--method", name)
     predicted, model = cold(*FIELDMARK, "predict", MODEL, photos(LARGE)[0]), load(MODEL)
     with TestClient(create_app(model), base_url="http://127.0.0.1") as page:
 
