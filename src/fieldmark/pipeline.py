@@ -67,8 +67,8 @@ def describe(describers: Sequence[Describer], photo: Photo, cache: FeatureCache)
     data = content(photo)
     picture = None if data is not None else decode(photo, detail)
     digest = digest_of(picture.image.tobytes() if picture else data or b"")
-    costly = [describer for describer in describers if describer.cache_key()]
-    recipe = [photo.box, photo.relative, detail, picture and picture.box, *(d.cache_key() for d in costly)]
+    costly = {describer: key for describer in describers if (key := describer.cache_key())}
+    recipe = [photo.box, photo.relative, detail, picture and picture.box, *costly.values()]
     key = digest_of(f"{LAYOUT} {digest} {recipe}".encode())
     entry = cache.get(key) if costly else None
     if entry is None or len(costly) < len(describers):

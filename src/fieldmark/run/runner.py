@@ -6,17 +6,20 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TypeVar
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from fieldmark.run import cluster
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+_pools = cache(ThreadpoolController)
+"""Finding the thread pools takes 4 ms, which is too long to repeat for every single photo."""
 
 
 def cores() -> int:
@@ -40,7 +43,7 @@ class Runner:
     def map(self, work: Callable[[Item], Result], items: Sequence[Item], title: str) -> Iterator[Result]:
         """Only a few results wait at any time, so memory does not grow with the number of items."""
         if len(items) == 1 and self.cluster is None:
-            with threadpool_limits(1):
+            with _pools().limit(limits=1):
                 result = work(items[0])
             yield result
             return
