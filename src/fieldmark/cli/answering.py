@@ -122,6 +122,8 @@ def explain(
         f"ahead of {explanation.rival} by {explanation.margin:.3f}"
     )
     rest = [part for part in explanation.parts[8:] if part.box]
+    if len(rest) == 1:
+        rest = []
     for part in (part for part in explanation.parts if part not in rest):
         show.say(f"{part.contribution:+8.3f}  {part.name}" + (f" at {list(part.box)}" if part.box else ""))
     if rest:
