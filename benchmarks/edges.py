@@ -13,6 +13,7 @@ from scipy.io import loadmat
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from scipy.spatial import KDTree
 from skimage.morphology import thin
+from threadpoolctl import threadpool_limits
 
 from fieldmark.describe.edges import edge_map
 
@@ -58,7 +59,8 @@ def score(name: str, path) -> tuple[np.ndarray, float]:
 
 if __name__ == "__main__":
     paths = sorted((DATA / "edges" / "images").glob("*.jpg"))
-    with ProcessPoolExecutor() as pool:
+    cv2.setNumThreads(1)
+    with ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,)) as pool:
         for name in sys.argv[1:] or ("local", "spectral", "Canny"):
             tables, seconds = zip(*pool.map(score, [name] * len(paths), paths), strict=True)
             right, found, recalled, drawn = np.sum(tables, axis=0).T

@@ -5,12 +5,16 @@ python benchmarks/speed.py [SET]
 
 import csv
 import io
+import os
 import shutil
 import sys
 from pathlib import Path
 
 import numpy as np
 from common import CACHE, DATA, FIELDMARK, PEER, RESULTS, best_time, process
+
+# Otherwise glibc hands each batch's memory back to the system, which slows the peer.
+os.environ |= {"MALLOC_MMAP_THRESHOLD_": "1000000000", "MALLOC_TRIM_THRESHOLD_": "2000000000"}
 
 
 def accuracy(rows):
