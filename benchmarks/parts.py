@@ -13,7 +13,7 @@ from functools import partial
 
 import numpy as np
 from common import RESULTS, paired
-from sets import NAMES, first, split
+from sets import NAMES, first, labels, split
 from sklearn.linear_model import LogisticRegression
 
 from fieldmark import Recognizer
@@ -30,10 +30,6 @@ def peer_features(name, part, photos):
 
         np.save(path, peer.describe([photo.path for photo in photos]))
     return np.load(path)
-
-
-def labels(photos):
-    return np.array([photo.label for photo in photos])
 
 
 def probe(name, train, test, chosen):

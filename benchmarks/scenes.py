@@ -11,8 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from common import DATA, FIELDMARK, RESULTS, process
-from parts import labels
-from sets import split
+from sets import labels, split
 from sklearn.metrics import balanced_accuracy_score
 
 from fieldmark import Recognizer

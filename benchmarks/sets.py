@@ -3,11 +3,16 @@
 import os
 from itertools import groupby, islice
 
+import numpy as np
 from common import DATA
 
 from fieldmark import Photo, read_labelled
 
-NAMES = ("birds200", "leaves", "birds-uncropped", "dogs")
+NAMES = ("birds200", "leaves", "birds-uncropped", "dogs", "cars", "plankton", "seedlings")
+
+
+def labels(photos: list[Photo]) -> np.ndarray:
+    return np.array([photo.label for photo in photos])
 
 
 def first(photos: list[Photo], count: int) -> list[Photo]:

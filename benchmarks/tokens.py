@@ -11,7 +11,7 @@ from transformers import AutoModel
 
 from fieldmark.describe.backbone import Backbone
 from fieldmark.describe.vit import DEVIATION, MEAN
-from fieldmark.describe.weights import CHECKSUMS
+from fieldmark.describe.weights import PUBLISHED
 
 TESTS = Path(__file__).parents[1] / "tests"
 sys.path.append(str(TESTS))
@@ -20,7 +20,7 @@ from pictures import card, tiny_backbone  # noqa: E402
 with tempfile.TemporaryDirectory() as folder:
     sources = {f"tiny-{n}": str(tiny_backbone(Path(folder, str(n)), n)) for n in (0, 4)}
     reference = {}
-    for name, source in (sources | {name.removeprefix("facebook/"): name for name in CHECKSUMS}).items():
+    for name, source in (sources | {name.removeprefix("facebook/"): name for name in PUBLISHED}).items():
         theirs, ours = (
             AutoModel.from_pretrained(source).eval(),
             Backbone(backbone=source, precision="float32").transformer(),

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 from common import RESULTS, best_time
-from parts import labels, peer_features
+from parts import peer_features
 from PIL import Image
-from sets import first, split
+from sets import first, labels, split
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 

@@ -1,4 +1,9 @@
 import json
+import os
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import combinations
 from pathlib import Path
 
@@ -8,10 +13,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pictures import card, tiny_backbone
 from PIL import Image
+from safetensors.numpy import load_file, save_file
 
 from fieldmark.describe import weights
 from fieldmark.describe.backbone import Backbone, object_box, patch_grid
-from fieldmark.describe.vit_graph import quantise
+from fieldmark.describe.precision import quantise
 from fieldmark.describe.ward import ward
 from fieldmark.types import unit
 
@@ -98,11 +104,68 @@ def test_a_second_look_is_at_the_object_and_maps_back_to_the_frame(backbone):
     assert len(two.points) == 2 * len(one.points) and two.weights.sum() == pytest.approx(1, abs=1e-4)
 
 
-def test_without_weights_or_network_the_error_names_the_way_out(cli, shapes, tmp_path, monkeypatch):
-    def offline(*args, **kwargs):
-        raise ConnectionError("no route\nto host")
+def with_outliers(folder, change):
+    arrays = load_file(tiny_backbone(folder) / "model.safetensors")
+    change(arrays)
+    save_file(arrays, folder / "model.safetensors")
+    exact, quick = (Backbone(backbone=str(folder), precision=p).transformer() for p in ("float32", "int8"))
+    return unit(exact.run(card(168, 140), [12]).summary) @ unit(quick.run(card(168, 140), [12]).summary)
 
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
-    monkeypatch.setenv("FIELDMARK_WEIGHTS", str(tmp_path))
-    outcome = cli("train", shapes, "-o", tmp_path / "m.fieldmark", "--backbone", "dinov2-base")
-    assert outcome.refused("--method parts-classic") and not (tmp_path / "m.fieldmark").exists()
+
+def test_8_bits_survive_a_channel_that_is_far_larger_than_the_rest(tmp_path, caplog):
+    def change(arrays):
+        for layer in range(12):
+            arrays[f"encoder.layer.{layer}.norm2.weight"][3] *= 300
+            arrays[f"encoder.layer.{layer}.mlp.fc1.weight"][:, 3] /= 300
+
+    assert 0.99 < with_outliers(tmp_path, change) < 1 - 1e-6 and "float32" not in caplog.text
+
+
+def test_a_backbone_that_strays_in_8_bits_runs_in_float32(tmp_path, caplog):
+    def change(arrays):
+        for layer in range(12):
+            arrays[f"encoder.layer.{layer}.mlp.fc1.bias"][3] = 3000
+            arrays[f"encoder.layer.{layer}.mlp.fc2.weight"][:, 3] = 0
+
+    assert with_outliers(tmp_path, change) > 0.9999 and "runs in float32" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["dinov2-with-registers-small", "dinov2-base"])
+def test_published_backbones_keep_their_class_token_in_8_bits(name, data):
+    exact, quick = (Backbone(backbone=name, precision=p).transformer() for p in ("float32", "int8"))
+    photos = [np.asarray(Image.open(path).convert("RGB")) for path in sorted(data.glob("birds200/train/*/*"))[::700]]
+    assert (
+        0.99 < np.mean([unit(exact.run(p, [12]).summary) @ unit(quick.run(p, [12]).summary) for p in photos]) < 0.9999
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"), [(b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"), (b"junk", "DINOv2")]
+)
+def test_a_file_that_is_not_weights_is_named(cli, shapes, tmp_path, content, cause):
+    (tiny_backbone(tmp_path) / "model.safetensors").write_bytes(content)
+    assert cli("train", shapes, "-o", tmp_path / "m", "--backbone", tmp_path).refused(cause)
+
+
+@pytest.mark.parametrize(("status", "cause"), [(None, "cannot be reached"), (403, "status 403"), (503, "again later")])
+def test_a_failed_download_names_its_cause_at_once(shapes, tmp_path, status, cause):
+    asked = []
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            asked.append(self.path)
+            self.send_error(status)
+
+    with HTTPServer(("127.0.0.1", 0), Hub) as server:
+        places = {"HF_HOME": str(tmp_path), "FIELDMARK_WEIGHTS": str(tmp_path), "NO_PROXY": "*", "no_proxy": "*"}
+        environment = os.environ | places | {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}"}
+        if status:
+            threading.Thread(target=server.handle_request, daemon=True).start()
+        else:
+            server.server_close()
+        command = [sys.executable, "-m", "fieldmark", "train", shapes, "-o", tmp_path / "m"]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 2 and cause in done.stderr and "--method parts-classic" in done.stderr
+    assert asked == [
+        f"/facebook/dinov2-small/resolve/{weights.PUBLISHED['facebook/dinov2-small'].revision}/model.safetensors"
+    ] * bool(status)

@@ -4,11 +4,14 @@ import io
 import struct
 import zlib
 
+import cv2
 import numpy as np
+import pillow_heif
 import pytest
 from pictures import card
 from PIL import Image, ImageCms
 
+import fieldmark
 from fieldmark import Photo, PhotoError
 from fieldmark.photos.decode import decode, extensions
 
@@ -169,3 +172,50 @@ def test_every_sample_format_loads(data):
     assert all(pixels(path, detail=64).shape[2] == 3 for path in files)
     upright = [pixels(path, detail=64) for path in sorted((data / "formats" / "exif_orientation").glob("*.jpg"))]
     assert all(np.abs(each - upright[0]).mean() < 12 for each in upright)
+
+
+@pytest.mark.parametrize("kind", [".tif", ".png"])
+@pytest.mark.parametrize("bits", [10, 12, 14, 16])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_sensors_bits_inside_sixteen_are_the_picture_that_it_meant(kind, bits, channels):
+    array = np.asarray(CARD)[..., :channels]
+    file = cv2.imencode(kind, np.rint(array[..., ::-1] / 255 * (2**bits - 1)).astype(np.uint16))[1].tobytes()
+    assert np.abs(pixels(file) - array).max() <= 1
+
+
+def test_a_dark_picture_that_was_widened_to_sixteen_bits_stays_dark():
+    dark = np.asarray(CARD)[..., 0] // 20
+    assert (pixels(saved(Image.fromarray(dark.astype(np.uint16) * 257), "TIFF"))[..., 0] == dark).all()
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_floats_that_overshoot_are_clipped(channels):
+    values = (array := np.asarray(CARD)[..., :channels]) / np.float32(255)
+    values[0, 0], values[-1, -1] = -0.001, 1.02
+    assert np.abs(pixels(cv2.imencode(".tif", values[..., ::-1])[1].tobytes()) - array)[1:-1].max() <= 1
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_without_its_last_bytes_is_read_with_a_note(progressive, model):
+    whole = saved(Image.fromarray(card(400, 300)), "JPEG", progressive=progressive)
+    assert (pixels(whole[:-2]) == pixels(whole)).all()
+    cut, uncut, most = fieldmark.load(model).answers([whole[:-2], whole, whole[: len(whole) * 8 // 10]])
+    assert cut.label == uncut.label and "last bytes" in cut.message and not uncut.message and most.status == "error"
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
+def test_a_malformed_exif_block_costs_no_pixels(kind, rng):
+    exif = Image.Exif()
+    exif[0x010F], exif[0x011A], exif[0x0128] = "Maker", 72, 2
+    exif.get_ifd(0x8769)[0x9003] = "2026:01:01 10:00:00"
+    for _ in range(150):
+        block = np.frombuffer(exif.tobytes(), np.uint8).copy()
+        block[rng.integers(6, len(block), 3)] = rng.choice([0, 1, 2, 5, 7, 255], 3)
+        assert pixels(saved(CARD, kind, exif=block[: rng.integers(20, 2 * len(block))].tobytes())).size == 96 * 64 * 3
+
+
+def test_heic_is_read_by_a_libheif_with_its_memory_faults_mended():
+    assert tuple(map(int, pillow_heif.libheif_version().split("."))) >= (1, 23, 3)
+    pillow_heif.from_pillow(CARD).save(file := io.BytesIO())
+    assert np.abs(pixels(file.getvalue()) - CARD).mean() < 12

@@ -45,8 +45,8 @@ def test_with_every_photo_a_landmark_it_is_the_exact_solver(rng):
 def test_a_landmark_of_parts_is_the_mean_of_the_closest_photos_of_its_class(seed, count):
     rng, y = np.random.default_rng(seed), np.arange(60) % 3
     z, votes = rng.standard_normal((60, 4), np.float32), rng.random(60, np.float32) + 0.1
-    supports, shares = part_landmarks.pooled(z, votes, part_landmarks.gather(z, y, count))
-    seeds = evenly(y, count)
+    supports, shares = part_landmarks.pooled(z, votes, part_landmarks.gather(z, y, count, seed))
+    seeds = evenly(y, count, seed)
     distances = np.square(z[:, None] - z[seeds]).sum(axis=2) + 1e4 * (y[:, None] != y[seeds])
     assert len(supports) == count
     for k in range(count):
@@ -57,7 +57,7 @@ def test_a_landmark_of_parts_is_the_mean_of_the_closest_photos_of_its_class(seed
 
 def test_a_rare_class_gets_landmarks():
     y = np.repeat([0, 1, 2], [500, 2, 30])
-    assert np.bincount(y[evenly(y, 42)]).tolist() == [20, 2, 20]
+    assert np.bincount(y[evenly(y, 42, 0)]).tolist() == [20, 2, 20]
 
 
 @pytest.mark.parametrize(

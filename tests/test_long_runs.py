@@ -19,7 +19,7 @@ from sklearn.base import clone
 import fieldmark
 from fieldmark.describe import gpu, weights
 from fieldmark.describe.vit import Transformer
-from fieldmark.output import table
+from fieldmark.output.answer_file import AnswerFile, claimed
 from fieldmark.run import cluster
 from fieldmark.run.cache import FeatureCache, trim
 from fieldmark.types import unit
@@ -50,7 +50,7 @@ def test_a_killed_run_is_finished_and_keeps_others_out_while_it_lives(cli, start
     wait_for(lambda: rows_in(out) > 10)
     process.kill()
     process.wait()
-    with table.claimed(out):
+    with claimed(out):
         assert cli("predict", model, survey, "-o", out, "--overwrite").refused("Another run")
     assert "already answers" in cli("predict", model, survey, "-o", out).err
     assert out.read_bytes() == whole.read_bytes() and sorted(tmp_path.iterdir()) == [out, whole]
@@ -62,15 +62,15 @@ def test_after_a_full_disk_each_box_has_one_row(cli, model, survey, tmp_path, mo
     frames = [{"file": str(survey / f"00{n}.jpg"), "detections": detections[: n % 4]} for n in range(8)]
     (found := tmp_path / "found.json").write_text(json.dumps({"images": frames}))
     cli("predict", model, found, "-o", whole := tmp_path / "whole.csv")
-    out, write = tmp_path / "out.csv", table.write_row
+    out, write = tmp_path / "out.csv", AnswerFile.write
 
-    def until_full(file, row, **options):
-        if rows_in(out) == room:
-            file.write("half a ro")
+    def until_full(file, photo, row):
+        write(file, photo, row)
+        if rows_in(out) - 1 == room:
+            out.write_bytes(out.read_bytes()[: -4 * room])
             raise OSError(errno.ENOSPC, "No space left on device")
-        write(file, row, **options)
 
-    monkeypatch.setattr(table, "write_row", until_full)
+    monkeypatch.setattr(AnswerFile, "write", until_full)
     for room in range(1, 15):  # noqa: B007
         assert cli("predict", model, found, "-o", out).refused("no room", "again")
     room = None

@@ -31,7 +31,7 @@ def test_broken_models_get_clear_errors(cli, model, shapes, tmp_path):
     np.save(objects := io.BytesIO(), np.array([{}], object))
     cases = {
         "cut off": tmp_path / "cut",
-        "upgrade": edited(model, tmp_path / "later", lambda tree: tree.update(format=2)),
+        "upgrade": edited(model, tmp_path / "later", lambda tree: tree.update(format=99)),
         "object array": rewritten(
             model, tmp_path / "objects", lambda name, old: objects.getvalue() if name == "0.npy" else old
         ),
@@ -83,7 +83,9 @@ def test_a_moved_model_predicts_and_explains(cli, shapes, quick, tmp_path, with_
     assert (fieldmark.load(alone).examples_.picture(0) is not None) == with_photos
     outcome = cli("explain", alone, shapes / "test/a/0.png", "-o", tmp_path / "why.png")
     assert outcome.out.startswith("a (") and ("--photos" in outcome.err) != with_photos
-    assert fieldmark.load(alone, photos=tmp_path / "moved/photos").examples_.folder == tmp_path / "moved/photos/train"
+    assert fieldmark.load(alone, photos=tmp_path / "moved/photos").examples_.folders == [
+        tmp_path / "moved/photos/train"
+    ]
 
 
 @pytest.mark.parametrize(("method", "tolerance"), [("templates", 0.005), ("parts", 0.05)])
@@ -98,3 +100,31 @@ def test_models_of_format_1_give_their_recorded_answers(method, tolerance, reque
         assert (answer.label, answer.status) == (recorded["label"], recorded["status"])
         assert answer.probabilities == pytest.approx(recorded["probabilities"], abs=tolerance)
         assert why.margin == pytest.approx(recorded["margin"], abs=tolerance) and why.parts[0].examples
+
+
+RELEASED = Path(__file__).with_name("format1") / "0.2.0"
+RECORDED = json.loads((RELEASED / "answers.json").read_text())
+
+
+@pytest.mark.parametrize("name", RECORDED)
+def test_a_released_model_of_every_method_answers_and_explains_as_it_did(name, backbone, tmp_path):
+    """Release 0.2.0 saved these and gave the answers. Never renew them. They hold again after saving anew."""
+    fieldmark.load(RELEASED / f"{name}.fieldmark", backbone=backbone).save(tmp_path / "again")
+    close = {"abs": 0.05 if name in ("parts", "parts-landmarks") else 0.005}  # 8 bits round differently on each CPU
+    for model in (fieldmark.load(RELEASED / f"{name}.fieldmark"), fieldmark.load(tmp_path / "again")):
+        for photo, recorded in RECORDED[name].items():
+            (answer,), why = model.answers([RELEASED.parent / photo]), model.explain(RELEASED.parent / photo)
+            assert (answer.label, answer.status) == (recorded["label"], recorded["status"])
+            expected = [*recorded["probabilities"], recorded["novelty"], recorded["margin"]]
+            assert [*answer.probabilities, answer.novelty, why.margin] == pytest.approx(expected, rel=0.01, **close)
+            assert {part.name for part in why.parts} == recorded["parts"].keys() and why.parts[0].examples
+            for part in why.parts:
+                box, contribution = recorded["parts"][part.name]
+                assert part.contribution == pytest.approx(contribution, rel=0.01, **close)
+                assert list(part.box or []) == pytest.approx(box or [], abs=3)
+
+
+def test_a_model_with_the_old_8_bits_says_that_retraining_will_improve_it(cli, backbone, shapes):
+    path, photo = RELEASED / "parts.fieldmark", RELEASED.parent / "a.png"
+    assert "training it again" in cli("predict", path, photo, "--backbone", backbone).err
+    assert fieldmark.load(path).fit(fieldmark.read_labelled(shapes)).recipe_.settings()["precision"] == "int8"

@@ -70,7 +70,7 @@ def test_upload_result_explanation_and_download(page, shapes, tmp_path):
 
     with page.expect_download() as download:
         page.click("#download")
-    rows = list(csv.DictReader(download.value.path().read_text().splitlines()))
+    rows = list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
     assert [(row["path"], row["label"]) for row in rows] == [
         ("<i>notes.jpg", ""),
         ("0.png", "<b>x</b>"),
@@ -108,3 +108,12 @@ def test_a_dropped_photo_at_phone_width(page, shapes):
     page.click("#find-part")
     expect(page.locator("#similar li")).to_have_count(12)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_a_batch_gets_its_likely_accuracy(page, shapes):
+    page.set_input_files("#files", sorted(shapes.glob("test/*/*")))
+    expect(page.locator("#progress")).to_have_text("9 photos")
+    expect(page.locator("#likely")).to_be_hidden()
+    page.set_input_files("#files", sorted(shapes.glob("train/*/*")))
+    expect(page.locator("#progress")).to_have_text("33 photos")
+    expect(page.locator("#likely")).to_have_text(re.compile(r"about [89]\d% of these"))

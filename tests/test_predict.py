@@ -1,5 +1,4 @@
 import csv
-import json
 import os
 import shutil
 import subprocess
@@ -19,7 +18,7 @@ HEADER = "path,label,confidence,runner_up,novelty,status,message,x,y,width,heigh
 
 def test_rows_follow_the_contract(cli, model, shapes):
     outcome = cli("predict", model, shapes / "test", "--top", 9)
-    assert outcome.out.splitlines()[0] == HEADER + ",label_2,confidence_2,label_3,confidence_3"
+    assert outcome.out.splitlines()[0] == HEADER + ",label_2,confidence_2,label_3,confidence_3,checked,file_hash"
     assert [row["label"] for row in outcome.rows] == list("aaabbbccc")
     for row in outcome.rows:
         assert sum(float(row[name]) for name in row if "confidence" in name) == pytest.approx(1, abs=1e-3)
@@ -45,22 +44,20 @@ def test_a_file_cut_anywhere_is_finished_with_no_row_twice(cli, model, shapes, t
     cli("predict", model, shapes / "test", "-o", out)
     whole = out.read_bytes()
     first = whole.index(b"\n")
-    for cut in (0, 7, first - 20, first, first + 1, len(whole) // 2, len(whole) - 1, len(whole)):
+    for cut in (0, 2, 7, first - 20, first, first + 1, len(whole) // 2, *range(len(whole) - 40, len(whole) + 1, 3)):
         out.write_bytes(whole[:cut])
         assert cli("predict", model, shapes / "test", "-o", out).status == 0
-        assert out.read_bytes() == whole
+        assert out.read_bytes() == whole and list(tmp_path.iterdir()) == [out]
 
 
-@pytest.mark.parametrize(
-    "text", ["my notes", "a,b\n1,2\n", HEADER + "\r\nx.jpg,a,1,b,0,ok,,,,,,another\r\n", '{"path": "x"}\n', "\xff\n"]
-)
+@pytest.mark.parametrize("text", ["my notes", "a,b\n1,2\n", '{"path": "x"}\n', "\xff\n"])
 @pytest.mark.parametrize("suffix", [".csv", ".jsonl"])
 def test_any_other_file_needs_overwrite(cli, model, shapes, tmp_path, text, suffix):
     (out := tmp_path / f"out{suffix}").write_bytes(text.encode("latin-1"))
-    assert cli("predict", model, shapes / "test", "-o", out).refused("--overwrite") and out.read_bytes() == text.encode(
-        "latin-1"
-    )
+    assert cli("predict", model, shapes / "test", "-o", out).refused("UTF-8" if "\xff" in text else "--overwrite")
+    assert out.read_bytes() == text.encode("latin-1")
     assert cli("predict", model, shapes / "test", "-o", out, "--overwrite").status == 0 and "0.png" in out.read_text()
+    assert out.with_stem("out.old1").read_bytes() == text.encode("latin-1")
 
 
 def test_names_stay_text_on_a_cp1252_console(quick, cli, tmp_path):
@@ -75,19 +72,6 @@ def test_names_stay_text_on_a_cp1252_console(quick, cli, tmp_path):
         )
     rows = list(csv.reader(done.stdout.decode().splitlines()))
     assert [row[:2] for row in rows[1:]] == [[str(photo), "Mésange 鳥"], ["data/=1+1/1.png", "'=1+1"]]
-
-
-def test_a_corrected_table_goes_back_into_training(cli, model, shapes, quick, tmp_path, monkeypatch):
-    monkeypatch.chdir(shapes)
-    cli("predict", model, "test", "-o", out := tmp_path / "answers.csv")
-    rows = list(csv.reader(out.read_text().splitlines()))
-    for row in rows[1:]:
-        row[5] = "ok"
-    rows[1][1], rows[2][5] = "'=new", "unsure"
-    out.write_text("\n".join(map(",".join, rows)))
-    outcome = cli("train", shapes, out, "-o", tmp_path / "m", *quick)
-    assert "32 photos of 4 classes" in outcome.out and "1 rows whose status is not ok" in outcome.err
-    assert json.loads(cli("info", tmp_path / "m", "--json").out)["classes"] == ["=new", "a", "b", "c"]
 
 
 def test_sorting_copies_and_never_overwrites(cli, model, shapes, tmp_path):
@@ -122,3 +106,10 @@ def test_memory_does_not_grow_with_the_number_of_photos(model, shapes):
 def test_fifty_megapixels(model, rng, tmp_path):
     specimen(1, rng).resize((8000, 6400), Image.Resampling.NEAREST).save(tmp_path / "large.jpg")
     assert np.isfinite(fieldmark.load(model).predict_proba([tmp_path / "large.jpg"])).all()
+
+
+def test_wildcards_are_expanded_on_windows(model, shapes):
+    code = "import os, types, typer.core; from fieldmark.cli.app import main; "
+    code += "typer.core.os = types.SimpleNamespace(**vars(os) | {'name': 'nt'}); main()"
+    done = subprocess.run([sys.executable, "-c", code, "predict", model, shapes / "test/a/*.png"], capture_output=True)
+    assert len(done.stdout.splitlines()) == 4

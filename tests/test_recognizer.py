@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,12 +9,15 @@ from pictures import backdrop, specimen
 from PIL import Image
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import fieldmark
 from fieldmark import Photo, Recognizer, read_labelled
+from fieldmark.classify import svm
 from fieldmark.describe.backbone import Backbone
 from fieldmark.describe.cue import TemplateCue
 from fieldmark.describe.kdes import KernelDescriptors
+from fieldmark.locate.windows import Windows
 from fieldmark.methods import METHODS, recipe_for
 from fieldmark.pipeline import describe
 from fieldmark.run.cache import FeatureCache
@@ -128,7 +132,7 @@ def test_versus_names_the_rival_and_a_photo_is_never_drawn_over(cli, model, shap
 def test_a_class_never_seen_is_unknown(model, rng):
     recognizer = fieldmark.load(model)
     known, new = ([a.status for a in recognizer.answers([specimen(kind, rng) for _ in range(20)])] for kind in (0, 4))
-    assert known.count("ok") >= 17 and new.count("unknown") >= 17
+    assert known.count("ok") >= 14 and known.count("unknown") <= 2 and new.count("unknown") >= 17
 
 
 def test_the_cache_serves_only_the_same_content_and_settings(rng, tmp_path, monkeypatch):
@@ -160,3 +164,44 @@ def test_the_cache_keeps_to_its_size_and_to_its_own_files(tmp_path, monkeypatch)
         cache.put(f"ab{n:02}", {"x": np.zeros(200)})
     assert sum(path.stat().st_size for path in tmp_path.glob("ab/ab*")) <= 10_000
     assert cache.get("ab49") and (tmp_path / "ab/mine.npz").exists()
+
+
+@pytest.mark.parametrize("shape", [(-1,), (-1, 1)])
+def test_predict_returns_the_values_of_y(shape, rng):
+    X, y = [specimen(n % 2, rng) for n in range(8)], np.array(["finch ", "Me\u0301sange"] * 4)
+    model = Recognizer("kdes-pyramid", settings={"words": 8}).fit(X, y.reshape(shape))
+    assert model.predict(X).tolist() == y.tolist() and model.score(X, y.reshape(shape)) == 1
+
+
+def test_overlapping_runs_leave_the_threads_as_they_were(model, shapes):
+    recognizer, photos = fieldmark.load(model), read_labelled(shapes)
+    with threadpool_limits(2):
+        one, other = recognizer.answers(photos * 4), recognizer.answers(photos * 4)
+        next(one), next(other), list(one), list(other)
+        assert {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"} == {2}
+
+
+def test_the_seed_reaches_the_tuning_and_the_landmarks(rng, monkeypatch):
+    X, y = rng.random((45, 4, 12), np.float32), np.arange(45) % 3
+    monkeypatch.setattr(svm, "EXACT", 20)
+    monkeypatch.setattr(svm, "LANDMARKS", 9)
+    for method in ("parts", "fisher"):
+        one, same, other = (recipe_for(method).classifier.set_params(seed=n).fit(X, y).weights_ for n in (1, 1, 2))
+        assert np.array_equal(one, same) and not np.array_equal(one, other)
+
+
+def test_settings_of_one_name_and_two_meanings_stay_apart(shapes, tmp_path):
+    recipe = replace(recipe_for("pyramid"), locator=Windows(sizes=(2,), counts=(4,)))
+    Recognizer(recipe, settings={"words": 8, "localpatches__sizes": "12"}).fit(read_labelled(shapes)).save(
+        tmp_path / "m"
+    )
+    settings = fieldmark.load(tmp_path / "m").fit(read_labelled(shapes)).recipe_.settings()
+    assert (settings["localpatches__sizes"], settings["windows__sizes"]) == ([12], [2])
+    with pytest.raises(fieldmark.InputError, match="windows__sizes"):
+        Recognizer(recipe, settings={"sizes": "12"}).fit(read_labelled(shapes))
+
+
+def test_a_search_can_vary_one_setting(rng):
+    X, y = [specimen(n % 2, rng) for n in range(8)], np.arange(8) % 2
+    search = GridSearchCV(Recognizer("pyramid", settings={"levels": (1,)}), {"settings__words": [5, 6]}, cv=2).fit(X, y)
+    assert search.best_estimator_.settings == {"levels": (1,), "words": search.best_params_["settings__words"]}

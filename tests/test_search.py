@@ -93,10 +93,10 @@ def test_discover_writes_the_gallery_the_matrix_and_the_boxes(method, cli, shape
     for _ in range(2):
         outcome = cli("discover", folder, "-o", out := folder / "found", *options)
         assert "from 8 photos" in outcome.out and "=bad.jpg" in outcome.err
-    rows = list(csv.DictReader((out / "parts.csv").read_text().splitlines()))
+    rows = list(csv.DictReader((out / "parts.csv").read_text("utf-8-sig").splitlines()))
     assert len({row["path"] for row in rows}) == 8 and (out / "gallery.png").exists()
     assert all(0 <= int(row["x"]) < int(row["x"]) + int(row["width"]) <= 80 for row in rows)
-    for line in csv.DictReader((out / "cooccurrence.csv").read_text().splitlines()):
+    for line in csv.DictReader((out / "cooccurrence.csv").read_text("utf-8-sig").splitlines()):
         matches = sum(row["part"] == line["part"] and float(row["fitness"]) > 0 for row in rows)
         assert float(line[line["part"]]) == matches / 8
 

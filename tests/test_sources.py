@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from fieldmark import InputError, read_labelled, read_unlabelled
-from fieldmark.photos.tables import as_text, from_text
+from fieldmark.photos.rows import as_text, from_text
 
 
 def touch(folder, *names):
@@ -196,3 +196,16 @@ def test_megadetector_gives_a_row_for_each_animal_box(cli, model, shapes, tmp_pa
     assert len((tmp_path / "out.csv").read_text().splitlines()) == 5
     path.write_text("[1, 2]")
     assert cli("predict", model, path).refused("MegaDetector")
+
+
+def test_folders_nested_without_end_are_refused(tmp_path):
+    touch(tmp_path, "a/" + "d/" * 120 + "1.jpg")
+    for read in (read_labelled, read_unlabelled):
+        with pytest.raises(InputError, match="more than 100 deep"):
+            read(tmp_path)
+
+
+def test_too_long_a_table_is_refused_before_any_photo_is_looked_for(cli, tmp_path, monkeypatch):
+    path = table(tmp_path, "path,label\n" + "".join(f"{n}.jpg,{n % 2}\n" for n in range(260_000)))
+    monkeypatch.setattr("fieldmark.photos.tables.listed_path", None)
+    assert cli("train", path, "-o", tmp_path / "m").refused("labels.csv", "250,000")

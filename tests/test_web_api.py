@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import mimetypes
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -29,8 +30,8 @@ def test_uploads_get_the_commands_rows_and_a_bad_one_stops_nothing(client, cli, 
         (tmp_path / name).write_bytes(content)
     rows = client.post("/api/predict", files=[("photos", file) for file in files.items()]).json()
     assert [row["label"] for row in rows] == ["a", None, None, None, "c"]
-    assert client.post("/api/csv", json=rows).text == cli("predict", model, *files).out
-    assert next(csv.DictReader(io.StringIO(client.post("/api/csv", json=rows).text)))["path"] == "'=1.png"
+    assert client.post("/api/csv", json=rows).text == "\ufeff" + cli("predict", model, *files).out
+    assert next(csv.DictReader(io.StringIO(client.post("/api/csv", json=rows).text[1:])))["path"] == "'=1.png"
 
 
 def test_many_clients_get_the_same_answers(client, model, shapes):
@@ -83,11 +84,22 @@ def test_other_sites_and_large_uploads_are_refused(client, model, monkeypatch):
     monkeypatch.setattr(guard, "MAX_UPLOAD", 1000)
     assert client.post("/api/predict", files={"photos": bytes(2000)}).status_code == 413
     assert client.post("/api/csv", content=iter([b"[", b"]"])).status_code == 411
-    shared = TestClient(create_app(fieldmark.load(model), "0.0.0.0"))
-    assert [shared.get("/", headers={"Host": host}).status_code for host in ("192.0.2.7:80", "example.org")] == [
-        200,
-        403,
-    ]
+
+
+def test_off_loopback_every_route_needs_the_token(model):
+    app = create_app(fieldmark.load(model), "0.0.0.0")
+    visitor, token, routes = TestClient(app, HOME), app.state.token, ("/", "/api/model", "/api/examples/0")
+    assert {visitor.get(route, params={"token": wrong}).status_code for route in routes for wrong in ("", "é")} == {403}
+    assert visitor.get("/api/model", headers={"Authorization": f"Bearer {token}"}).status_code == 200
+    assert visitor.get(f"/?token={token}", headers={"Host": "example.org"}).status_code == 403
+    assert visitor.get(f"/?token={token}").status_code == 200
+    assert {visitor.get(route).status_code for route in routes} == {200}
+
+
+def test_scripts_are_served_as_scripts_whatever_the_system_says(model):
+    mimetypes.add_type("text/plain", ".js")
+    reply = TestClient(create_app(fieldmark.load(model)), HOME).get("/static/page.js")
+    assert reply.headers["content-type"].startswith("text/javascript")
 
 
 def test_the_api_is_described(client):

@@ -3,6 +3,7 @@
 Names are imported on first use, so that importing the package is quick.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
     from fieldmark.retrieval.store import index as index
     from fieldmark.views.plate import plate as plate
     from fieldmark.views.report import report as report
+
+# ONNX Runtime reads this as it loads, and would otherwise report to its maker. Workers import this package too.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 _HOMES = {
     "InputError": "errors",

@@ -13,16 +13,19 @@ from fieldmark.types import Array
 class Answer:
     photo: Photo
     status: str
-    """`ok`, `unsure` (between known classes), `unknown` (like nothing trained), `empty` or `error`."""
+    """`ok`, `unsure` (between known classes), `unknown` (like nothing trained), or with no guess, `error` or
+    what a detector found in place of an animal: `empty`, `person` or `vehicle`."""
     message: str = ""
     classes: Array = field(default_factory=lambda: np.zeros(0), repr=False)
     probabilities: Array = field(default_factory=lambda: np.zeros(0), repr=False)
-    """One for each of `classes`; none when the status is `empty` or `error`."""
+    """One for each of `classes`; none where there is no guess."""
     novelty: float = np.nan
     """Higher is less like any class."""
     box: Box | None = None
     """The photo's box in pixels, after clipping."""
     digest: str = field(default="", repr=False)
+    vote: float = field(default=np.nan, repr=False)
+    """Its part in `likely_accuracy`."""
 
     def ranking(self, count: int) -> list[tuple[Any, float]]:
         """The likeliest classes with their probabilities."""

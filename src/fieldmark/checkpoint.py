@@ -13,8 +13,9 @@ from fieldmark import model_file
 from fieldmark.errors import InputError, PhotoError
 from fieldmark.methods import STAGES
 from fieldmark.photos.decode import content
+from fieldmark.photos.identity import digest_of
 from fieldmark.photos.photo import Photo
-from fieldmark.pipeline import Encoded, Frame, digest_of
+from fieldmark.pipeline import LAYOUT, Encoded, Frame
 from fieldmark.recipe import Recipe
 from fieldmark.run.cache import RESERVE, SUFFIX, read_entry, write_entry
 from fieldmark.scratch import cache_folder
@@ -38,7 +39,7 @@ class Checkpoint:
         self.recipe, self.count, self.learned = recipe, len(photos), ""
         self.folder: Path | None = None
         if all(photo.path for photo in photos) and all(type(stage) in STAGES.values() for stage in recipe.stages):
-            job = [version("fieldmark"), device, self._fingerprint(), *map(_stamp, photos)]
+            job = [version("fieldmark"), str(LAYOUT), device, self._fingerprint(), *map(_stamp, photos)]
             self.folder = cache_folder() / "unfinished" / digest_of("\n".join(job).encode())
             with suppress(OSError):
                 for other in self.folder.parent.iterdir():

@@ -11,7 +11,8 @@ import numpy as np
 from fieldmark.classify.estimate import interval
 from fieldmark.errors import InputError
 from fieldmark.photos.duplicates import components
-from fieldmark.photos.photo import Photo, some
+from fieldmark.photos.names import class_name, spreadsheet_twins
+from fieldmark.photos.photo import NO_ANIMAL, Photo, some
 from fieldmark.recognizer import Recognizer
 from fieldmark.types import Array
 
@@ -64,8 +65,11 @@ class Assessment:
 def assess(model: Recognizer, photos: Sequence[Photo]) -> Assessment:
     """Classes match by name. Photos that cannot be read, or whose class was never trained, are counted apart."""
     model.require_boxes(photos)
-    known, trained = {str(label): c for c, label in enumerate(model.classes_)}, set(model.examples_.digests)
+    names, trained = [str(label) for label in model.classes_], set(model.examples_.digests)
+    known = {name: c for spell in (class_name, str) for c, name in enumerate(map(spell, names))}
     never_trained = Counter(str(photo.label) for photo in photos if str(photo.label) not in known)
+    for name, twin in spreadsheet_twins(never_trained, known).items():
+        log.warning(f"The label {name!r} was never trained, but a spreadsheet may have made it from {twin!r}.")
     if never_trained.total() == len(photos):
         raise InputError(
             f"None of these classes was trained ({some(list(never_trained))}); the model has {some(list(known))}."
@@ -74,8 +78,8 @@ def assess(model: Recognizer, photos: Sequence[Photo]) -> Assessment:
     first: dict[tuple, int] = {}
     rows, links, seen, unreadable = [], [], 0, []
     for answer in model.answers([photo for photo in photos if str(photo.label) in known]):
-        if answer.status == "error":
-            log.warning(f"Left out {answer.photo.name}: {answer.message}.")
+        if not len(answer.classes):
+            log.warning(f"Left out {answer.photo.name}: {answer.message or NO_ANIMAL}.")
             unreadable.append(answer.photo.name)
             continue
         truth, best = known[str(answer.photo.label)], [known[str(label)] for label, _ in answer.ranking(5)]

@@ -4,7 +4,6 @@ Sketches are coordinates along each region's leading principal axes. No pixels a
 """
 
 import io
-import os
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -13,13 +12,13 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
-from platformdirs import user_cache_path
 
+from fieldmark import photo_folders
 from fieldmark.classify.ridge import evenly
 from fieldmark.errors import PhotoError
 from fieldmark.photos.decode import content, decode
+from fieldmark.photos.identity import digest_of
 from fieldmark.photos.photo import Photo
-from fieldmark.pipeline import digest_of
 from fieldmark.run.runner import Runner
 from fieldmark.scratch import in_strips
 from fieldmark.training_set import TrainingSet
@@ -34,7 +33,9 @@ MOST = 25_000
 @dataclass
 class Examples:
     names: list[str | None]
-    """Paths below `folder`; None for pictures that were in memory."""
+    """Paths below their folder; None for pictures that were in memory."""
+    folder_of: Array
+    """Each one's place in `folders`."""
     digests: list[str]
     """The examples', then those of any other training photos."""
     labels: Array
@@ -48,24 +49,26 @@ class Examples:
     thumbnails: Array = field(default_factory=lambda: np.zeros(0, np.uint8))
     """JPEG files end to end, if the model was trained with its photos."""
     thumbnail_ends: Array = field(default_factory=lambda: np.zeros(0, int))
-    folder: Path | None = None
+    folders: list[Path | None] = field(default_factory=list)
+    """Where the photos are on this machine; None for a folder that was not found."""
 
     @classmethod
-    def of(cls, data: TrainingSet, labels: Array, thumbnails: Runner | None = None) -> "Examples":
+    def of(cls, data: TrainingSet, labels: Array, seed: int, thumbnails: Runner | None = None) -> "Examples":
         """With a runner for `thumbnails`, those are embedded."""
-        kept = evenly(labels, MOST)
+        kept = evenly(labels, MOST, seed)
         photos, real = [data.photos[row] for row in kept], cache(Path.resolve)
         paths = [photo.path and real(photo.path.parent) / photo.path.name for photo in photos]
-        folder = None
-        with suppress(ValueError):  # no paths, or paths on several drives
-            folder = Path(os.path.commonpath([path.parent for path in paths if path]))
-        names = [(path.relative_to(folder).as_posix() if folder else path.name) if path else None for path in paths]
+        top_of = photo_folders.top_folders([path.parent for path in paths if path])
+        folders = sorted(set(top_of.values()))
+        numbers = {folder: i for i, folder in enumerate(folders)}
+        names = [path and path.relative_to(top_of[path.parent]).as_posix() for path in paths]
         rows = np.linspace(0, len(labels) - 1, min(len(labels), 600)).astype(int)
         means, axes = zip(
             *(_principal_axes(flat(data.vectors)[rows, k]) for k in range(data.vectors.shape[1])), strict=True
         )
         examples = cls(
             names,
+            np.array([numbers[top_of[path.parent]] if path else -1 for path in paths]),
             [data.frames[row].digest for row in np.r_[kept, np.setdiff1d(np.arange(len(labels)), kept)]],
             labels[kept],
             np.array([data.frames[row].box for row in kept]),
@@ -73,7 +76,7 @@ class Examples:
             np.stack(means),
             np.stack(axes).astype(np.float16),
             np.zeros(0),
-            folder=folder,
+            folders=[*folders],
         )
         examples.sketches = in_strips(
             lambda rows: np.rint(127 * examples.sketch(data.vectors[rows])).astype(np.int8), kept, 128
@@ -102,13 +105,16 @@ class Examples:
 
     @property
     def has_photos(self) -> bool:
-        return self.folder is not None or len(self.thumbnails) > 0
+        return any(self.folders) or len(self.thumbnails) > 0
+
+    def _name(self, row: int) -> str | None:
+        """A model file from elsewhere cannot lead out of its folder."""
+        name = self.names[row]
+        return None if not name or ".." in Path(name).parts or Path(name).anchor else name
 
     def path(self, row: int) -> Path | None:
-        name = self.names[row]
-        if not name or not self.folder or ".." in Path(name).parts or Path(name).anchor:
-            return None
-        return self.folder / name
+        name = self._name(row)
+        return folder / name if name and (folder := self.folders[self.folder_of[row]]) else None
 
     def picture(self, row: int) -> Image.Image | None:
         """The frame of a training photo: from its file if that is there and unchanged, or from its thumbnail."""
@@ -121,40 +127,22 @@ class Examples:
         return None
 
     def state(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "folder"}
+        return {name: value for name, value in vars(self).items() if name != "folders"}
 
-    def route_from(self, model: Path, fingerprint: str) -> str | None:
-        """The way from a model file to the photos. If that would spell out their absolute path, there is
-        none, and only this user's cache remembers the folder."""
-        if self.folder is None:
-            return None
-        with suppress(OSError):
-            _note(fingerprint).parent.mkdir(parents=True, exist_ok=True)
-            _note(fingerprint).write_bytes(os.fsencode(self.folder))
-        with suppress(ValueError):
-            shared = Path(os.path.commonpath([self.folder, model.resolve().parent]))
-            if shared != shared.parent and shared not in Path.home().parents:
-                return Path(os.path.relpath(self.folder, model.resolve().parent)).as_posix()
-        return None
+    def routes_from(self, model: Path, fingerprint: str) -> list[str | None]:
+        """Each folder's path relative to a model file. Where that would give too much away there is none, and
+        only this user's cache remembers the folder."""
+        if any(self.folders):
+            photo_folders.remember(self.folders, fingerprint)
+        return [photo_folders.route(folder, model) for folder in self.folders]
 
-    def find(self, model: Path, route: str | None, fingerprint: str, named: Path | None) -> None:
-        """Set `folder`: at or below the one that the user names, or where `route_from` left it."""
-        steps = [step for step in Path(route or "").parts if step != ".."]
-        if named:
-            places = [named.joinpath(*steps[i:]) for i in range(len(steps), -1, -1)] + [
-                named / "train",
-                named / "images",
-            ]
-        else:
-            places = [Path(os.path.normpath(model.resolve().parent / route))] if route else []
-            with suppress(OSError):
-                places.append(Path(os.fsdecode(_note(fingerprint).read_bytes())))
-        names = [name for name in self.names if name][:: max(1, len(self.names) // 20)]
-        self.folder = next((place for place in places if any(os.path.isfile(place / name) for name in names)), None)  # noqa: PTH113
-
-
-def _note(fingerprint: str) -> Path:
-    return user_cache_path("fieldmark") / "photo-folders" / digest_of(fingerprint.encode())
+    def find(self, model: Path, routes: list[str | None], fingerprint: str, named: Path | None) -> None:
+        """Set `folders`, from a few photos of each."""
+        self.folders = []
+        for number, route in enumerate(routes):
+            rows = np.flatnonzero(self.folder_of == number)
+            few = {name: self.digests[row] for row in rows[:: len(rows) // 20 + 1] if (name := self._name(row))}
+            self.folders.append(photo_folders.find(few, model, route, fingerprint, named))
 
 
 def thumbnail(photo: Photo) -> bytes:

@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from fieldmark.photos.photo import Photo, similar_names, some
+from fieldmark.photos.cameras import class_follows_camera
+from fieldmark.photos.duplicates import views_under_several_labels
+from fieldmark.photos.names import similar_names
+from fieldmark.photos.photo import Photo, some
 from fieldmark.recognizer import Recognizer
 from fieldmark.training_set import TrainingSet, collect, labelled
 
@@ -19,7 +22,7 @@ SUSPECT = 0.8
 @dataclass(frozen=True)
 class Finding:
     kind: str
-    """`unreadable`, `duplicate`, `conflict`, `rare_class`, `similar_names` or `wrong_label`."""
+    """`unreadable`, `duplicate`, `conflict`, `backdrop`, `camera`, `rare_class`, `similar_names` or `wrong_label`."""
     paths: list[str]
     message: str
 
@@ -33,7 +36,7 @@ def check(photos: Iterable[Any], labels: Iterable[Any] | None = None, **options:
     recipe = model.make_recipe()
     data = collect(recipe, *labelled(photos, labels), model.runner, model.seed)
     findings = [Finding("unreadable", [photo.name], f"It cannot be used: {why}.") for photo, why in data.unreadable]
-    findings += [*map(_copies, data.copies), *_classes(data)]
+    findings += [*map(_copies, data.copies), *_shortcuts(data), *_classes(data)]
     if len(set(data.labels.tolist())) > 1:
         held_out, suspects = model.fit_collected(recipe, data), []
         for row, chances in zip(held_out.rows, held_out.probabilities, strict=True):
@@ -50,6 +53,23 @@ def _copies(files: list[Photo]) -> Finding:
     if len(labels) > 1:
         return Finding("conflict", paths, f"One picture has {len(labels)} labels: {some(labels)}.")
     return Finding("duplicate", paths, f"{len(files)} files of {labels[0]} hold the same picture.")
+
+
+def _shortcuts(data: TrainingSet) -> Iterator[Finding]:
+    """Labels that follow something other than the object."""
+    signatures = [frame.signature for frame in data.frames]
+    conflicts = [{photo.name for photo in files} for files in data.copies if len({p.label for p in files}) > 1]
+    copied = set().union(*conflicts)
+    for rows in views_under_several_labels(signatures, data.labels):
+        paths, labels = [data.photos[row].name for row in rows], sorted(set(map(str, data.labels[rows].tolist())))
+        if len(paths) > 2 or not copied.issuperset(paths):
+            message = (
+                f"{len(paths)} photos show the same view under the labels {some(labels)}. If that is only the "
+                "backdrop, as in a burst's frames after the animal has left, remove them."
+            )
+            yield Finding("backdrop", paths, message)
+    if warning := class_follows_camera(signatures, data.labels):
+        yield Finding("camera", [], warning)
 
 
 def _classes(data: TrainingSet) -> Iterator[Finding]:

@@ -12,9 +12,10 @@ import numpy as np
 
 from fieldmark.errors import InputError
 from fieldmark.files import replacing
+from fieldmark.migrations import MIGRATIONS
 from fieldmark.types import Array
 
-FORMAT = 1
+FORMAT = 2
 MAX_UNPACKED = 8_000_000_000
 MAX_MANIFEST = 200_000_000
 MANIFEST = "model.json"
@@ -54,7 +55,7 @@ def write(path: Path, tree: dict[str, Any]) -> None:
 
 
 def read(path: Path, *, arrays: bool = True) -> dict[str, Any]:
-    """The tree that was written. Without `arrays`, quickly, with None in their place."""
+    """The tree that was written, brought up to `FORMAT`. Without `arrays`, quickly, with None in their place."""
     if not path.is_file():
         raise InputError(f"There is no model file at {path}; make one with 'fieldmark train'.")
     try:
@@ -65,9 +66,9 @@ def read(path: Path, *, arrays: bool = True) -> dict[str, Any]:
                     f"{path} unpacks to more than a model may ({MAX_UNPACKED // 10**9} GB); it was not opened."
                 )
             manifest = archive.read(MANIFEST)
-            if (number := json.loads(manifest)["format"]) != FORMAT:
+            if (number := json.loads(manifest)["format"]) not in (*MIGRATIONS, FORMAT):
                 raise InputError(
-                    f"{path} has format {number}, and this Fieldmark reads format {FORMAT}; upgrade Fieldmark."
+                    f"{path} has format {number}, and this Fieldmark reads up to {FORMAT}; upgrade Fieldmark."
                 )
             loaded = {name: _array(archive, name) for name in archive.namelist() if arrays and name != MANIFEST}
 
@@ -76,7 +77,10 @@ def read(path: Path, *, arrays: bool = True) -> dict[str, Any]:
                 return node
             return loaded[f"{node['$array']}.npy"] if arrays else None
 
-        return json.loads(manifest, object_hook=restore)
+        tree = json.loads(manifest, object_hook=restore)
+        for step in range(number, FORMAT):
+            MIGRATIONS[step](tree)
+        return tree
     except InputError:
         raise
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, EOFError, RuntimeError) as error:

@@ -1,6 +1,6 @@
 """One photo's way through a recipe: decode, describe, locate, encode."""
 
-import hashlib
+import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
@@ -9,8 +9,9 @@ from typing import TypeVar
 import numpy as np
 
 from fieldmark.errors import PhotoError
-from fieldmark.photos.decode import content, decode
+from fieldmark.photos.decode import content, decode, pixel_digest
 from fieldmark.photos.duplicates import Signature
+from fieldmark.photos.identity import digest_of
 from fieldmark.photos.photo import Box, Photo
 from fieldmark.recipe import Recipe
 from fieldmark.run.cache import FeatureCache
@@ -19,7 +20,7 @@ from fieldmark.stage import Describer, Stage
 from fieldmark.types import Array, Description, LocalFeatures, Regions
 
 Result = TypeVar("Result")
-LAYOUT = 2
+LAYOUT = 3
 """Of a cache entry."""
 WORTH_CACHING = 12_000
 """A longer run would push its own entries out of the cache, and all others too, so it only reads it."""
@@ -33,21 +34,18 @@ class Frame:
     digest: str
     """A hash of the file, or of the pixels of a picture in memory."""
     signature: Signature
+    note: str = ""
+    """What was wrong with the file, though it could be used."""
 
     def pack(self) -> dict[str, Array]:
-        text = self.digest + self.signature.camera
-        return {
-            "numbers": np.array([*self.box, self.signature.taken]),
-            "text": np.frombuffer(text.encode(errors="replace"), np.uint8),
-            "thumbnail": self.signature.thumbnail,
-        }
+        signature = self.signature
+        facts = [self.box, self.digest, self.note, signature.taken, signature.camera, signature.size]
+        return {"facts": np.frombuffer(json.dumps(facts).encode(), np.uint8), "thumbnail": signature.thumbnail}
 
     @classmethod
     def unpack(cls, entry: dict[str, Array]) -> "Frame":
-        (x, y, width, height, taken), text = entry["numbers"].tolist(), entry["text"].tobytes().decode()
-        return cls(
-            (int(x), int(y), int(width), int(height)), text[:32], Signature(entry["thumbnail"], taken, text[32:])
-        )
+        box, digest, note, taken, camera, size = json.loads(entry["facts"].tobytes())
+        return cls(tuple(box), digest, Signature(entry["thumbnail"], taken, camera, tuple(size)), note)
 
 
 @dataclass(frozen=True)
@@ -57,19 +55,16 @@ class Encoded:
     vectors: Array
 
 
-def digest_of(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:32]
-
-
 def describe(describers: Sequence[Describer], photo: Photo, cache: FeatureCache) -> tuple[Frame, Description]:
     """A photo's features. Those that are costly to compute come from the cache, or go into it."""
     detail = max(describer.detail for describer in describers)
     data = content(photo)
     picture = None if data is not None else decode(photo, detail)
     digest = digest_of(picture.image.tobytes() if picture else data or b"")
+    whole = pixel_digest(photo.source) if picture and photo.box else digest  # which all of its boxes share
     costly = {describer: key for describer in describers if (key := describer.cache_key())}
     recipe = [photo.box, photo.relative, detail, picture and picture.box, *costly.values()]
-    key = digest_of(f"{LAYOUT} {digest} {recipe}".encode())
+    key = digest_of(f"{LAYOUT} {digest} {whole} {recipe}".encode())
     entry = cache.get(key) if costly else None
     if entry is None or len(costly) < len(describers):
         picture = picture or decode(photo, detail, data)
@@ -78,7 +73,7 @@ def describe(describers: Sequence[Describer], photo: Photo, cache: FeatureCache)
         assert picture
         for describer in costly:
             channels |= describer.channels(picture.image)
-        frame, size = Frame(picture.box, digest, Signature.of(picture)), picture.image.size
+        frame, size = Frame(picture.box, whole, Signature.of(picture), picture.note), picture.image.size
         if costly:
             cache.put(key, _pack(frame, Description(channels, size)))
     else:

@@ -5,10 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+from sklearn.pipeline import make_pipeline
+
 from fieldmark.classify.base import Classifier
 from fieldmark.errors import InputError
 from fieldmark.stage import Describer, Encoder, Locator
 
+SHARED = ("levels", "longest_side")
+"""Settings that mean the same to every stage that has them, and so are set together."""
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -23,18 +28,40 @@ class Recipe:
     def stages(self) -> list[Any]:
         return [*self.describers, self.locator, self.encoder, self.classifier]
 
+    def _owners(self) -> dict[str, list[tuple[Any, str]]]:
+        """Each setting's stages, with its name there.
+
+        A name that means different things to two stages is given as `stage__name`, as in scikit-learn's pipelines.
+        """
+        holders: dict[str, list[Any]] = {}
+        for stage in self.stages:
+            for name in stage.get_params():
+                holders.setdefault(name, []).append(stage)
+        holders.pop("seed", None)
+        owners: dict[str, list[tuple[Any, str]]] = {}
+        for name, stages in holders.items():
+            agreed = len({str(np.asarray(getattr(stage, name))) for stage in stages}) == 1
+            if len(stages) == 1 or (name in SHARED and agreed):
+                owners[name] = [(stage, name) for stage in stages]
+            else:
+                owners |= {f"{step}__{name}": [(stage, name)] for step, stage in make_pipeline(*stages).steps}
+        return owners
+
     def settings(self) -> dict[str, Any]:
-        """Every stage's parameters. Stages that share a name share its value."""
-        return {name: value for stage in self.stages for name, value in stage.get_params().items() if name != "seed"}
+        """Every stage's parameters."""
+        return {setting: getattr(*owners[0]) for setting, owners in self._owners().items()}
 
     def configure(self, settings: Mapping[str, Any], seed: int) -> None:
         """Apply settings, given as values or as the text of the command line, and check them all."""
-        defaults = self.settings()
-        if unknown := [name for name in settings if name not in defaults]:
-            raise InputError(f"This method has no setting {unknown[0]!r}; it has {', '.join(defaults)}.")
-        values = {name: _like(defaults[name], value, name) for name, value in settings.items()} | {"seed": seed}
+        owners = self._owners()
+        for setting, value in settings.items():
+            if setting not in owners:
+                raise InputError(f"This method has no setting {setting!r}; it has {', '.join(owners)}.")
+            for stage, name in owners[setting]:
+                stage.set_params(**{name: _like(getattr(stage, name), value, setting)})
         for stage in self.stages:
-            stage.set_params(**{name: values[name] for name in stage.get_params() if name in values})
+            if "seed" in stage.get_params():
+                stage.set_params(seed=seed)
             stage.validate()
 
     def for_photos(self, device: str) -> "Recipe":

@@ -14,7 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from fieldmark import drift, model_file
 from fieldmark.answer import Answer
-from fieldmark.classify.calibration import Calibration
+from fieldmark.blas import blas_limit
+from fieldmark.classify.batch_accuracy import AccuracyGauge, batch_accuracy
+from fieldmark.classify.calibration import Calibration, margins
 from fieldmark.classify.estimate import estimate
 from fieldmark.classify.validation import Validation, fit_and_validate
 from fieldmark.describe.weights import identify
@@ -22,7 +24,9 @@ from fieldmark.errors import InputError, PhotoError
 from fieldmark.examples import Examples
 from fieldmark.explain import Explanation, share_out
 from fieldmark.methods import STAGES, recipe_for
-from fieldmark.photos.photo import Photo, as_photo, as_photos, class_name, similar_names, some
+from fieldmark.photos.cameras import class_follows_camera
+from fieldmark.photos.names import class_name, similar_names
+from fieldmark.photos.photo import NO_ANIMAL, Photo, as_photo, as_photos, some
 from fieldmark.pipeline import Encoded, encode_all
 from fieldmark.recipe import Recipe
 from fieldmark.run.runner import Runner
@@ -83,6 +87,16 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         settings = {name: value for name, value in self.get_params(deep=False).items() if name != "cluster"}
         return type(self)(**deepcopy(settings), cluster=self.cluster)
 
+    def set_params(self, **params: Any) -> Self:
+        """`settings__NAME` changes one of the settings, so that scikit-learn's searches can vary it."""
+        nested = {
+            name.removeprefix("settings__"): params.pop(name) for name in [*params] if name.startswith("settings__")
+        }
+        super().set_params(**params)
+        if nested:
+            self.settings = {**(self.settings or {}), **nested}
+        return self
+
     @property
     def runner(self) -> Runner:
         return Runner(self.n_jobs, self.verbose, self.cluster, self.device)
@@ -101,7 +115,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         photos, labels = labelled(X, y, groups)
         _require_two_classes(labels)
         for alike in similar_names(map(str, np.unique(labels))):
-            log.warning(f"These differ only in case or spacing, and are trained as separate classes: {some(alike)}.")
+            log.warning(f"These may be one class, but are trained as separate classes: {some(alike)}.")
         recipe = self.make_recipe()
         data = collect(recipe, photos, labels, self.runner, self.seed)
         for photo, why in data.unreadable:
@@ -113,6 +127,8 @@ class Recognizer(ClassifierMixin, BaseEstimator):
                 log.warning(f"One picture has {len(names)} labels: {some([photo.name for photo in files])}.")
         if repeats := len(photos) - len(data.photos) - len(data.unreadable):
             log.warning(f"Exact copies of other photos count once: {repeats} found.")
+        if message := class_follows_camera([frame.signature for frame in data.frames], data.labels):
+            log.warning(message)
         self.fit_collected(recipe, data)
         return self
 
@@ -120,14 +136,14 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         """The second half of `fit`, for callers that also want the held-out answers."""
         _require_two_classes(data.labels)
         classes, y = np.unique(data.labels, return_inverse=True)
-        examples = Examples.of(data, y, self.runner if self.with_photos else None)
+        examples = Examples.of(data, y, self.seed, self.runner if self.with_photos else None)
         with self.runner.step("Fitting and cross-validating"):
             found = fit_and_validate(
                 recipe.classifier, data.vectors, y, data.groups, examples.remoteness(data.vectors), self.seed
             )
             witnesses = [drift.witness(describer) for describer in recipe.describers]
         self.recipe_, self.classes_, self.examples_, self.witnesses_ = recipe, classes, examples, witnesses
-        self.calibration_ = found.calibration
+        self.calibration_, self.gauge_ = found.calibration, found.gauge
         self.estimate_ = estimate(
             y[found.rows], found.probabilities.argmax(axis=1), data.groups[found.rows], classes.tolist()
         )
@@ -153,21 +169,23 @@ class Recognizer(ClassifierMixin, BaseEstimator):
 
         def settled(photo: Photo) -> Answer | None:
             if photo.empty:
-                return Answer(photo, "empty")
+                return Answer(photo, photo.others[0] if photo.others else "empty", photo.company)
             if self.uses_boxes_ and photo.box is None and not photo.problem:
-                return Answer(photo, "error", f"it has no box and the model learned from boxes; {_NEEDS_BOXES}")
+                return _failed(photo, f"it has no box and the model learned from boxes; {_NEEDS_BOXES}")
             return None
 
         results = encode_all(self.recipe_, [p for p in photos if not settled(p)], self.runner, "Recognising")
         with closing(results):  # type: ignore[type-var]
             for strip in strips(len(photos), BATCH):
-                batch = [(photo, settled(photo) or next(results)) for photo in photos[strip]]
-                judged = self._judge([(photo, result) for photo, result in batch if isinstance(result, Encoded)])
+                with blas_limit(1):
+                    batch = [(photo, settled(photo) or next(results)) for photo in photos[strip]]
+                    usable = [(photo, result) for photo, result in batch if isinstance(result, Encoded)]
+                    judged = iter([*self._judge(usable)] if usable else [])
                 for photo, result in batch:
                     if isinstance(result, Encoded):
                         yield next(judged), result
                     else:
-                        yield result if isinstance(result, Answer) else Answer(photo, "error", str(result)), None
+                        yield result if isinstance(result, Answer) else _failed(photo, str(result)), None
 
     def look(self, photo: Any) -> tuple[Answer, Encoded]:
         """One photo's answer and vectors. A photo that cannot be used raises `PhotoError`."""
@@ -181,20 +199,26 @@ class Recognizer(ClassifierMixin, BaseEstimator):
     def _judge(self, batch: list[tuple[Photo, Encoded]]) -> Iterator[Answer]:
         vectors = np.stack([encoded.vectors for _, encoded in batch])
         verdict = self.recipe_.classifier.verdict(vectors)
-        probabilities = self.calibration_.probabilities(verdict.scores)
+        probabilities, leads = self.calibration_.probabilities(verdict.scores), margins(verdict.scores)
         novelties = self.calibration_.novelty(verdict.clues, self.examples_.remoteness(vectors)).tolist()
-        for (photo, encoded), chances, novelty in zip(batch, probabilities, novelties, strict=True):
-            frame, message = encoded.frame, ""
-            if frame.signature.blank and not self.knows_blanks_:
-                novelty, message = 1.0, "the picture is blank"
-            status = self.calibration_.status(chances.max(), novelty)
-            yield Answer(photo, status, message, self.classes_, chances, novelty, photo.box and frame.box, frame.digest)
+        votes = self.gauge_.votes(verdict.scores).tolist() if self.gauge_ else [np.nan] * len(batch)
+        for i, (photo, encoded) in enumerate(batch):
+            frame, chances = encoded.frame, probabilities[i]
+            blank = frame.signature.blank and not self.knows_blanks_
+            novelty, box = 1.0 if blank else novelties[i], photo.box and frame.box
+            message = "; ".join(filter(None, ["the picture is blank" * blank, frame.note, photo.company]))
+            status = self.calibration_.status(chances.max(), leads[i], novelty)
+            yield Answer(photo, status, message, self.classes_, chances, novelty, box, frame.digest, votes[i])
+
+    def likely_accuracy(self, answers: Iterable[Answer]) -> float | None:
+        """The share of these best guesses that is likely right, judged with no labels; None for under 20 of them."""
+        return batch_accuracy([answer.vote for answer in answers])
 
     def predict_proba(self, X: Iterable[Any]) -> Array:
         """Calibrated probabilities, shape (photos, classes). A photo that cannot be used raises `PhotoError`."""
         rows = []
         for answer in self.answers(X):
-            if answer.status in ("error", "empty"):
+            if not len(answer.classes):
                 raise _unusable(answer)
             rows.append(answer.probabilities)
         return np.reshape(rows, (-1, len(self.classes_)))
@@ -209,6 +233,8 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         answer, encoded = self.look(photo)
         photo, classes = answer.photo, self.classes_.tolist()
         names = [class_name(str(label)) for label in classes]
+        if versus in classes:  # an exact match comes first, where two names differ only in spacing
+            names = [name if label == versus else "" for name, label in zip(names, classes, strict=True)]
         if versus is not None and class_name(str(versus)) not in names:
             raise InputError(f"The model has no class {versus!r}; it has {some(classes, 10)}.")
         best, rival = np.argsort(-answer.probabilities, kind="stable")[:2].tolist()
@@ -243,9 +269,10 @@ class Recognizer(ClassifierMixin, BaseEstimator):
             "settings": self.recipe_.settings(),
             "seed": self.seed,
             "estimate": self.estimate_,
+            "gauge": self.gauge_ and vars(self.gauge_),
             "witnesses": self.witnesses_,
             "examples": self.examples_.state(),
-            "photos": self.examples_.route_from(Path(path), self.fingerprint_),
+            "photos": self.examples_.routes_from(Path(path), self.fingerprint_),
         }
         model_file.write(Path(path), self._behaviour() | facts)
 
@@ -260,9 +287,9 @@ def load(
         identify(str(backbone))
     try:
         recipe = Recipe.from_state(tree["stages"], STAGES)
-        model = Recognizer(
-            recipe if tree["method"] == "custom" else tree["method"], settings=tree["settings"], seed=tree["seed"]
-        )
+        method, settings = (recipe, None) if tree["method"] == "custom" else (tree["method"], tree["settings"])
+        model = Recognizer(method, settings=settings, seed=tree["seed"])
+        model.gauge_ = tree["gauge"] and AccuracyGauge(**tree["gauge"])
         model.recipe_, model.classes_, model.estimate_ = recipe, np.array(tree["classes"]), tree["estimate"]
         model.calibration_, model.examples_ = Calibration(**tree["calibration"]), Examples(**tree["examples"])
         model.uses_boxes_, model.knows_blanks_ = tree["uses_boxes"], tree["knows_blanks"]
@@ -273,6 +300,8 @@ def load(
             stage.validate()
         for describer, recorded in zip(recipe.describers, model.witnesses_, strict=True):
             drift.compare(describer, recorded)
+            if advice := describer.advice():
+                log.warning(advice)
     except InputError:
         raise
     except (KeyError, TypeError, ValueError, AttributeError) as error:
@@ -280,8 +309,12 @@ def load(
     return model
 
 
+def _failed(photo: Photo, why: str) -> Answer:
+    return Answer(photo, "error", "; ".join(filter(None, [why, photo.company])))
+
+
 def _unusable(answer: Answer) -> PhotoError:
-    return PhotoError(f"{answer.photo.name} cannot be used: {answer.message or 'it holds no animal'}.")
+    return PhotoError(f"{answer.photo.name} cannot be used: {answer.message or NO_ANIMAL}.")
 
 
 def _require_two_classes(labels: Array) -> None:

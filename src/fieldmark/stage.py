@@ -71,6 +71,10 @@ class Describer(Stage):
         """It needs no more than this many pixels squared, so large files can be decoded smaller."""
         raise NotImplementedError
 
+    def advice(self) -> str | None:
+        """What to tell someone who opens a model with this describer."""
+        return None
+
     def cache_key(self) -> str | None:
         """All that shapes its features, or None if they cost less to compute than to read back."""
         return None

@@ -8,8 +8,8 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_info, threadpool_limits
 
+from fieldmark.blas import blas_limit, blas_threads
 from fieldmark.errors import InputError
 from fieldmark.types import Array, flat, single
 
@@ -63,12 +63,12 @@ def linear_terms(X: Array, weights: Array, offsets: Array) -> Array:
 
 def side_by_side(work: Callable[[Any], Result], items: Iterable[Any], most: int | None = None) -> list[Result]:
     """Spend the threads that BLAS may use on separate items instead, which suits many small products."""
-    threads = max((pool["num_threads"] for pool in threadpool_info()), default=1)
+    threads = blas_threads()
     if min(threads, most or threads) == 1:
         return [work(item) for item in items]
     pool = ThreadPoolExecutor(min(threads, most or threads))
     try:
-        with threadpool_limits(1):
+        with blas_limit(1):
             return list(pool.map(work, items))
     finally:
         pool.shutdown(cancel_futures=True)

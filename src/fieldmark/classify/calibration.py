@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import expit, log_softmax, softmax
+from scipy.special import betaincinv, expit, log_softmax, softmax, stdtrit
 
 from fieldmark.classify.base import Verdict
 from fieldmark.types import Array
@@ -12,6 +12,14 @@ from fieldmark.types import Array
 ENOUGH = 10
 """With fewer held-out photos than this, presets take the place of estimates."""
 RIGHT_WHEN_OK = 0.95
+RIGHT_AT_LEAST, DOUBT = 0.94, 0.2
+"""Few photos can look right by luck, so the share right must also reach this, but for this much doubt."""
+THRESHOLDS = np.linspace(0.6, 0.9, 7)
+"""Of confidence. Above the last, too few answers would be left to be of use."""
+THIN_MARGINS = 0.1
+"""The share of the folds' margins that is too thin for `ok`. New photos are often harder than the folds were."""
+PRESET_MARGIN = 0.75
+"""With no folds, `ok` needs this share of the margin that the training photos themselves get."""
 KNOWN_KEPT = 0.955
 HEAD_START = np.array([0, 0.75, 2.0])
 """How many deviations the learned clue, a low top score and remoteness each lag in deciding novelty."""
@@ -27,6 +35,8 @@ class Calibration:
     deviations: Array
     """The known photos' mean and deviation on each of the three signs of novelty."""
     unknown_above: float
+    least_margin: float = 0.0
+    """The lead over the runner-up's score below which an answer is `unsure`, however confident."""
 
     def probabilities(self, scores: Array) -> Array:
         return softmax(scores.astype(float) / self.temperature, axis=1)
@@ -41,8 +51,15 @@ class Calibration:
         """From 0 to 1; above 0.5 is `unknown`."""
         return expit((self._strangeness(clues, remoteness) - self.unknown_above) / 2)
 
-    def status(self, confidence: float, novelty: float) -> str:
-        return "unknown" if novelty > 0.5 else "unsure" if confidence < self.unsure_below else "ok"
+    def status(self, confidence: float, margin: float, novelty: float) -> str:
+        if novelty > 0.5:
+            return "unknown"
+        return "ok" if confidence >= self.unsure_below and margin >= self.least_margin else "unsure"
+
+
+def margins(scores: Array) -> Array:
+    """Each photo's best score less its second best."""
+    return np.diff(np.partition(scores, -2, axis=1)[:, -2:], axis=1).ravel()
 
 
 def fit_temperature(scores: Array, y: Array) -> float:
@@ -50,8 +67,7 @@ def fit_temperature(scores: Array, y: Array) -> float:
     give certainty."""
     every = -(-len(y) // 25_000)
     scores, y = scores[::every], y[::every]
-    gaps = np.diff(np.partition(scores, -2, axis=1)[:, -2:], axis=1).ravel()
-    scale = max(float(gaps.mean()), 1e-9)
+    scale = max(float(margins(scores).mean()), 1e-9)
 
     def loss(log_temperature: float) -> float:
         inverse = np.exp(-log_temperature) / scale
@@ -61,13 +77,13 @@ def fit_temperature(scores: Array, y: Array) -> float:
 
 
 def _unsure_below(probabilities: Array, y: Array) -> float:
-    """The least confidence, from 0.6 to 0.9, above which enough answers are right."""
+    """The least confidence above which enough answers are right, by Clopper and Pearson's lower bound too."""
     confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == y
-    for threshold in np.linspace(0.6, 0.85, 6):
-        answered = confidence >= threshold
-        if right[answered].sum() >= RIGHT_WHEN_OK * (answered.sum() + 1):
+    for threshold in THRESHOLDS:
+        hits, misses = (np.count_nonzero(each[confidence >= threshold]) for each in (right, ~right))
+        if hits >= RIGHT_WHEN_OK * (hits + misses + 1) and betaincinv(hits, misses + 1, DOUBT) >= RIGHT_AT_LEAST:
             return float(threshold)
-    return 0.9
+    return max(float(THRESHOLDS[-1]), 1 - len(y) / 300)  # under 30 photos leave even the temperature in doubt
 
 
 def _clue_weights(clues: Array, is_new: Array) -> Array:
@@ -87,10 +103,15 @@ def calibrate(known: Verdict, y: Array, remoteness: Array, mixed: Verdict | None
     weights = _clue_weights(known.clues[:0] if mixed is None else mixed.clues, is_new)
     result = Calibration(fit_temperature(known.scores, y), 0.9, weights, np.zeros(3), np.ones(3), 0.0)
     result.unsure_below = _unsure_below(result.probabilities(known.scores), y)
+    result.least_margin = float(np.quantile(margins(known.scores), THIN_MARGINS))
     signs = result._signs(known.clues, remoteness)
     result.centres, result.deviations = signs.mean(axis=0), np.maximum(signs.std(axis=0), [1e-9, 1e-9, 0.05])
     share = min(1.0, KNOWN_KEPT * (1 + 1 / len(y)))
     result.unknown_above = float(np.quantile(result._strangeness(known.clues, remoteness), share))
+    if len(y) * (1 - KNOWN_KEPT) < 2:  # the quantile rests on a photo or two, so Student's prediction bound backs it
+        result.unknown_above = max(
+            result.unknown_above, float(stdtrit(len(y) - 1, KNOWN_KEPT) * (1 + 1 / len(y)) ** 0.5)
+        )
     if mixed is not None and is_new.any():
         # Where withheld classes lie well clear of the known ones, the line goes midway between them.
         typical = np.full(is_new.sum(), np.median(remoteness))
@@ -102,14 +123,15 @@ def calibrate(known: Verdict, y: Array, remoteness: Array, mixed: Verdict | None
 def preset(own: Verdict, remoteness: Array) -> Calibration:
     """Cautious settings from the training photos' own scores, for when too few can be held out.
 
-    Only a photo that scores almost like a training photo is `ok`. One whose top score is no higher than a
-    training photo's score for a wrong class, or which lies far from them all, is `unknown`.
+    Only a photo that leads almost as a training photo does is `ok`. One that lies far from them all, or whose top
+    score is well under their mean score, is `unknown`.
     """
-    top, rest = own.clues[:, 0].mean(), own.scores.mean()
-    gap = max(float(top - rest), 1e-9)
-    n = len(remoteness)
-    centres = np.array([-rest - 0.05 * gap, -rest, np.log(remoteness.mean() * (n + 1) / (n - 1) + 1e-12)])
-    weights = -np.eye(own.clues.shape[1])[0]
-    return Calibration(
-        gap / (4 + np.log(own.scores.shape[1])), 0.9, weights, centres, np.array([gap / 10, gap, 0.25]), 0.0
-    )
+    classes, top, rest = own.scores.shape[1], own.clues[:, 0].mean(), own.scores.mean()
+    gap, n = max(float(top - rest), 1e-9), len(remoteness)
+    # A new photo is less like every class than a training photo is, which among few classes sinks all its scores.
+    lowest = rest + gap * (0.11 - 0.7 / (classes - 1))
+    centres = np.array([-lowest, -lowest, np.log(remoteness.mean() * (n + 1) / (n - 1) + 1e-12)])
+    weights, deviations = -np.eye(own.clues.shape[1])[0], np.array([gap / 10, gap, 0.25])
+    # One photo a class says nothing of how a class varies, so only the like of that very photo is `ok`.
+    least = (PRESET_MARGIN if n > classes else 0.95) * float(margins(own.scores).mean())
+    return Calibration(gap / (4 + np.log(classes)), THRESHOLDS[-1], weights, centres, deviations, 0.0, least)

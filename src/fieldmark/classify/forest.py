@@ -59,7 +59,7 @@ class Forest(Classifier):
         return unit(project(flat(X), self.means_, single(self.axes_), 1).coordinates).transpose(1, 0, 2)
 
     def learn_with_splits(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
-        sample = flat(X)[evenly(y, 3000)]
+        sample = flat(X)[evenly(y, 3000, self.seed)]
         found = side_by_side(lambda region: principal_axes(sample[:, region], self.axes), range(X.shape[1]))
         self.means_, axes = (np.stack(each) for each in zip(*found, strict=True))
         deviations = project(sample, self.means_, axes, 1).coordinates.std(axis=1, keepdims=True)
@@ -70,7 +70,7 @@ class Forest(Classifier):
     def learn(self, X: Array, y: Array, groups: Array) -> None:
         from fieldmark.classify.forest_loops import grow
 
-        rows = evenly(y, MOST_PHOTOS)
+        rows = evenly(y, MOST_PHOTOS, self.seed)
         points, y = np.ascontiguousarray(X[rows].transpose(1, 0, 2)), y[rows]
         smallest = min(self.smallest, int(np.median(np.bincount(y))) + 1)
         links, planes, labels = [], [], []

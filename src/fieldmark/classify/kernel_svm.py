@@ -23,11 +23,13 @@ class KernelSVM(Classifier):
     kernel : "linear", "intersection", or a generalised Gaussian on "chi2" or "euclidean" distance, whose
         scale is the mean distance between training photos
     cost : C, the price of a margin violation, for a kernel scaled to a mean of 1 between a photo and itself
+    seed : for the landmarks of a large training set
     """
 
-    def __init__(self, *, kernel: str = "intersection", cost: float = 10.0) -> None:
+    def __init__(self, *, kernel: str = "intersection", cost: float = 10.0, seed: int = 0) -> None:
         self.kernel = kernel
         self.cost = cost
+        self.seed = seed
 
     def validate(self) -> None:
         require(self, "kernel", self.kernel in SIMILARITIES | DISTANCES, "linear, intersection, chi2 or euclidean")
@@ -45,13 +47,13 @@ class KernelSVM(Classifier):
         )
 
     def learn_with_splits(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
-        supports = support_rows(y)
+        supports = support_rows(y, self.seed)
         self.supports_ = np.ascontiguousarray(np.moveaxis(X[supports], 0, -1))  # photos last, as the kernels read them
         gram = in_strips(self._pairs, X)
         self.scale_ = max(float((gram if self.kernel in DISTANCES else gram[supports].diagonal()).mean()), 1e-12)
         for strip in strips(len(gram)):
             gram[strip] = self._kernel(gram[strip])
-        self.duals_, held_out = solve_splits(gram, y, self.cost, splits)
+        self.duals_, held_out = solve_splits(gram, supports, y, self.cost, splits)
         return held_out
 
     def verdict(self, X: Array) -> Verdict:

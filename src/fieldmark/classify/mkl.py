@@ -38,12 +38,16 @@ class MultipleKernels(Classifier):
     levels : the pyramid's, which say which regions share a kernel
     rounds : of learning the weights d; 0 averages the kernels
     cost : C, the price of a margin violation
+    seed : for the samples of photos that set the scales and weights
     """
 
-    def __init__(self, *, levels: Sequence[int] = (1, 2, 4), rounds: int = 3, cost: float = 10.0) -> None:
+    def __init__(
+        self, *, levels: Sequence[int] = (1, 2, 4), rounds: int = 3, cost: float = 10.0, seed: int = 0
+    ) -> None:
         self.levels = levels
         self.rounds = rounds
         self.cost = cost
+        self.seed = seed
 
     def validate(self) -> None:
         require(self, "rounds", 0 <= self.rounds <= 100, "from 0 to 100")
@@ -71,23 +75,25 @@ class MultipleKernels(Classifier):
     def learn_with_splits(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
         if X.ndim != 4 or X.shape[1] != np.square(self.levels).sum():
             raise InputError(f"Expected (photos, the cells of levels {self.levels}, channels, bins), not {X.shape}.")
-        supports = np.arange(len(y))[support_rows(y)]
+        supports = np.arange(len(y))[support_rows(y, self.seed)]
         self.supports_ = np.ascontiguousarray(np.moveaxis(X[supports], 0, -1))
-        sample = X[evenly(y, 256)]
+        sample = X[evenly(y, 256, self.seed)]
         self.scales_ = np.array([max(self._distances(sample, *block).mean(), 1e-12) for block in self._blocks()])
         grams = in_strips(self._kernels, X, 512)
 
         def weighted(rows: Array) -> tuple[Array, Array]:
             """The weights learned from the labels of `rows`, and the kernel that they give."""
             columns = np.flatnonzero(np.isin(supports, rows))
-            columns = columns[evenly(y[supports[columns]], WEIGHING_PHOTOS)]
+            columns = columns[evenly(y[supports[columns]], WEIGHING_PHOTOS, self.seed)]
             few = np.stack([grams[:, m][np.ix_(supports[columns], columns)] for m in range(grams.shape[1])])
             weights = kernel_weights(few, y[supports[columns]], self.cost, self.rounds)
             return weights, 1 + weights @ grams
 
-        held_out = [solve_splits(weighted(train)[1], y, self.cost, [(train, test)])[1][0] for train, test in splits]
+        held_out = [
+            solve_splits(weighted(train)[1], supports, y, self.cost, [(train, test)])[1][0] for train, test in splits
+        ]
         self.weights_, gram = weighted(np.arange(len(y)))
-        self.duals_ = solve_splits(gram, y, self.cost, [])[0]
+        self.duals_ = solve_splits(gram, supports, y, self.cost, [])[0]
         return held_out
 
     def verdict(self, X: Array) -> Verdict:

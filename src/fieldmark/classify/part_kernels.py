@@ -33,10 +33,12 @@ class PartKernels(Classifier):
     Parameters
     ----------
     axes : how many principal axes of each region and channel are kept
+    seed : for the folds that choose the weights, and for landmarks
     """
 
-    def __init__(self, *, axes: int = 128) -> None:
+    def __init__(self, *, axes: int = 128, seed: int = 0) -> None:
         self.axes = axes
+        self.seed = seed
 
     def validate(self) -> None:
         require(self, "axes", self.axes >= 1, "1 or more")
@@ -44,7 +46,7 @@ class PartKernels(Classifier):
     def learn_with_splits(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
         vectors, channels = _by_block(X)
         exact = len(y) <= EXACT
-        sample = slice(None) if exact else evenly(y, EXACT)
+        sample = slice(None) if exact else evenly(y, EXACT, self.seed)
         found = side_by_side(lambda b: principal_axes(vectors[sample, b], self.axes), range(vectors.shape[1]))
         means, axes = (np.stack(each) for each in zip(*found, strict=True))
         blocks = project(vectors, means, axes, channels, np.float32 if exact else np.float16)
@@ -55,14 +57,14 @@ class PartKernels(Classifier):
     def learn(self, X: Any, y: Array, groups: Array) -> None:
         blocks: Blocks = X
         self.__dict__.pop("labels_", None)
-        weights, self.blend_ = tune(blocks, y, groups)
+        weights, self.blend_ = tune(blocks, y, groups, self.seed)
         self.used_ = np.flatnonzero(weights)
         self.weights_, votes = weights[self.used_], blocks.votes[self.used_]
         self.metrics_ = np.stack([learn_metric(blocks.pick(b), y) for b in self.used_.tolist()])
         exact = blocks.coordinates.shape[1] <= EXACT  # by all the photos, so that folds are solved as the model is
         if not exact:
             heaviest = self.weights_.argmax()
-            owner = gather(embed(blocks.pick(self.used_[heaviest]), self.metrics_[heaviest]), y, LANDMARKS)
+            owner = gather(embed(blocks.pick(self.used_[heaviest]), self.metrics_[heaviest]), y, LANDMARKS, self.seed)
         offsets, supports = [], []
         for b, metric, weight, own in zip(self.used_.tolist(), self.metrics_, self.weights_, votes, strict=True):
             z = np.rint(127 * embed(blocks.pick(b), metric))

@@ -7,9 +7,9 @@ from fieldmark.kmeans import nearest, sum_by
 from fieldmark.types import Array, single
 
 
-def gather(looks: Array, y: Array, count: int) -> Array:
+def gather(looks: Array, y: Array, count: int, seed: int) -> Array:
     """Each photo's landmark: the nearest of the seeds that are dealt to its class, or −1 if that got none."""
-    seeds, owner = evenly(y, count), np.full(len(y), -1)
+    seeds, owner = evenly(y, count, seed), np.full(len(y), -1)
     for label in np.unique(y[seeds]):
         own, rows = np.flatnonzero(y[seeds] == label), np.flatnonzero(y == label)
         owner[rows] = own[nearest(looks[rows], looks[seeds[own]])]

@@ -57,7 +57,7 @@ def voted(one: Array, one_votes: Array, other: Array, other_votes: Array) -> Arr
     return values
 
 
-def tune(blocks: Blocks, y: Array, groups: Array) -> tuple[Array, Array]:
+def tune(blocks: Blocks, y: Array, groups: Array, seed: int) -> tuple[Array, Array]:
     """Each block's weight and each rule's share, from folds within these photos."""
     channels = blocks.channels
     region, channel = np.divmod(np.arange(len(blocks.votes)), channels)
@@ -65,7 +65,7 @@ def tune(blocks: Blocks, y: Array, groups: Array) -> tuple[Array, Array]:
     prior = np.where(channel == channels - 1, 1, EARLIER / max(channels - 1, 1)) / np.bincount(families)[families]
     prior = (prior / prior.sum()).astype(np.float32)
 
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     most, order = max(15, TUNING_PHOTOS // (y.max() + 1)), rng.permutation(len(y))
     rows = np.concatenate([order[y[order] == label][:most] for label in rng.permutation(y.max() + 1)])[:TUNING_PHOTOS]
     y = np.unique(y[rows], return_inverse=True)[1]

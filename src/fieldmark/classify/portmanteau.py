@@ -63,10 +63,9 @@ class PortmanteauSVM(KernelSVM):
         cost: float = 10.0,
         seed: int = 0,
     ) -> None:
-        super().__init__(kernel=kernel, cost=cost)
+        super().__init__(kernel=kernel, cost=cost, seed=seed)
         self.compounds = compounds
         self.alpha = alpha
-        self.seed = seed
 
     def validate(self) -> None:
         super().validate()

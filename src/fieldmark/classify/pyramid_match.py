@@ -91,12 +91,13 @@ class PyramidMatchSVM(Classifier):
 
     def learn_with_splits(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
         self.__dict__.pop("_matchers", None)
-        self.sets_, self.levels_ = X[support_rows(y)], int(max(X.max(), 1)).bit_length()
+        supports = support_rows(y, self.seed)
+        self.sets_, self.levels_ = X[supports], int(max(X.max(), 1)).bit_length()
         self.shifts_ = np.random.default_rng(self.seed).integers(
             0, 2**self.levels_ if self.shifts else 1, (max(self.shifts, 1), X.shape[3])
         )
         gram = in_strips(lambda rows: self._kernels(rows).sum(axis=1), X)
-        self.duals_, held_out = solve_splits(gram, y, self.cost, splits)
+        self.duals_, held_out = solve_splits(gram, supports, y, self.cost, splits)
         return held_out
 
     def contributions(self, X: Array) -> Array:

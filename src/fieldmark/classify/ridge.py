@@ -15,9 +15,9 @@ from fieldmark.types import Array
 JITTER = 1e-4
 
 
-def evenly(y: Array, count: int) -> Array:
+def evenly(y: Array, count: int, seed: int) -> Array:
     """Up to `count` rows in rising order, dealt to the classes in turn and at random within each."""
-    order = np.random.default_rng(0).permutation(len(y))
+    order = np.random.default_rng(seed).permutation(len(y))
     order = order[np.argsort(y[order], kind="stable")]
     turn = np.arange(len(y)) - np.searchsorted(y[order], y[order])
     return np.sort(order[np.argsort(turn, kind="stable")[:count]])

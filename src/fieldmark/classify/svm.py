@@ -4,6 +4,7 @@ Past `EXACT` photos, only `LANDMARKS` of them are supports, and the loss is squa
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -19,9 +20,9 @@ LANDMARKS = 6144
 Solver = Callable[[Array, Array, Array, float], Array]
 
 
-def support_rows(y: Array) -> Array | slice:
+def support_rows(y: Array, seed: int) -> Array | slice:
     """Which photos a kernel machine compares new ones with."""
-    return slice(None) if len(y) <= EXACT else evenly(y, LANDMARKS)
+    return slice(None) if len(y) <= EXACT else evenly(y, LANDMARKS, seed)
 
 
 def one_vs_rest(gram: Array, y: Array, rows: Array, cost: float) -> Array:
@@ -38,23 +39,28 @@ def one_vs_rest(gram: Array, y: Array, rows: Array, cost: float) -> Array:
 
 
 def least_squares(gram: Array, y: Array, rows: Array, cost: float) -> Array:
-    """As `one_vs_rest`, with squared error for the loss. `gram` may have a column for each landmark only."""
+    """As `one_vs_rest`, with squared error for the loss."""
     inner = np.unique(y[rows], return_inverse=True)[1]
-    if gram.shape[1] < len(y):
-        sums = LandmarkSums(gram[evenly(y, gram.shape[1])], inner)
-        for strip in strips(len(rows)):
-            sums.add(strip, gram[rows[strip]])
-        return sums.ridge(0.25 / cost)
     duals = np.zeros((len(y), inner.max() + 1), np.float32)
     duals[rows] = ridge(gram[np.ix_(rows, rows)], inner, 0.25 / cost)
     return duals
 
 
+def landmark_least_squares(landmarks: Array | slice, gram: Array, y: Array, rows: Array, cost: float) -> Array:
+    """As `least_squares`, where `gram` has a column only for each of the photos that are `landmarks`."""
+    sums = LandmarkSums(gram[landmarks], np.unique(y[rows], return_inverse=True)[1])
+    for strip in strips(len(rows)):
+        sums.add(strip, gram[rows[strip]])
+    return sums.ridge(0.25 / cost)
+
+
 def solve_splits(
-    gram: Array, y: Array, cost: float, splits: Sequence[Split], solver: Solver = one_vs_rest
+    gram: Array, supports: Array | slice, y: Array, cost: float, splits: Sequence[Split], solver: Solver = one_vs_rest
 ) -> tuple[Array, list[Verdict]]:
-    """The dual variables for all photos, and each split's held-out verdict."""
-    solver, held_out = least_squares if gram.shape[1] < len(y) else solver, []
+    """The dual variables for all photos, and each split's held-out verdict. `gram` has a column for each support."""
+    if gram.shape[1] < len(y):
+        solver = partial(landmark_least_squares, supports)
+    held_out = []
     for train, test in splits:
         verdict = Verdict.of((gram @ solver(gram, y, train, cost))[test])
         held_out.append(verdict.among(np.unique(y[train]), y.max() + 1))
@@ -93,20 +99,22 @@ class LinearSVM(Classifier):
     Parameters
     ----------
     cost : C, the price of a margin violation
+    seed : for the landmarks of a large training set
     """
 
     solver = staticmethod(one_vs_rest)
 
-    def __init__(self, *, cost: float = 10.0) -> None:
+    def __init__(self, *, cost: float = 10.0, seed: int = 0) -> None:
         self.cost = cost
+        self.seed = seed
 
     def validate(self) -> None:
         require(self, "cost", self.cost > 0, "above 0")
 
     def learn_with_splits(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
-        X, supports = flat(X), support_rows(y)
+        X, supports = flat(X), support_rows(y, self.seed)
         gram, means, scale = linear_gram(X, supports)
-        duals, held_out = solve_splits(gram, y, self.cost, splits, self.solver)
+        duals, held_out = solve_splits(gram, supports, y, self.cost, splits, self.solver)
         self.weights_ = np.empty((*means.shape, duals.shape[1]), np.float32)
         for region, mean in enumerate(means):
             for columns in strips(len(mean), 8192):

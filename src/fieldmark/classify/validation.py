@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fieldmark.classify.base import Classifier, Split, Verdict
+from fieldmark.classify.batch_accuracy import AccuracyGauge
 from fieldmark.classify.calibration import ENOUGH, Calibration, calibrate, preset
 from fieldmark.classify.folds import make_folds, withhold_classes
 from fieldmark.types import Array
@@ -15,6 +16,7 @@ FOLDS = 5
 @dataclass(frozen=True)
 class Validation:
     calibration: Calibration
+    gauge: AccuracyGauge | None
     rows: Array
     """The photos that could be held out."""
     probabilities: Array
@@ -34,7 +36,7 @@ def fit_and_validate(
     folds = make_folds(y, groups, FOLDS, rng)
     if sum(len(test) for _, test in folds) < ENOUGH:
         calibration = preset(classifier.fit(X, y, groups).verdict(X[:: -(-len(y) // 500)]), remoteness)
-        return Validation(calibration, np.zeros(0, int), np.zeros((0, y.max() + 1)))
+        return Validation(calibration, None, np.zeros(0, int), np.zeros((0, y.max() + 1)))
     withheld = withhold_classes(folds, y, rng)
     verdicts = classifier.fit_held_out(X, y, groups, folds + withheld)
     rows, known = _joined(folds, verdicts[: len(folds)])
@@ -43,4 +45,6 @@ def fit_and_validate(
         mixed_rows, mixed = _joined(withheld, verdicts[len(folds) :])
         is_new = np.isinf(mixed.scores[np.arange(len(mixed_rows)), y[mixed_rows]])
     calibration = calibrate(known, y[rows], remoteness[rows], mixed, is_new)
-    return Validation(calibration, rows, calibration.probabilities(known.scores))
+    return Validation(
+        calibration, AccuracyGauge.of(known.scores, y[rows]), rows, calibration.probabilities(known.scores)
+    )

@@ -3,15 +3,20 @@
 import errno
 import sys
 from collections import Counter
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 from fieldmark import evaluation
+from fieldmark.blas import blas_limit
+from fieldmark.classify.batch_accuracy import batch_accuracy
 from fieldmark.cli import show
 from fieldmark.errors import InputError
 from fieldmark.files import replacing
 from fieldmark.output import sorting, table
+from fieldmark.output.answer_file import AnswerFile, claimed
 from fieldmark.photos.photo import Photo
+from fieldmark.photos.rows import csv_line
 from fieldmark.photos.sources import read_labelled, read_unlabelled
 from fieldmark.recognizer import Recognizer, load
 from fieldmark.views import canvas
@@ -45,49 +50,58 @@ def predict(
         photos = sorting.outside(sort_into, photos, paths)
     model.require_boxes(photos)
     top = min(top, len(model.classes_))
-    if not output:
+    sorter = sort_into and sorting.Sorter(sort_into)
+    note = sorter.note if sorter else lambda photo, row: None
+    if output:
+        if output.exists() and any(output.samefile(path) for path in paths):
+            raise InputError(f"{output} is also an input; name another output file.")
+        show.writable(output)
+        with claimed(output), blas_limit(1):
+            _update(AnswerFile(output, model.fingerprint_, top, overwrite=overwrite), model, photos, top, note)
+    else:
         sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
-        table.write_row(sys.stdout, table.header(top))
         model.set_params(verbose=not sys.stdout.isatty())  # rows and a progress bar cannot share a terminal
-        _write_answers(model, photos, sys.stdout, top, sort_into, jsonl=False)
-        return
-    if output.exists() and any(output.samefile(path) for path in paths):
-        raise InputError(f"{output} is also an input; name another output file.")
-    show.writable(output)
-    with table.claimed(output):
-        file = table.AnswerFile(output, model.fingerprint_, top, overwrite=overwrite)
-        left = [photo for photo in photos if not file.holds(photo)]
-        if len(left) < len(photos):
-            show.tell(f"{output} already answers for {len(photos) - len(left)} photos; {len(left)} are left.")
-        if sort_into and output.exists() and not overwrite:
-            named = {photo.name for photo in photos}
-            for row in (row for row in file.rows() if row["path"] in named):
-                sorting.sort_into(sort_into, Path(row["path"]), row["label"], row["status"])
-        try:
-            with file.open() as stream:
-                _write_answers(model, left, stream, top, sort_into, jsonl=file.jsonl)
-        except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-                raise
-            raise InputError(
-                f"There is no room to go on writing {error.filename or output}; make some, and run the same command "
-                "again, without --overwrite, to finish it."
-            ) from error
+        print(csv_line(table.columns(top)), end="")
+        with blas_limit(1):
+            for photo, row in _rows(model, photos, top):
+                print(csv_line(row.values()), end="", flush=True)
+                note(photo, row)
+    if sorter:
+        sorter.sort()
 
 
-def _write_answers(
-    model: Recognizer, photos: list[Photo], stream: TextIO, top: int, sort_into: Path | None, *, jsonl: bool
+def _update(
+    file: AnswerFile, model: Recognizer, photos: list[Photo], top: int, note: Callable[[Photo, table.Row], None]
 ) -> None:
-    statuses = Counter[str]()
+    left = file.left(photos, model.runner, note)
+    if len(left) < len(photos):
+        show.tell(f"{file.path} already answers for {len(photos) - len(left)} photos; {len(left)} are left.")
+    try:
+        for photo, row in _rows(model, left, top):
+            file.write(photo, row)
+            note(photo, row)
+        file.save()
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise InputError(
+            f"There is no room to go on writing {file.path}; make some, and run the same command "
+            "again, without --overwrite, to finish it."
+        ) from error
+
+
+def _rows(model: Recognizer, photos: list[Photo], top: int) -> Iterator[tuple[Photo, table.Row]]:
+    """Each photo's row; then a summary of them all is shown."""
+    statuses, votes = Counter[str](), []
     for answer in model.answers(photos):
         statuses[answer.status] += 1
+        votes.append(answer.vote)
         if answer.status == "error":
             show.tell(f"Could not use {answer.photo.name}: {answer.message}.")
-        if sort_into:
-            sorting.sort_into(sort_into, Path(answer.photo.source), answer.label, answer.status)
-        table.write_row(stream, table.as_row(answer, model.fingerprint_, top), jsonl=jsonl)
+        yield answer.photo, table.as_row(answer, model.fingerprint_, top)
     if statuses:
         show.tell("Answers: " + ", ".join(f"{n} {kind}" for kind, n in statuses.most_common()) + ".")
+    show.likely_accuracy(batch_accuracy(votes), model.estimate_["accuracy"])
 
 
 def evaluate(model: Recognizer, data: list[Path], json: bool, boxes: bool, page: Path | None) -> None:

@@ -87,9 +87,9 @@ def predict(
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Photos, folders, a table or MegaDetector's JSON.")],
     output: Annotated[
         Path | None,
-        Option("--output", "-o", metavar="FILE", help="A .csv or .jsonl file; this model's own is resumed."),
+        Option("--output", "-o", metavar="FILE", help="A .csv or .jsonl file; an earlier one is brought up to date."),
     ] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace the output file.")] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Start the output file anew.")] = False,
     top: Annotated[int, Option(min=1, metavar="K", help="How many guesses to give.")] = 1,
     sort_into: Annotated[
         Path | None, Option(metavar="FOLDER", help="Also copy each photo to a folder for its answer.")
@@ -220,7 +220,7 @@ def check(
 def serve(
     model: Model,
     port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 picks a free one.")] = 8000,
-    host: Annotated[str, Option(metavar="ADDRESS", help="0.0.0.0 lets in anyone on your network.")] = "127.0.0.1",
+    host: Annotated[str, Option(metavar="ADDRESS", help="0.0.0.0 lets in colleagues, with a token.")] = "127.0.0.1",
     photos: Photos = None,
     no_boxes: NoBoxes = False,
     backbone: Weights = None,
@@ -250,10 +250,13 @@ def methods() -> None:
     show.methods()
 
 
-def run(arguments: list[str]) -> int:
-    """Run a command and return its exit status. Input that cannot be used gets one line."""
+def run(arguments: list[str] | None = None) -> int:
+    """Run a command and return its exit status. Input that cannot be used gets one line.
+
+    Without `arguments`, Typer reads the process's own, and on Windows expands wildcards as other shells do.
+    """
     try:
-        return app(arguments or ["--help"], prog_name="fieldmark", standalone_mode=False) or 0
+        return app(arguments, prog_name="fieldmark", standalone_mode=False) or 0
     except InputError as error:
         message = str(error)
     except typer.TyperException as error:
@@ -274,6 +277,6 @@ def main() -> None:
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Imports leave many objects and no garbage. Searching them all, on the way in and out, is a third of a short run.
     gc.set_threshold(2000, 10, 100)
-    status = run(sys.argv[1:])
+    status = run(None if sys.argv[1:] else ["--help"])
     gc.freeze()
     sys.exit(status)

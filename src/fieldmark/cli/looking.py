@@ -66,12 +66,13 @@ def discover(source: Path, target: Path, boxes: bool, options: dict[str, Any]) -
 
 def serve(model: Recognizer, host: str, port: int) -> None:
     import uvicorn
-    from threadpoolctl import threadpool_limits
 
+    from fieldmark.blas import blas_limit
     from fieldmark.web.app import create_app
     from fieldmark.web.guard import is_loopback
 
     app = create_app(model.set_params(verbose=False), host)
+    query = f"?token={app.state.token}" if app.state.token else ""
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
@@ -81,10 +82,10 @@ def serve(model: Recognizer, host: str, port: int) -> None:
         ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply's body waits 40 ms for its head
     if not is_loopback(host):
-        show.tell("Anyone who can reach this address can use the model and see its training photos.")
+        show.tell("Anyone who has the whole address below can use the model and see its training photos.")
     show.missing_photos(model.examples_.has_photos)
     name = {"0.0.0.0": socket.gethostname(), "::": socket.gethostname()}.get(host, f"[{host}]" if ":" in host else host)
-    with listener, threadpool_limits(1):
+    with listener, blas_limit(1):
         model.explain(Photo(Image.radial_gradient("L")))  # loads the compiled kernels before the first visitor
-        print(f"Open http://{name}:{listener.getsockname()[1]}/ in a browser. Ctrl+C stops it.", flush=True)
+        print(f"Open http://{name}:{listener.getsockname()[1]}/{query} in a browser. Ctrl+C stops it.", flush=True)
         uvicorn.Server(uvicorn.Config(app, log_level="warning", proxy_headers=False)).run([listener])

@@ -13,6 +13,9 @@ from fieldmark.errors import InputError
 from fieldmark.photos.photo import some
 from fieldmark.run.runner import console
 
+HARDER = 0.05
+"""A batch's likely accuracy is often this far off, so only a larger drop is pointed out."""
+
 
 def plain(text: str) -> str:
     """Users' names cannot send control codes to the terminal."""
@@ -68,7 +71,9 @@ def estimate(found: dict[str, Any]) -> None:
     low, high = found["interval"]
     say(
         f"Estimated accuracy: {found['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}), "
-        f"cross-validated on {found['photos']} photos."
+        f"cross-validated on {found['photos']} photos.",
+        "That holds for new photos taken like these. On another day, site or camera expect less, above all if these "
+        "were taken in a few sessions and you gave no groups; 'predict' judges each new batch.",
     )
     if found["weakest"]:
         say("Weakest classes: " + ", ".join(f"{label} ({accuracy:.0%})" for label, accuracy in found["weakest"]))
@@ -76,6 +81,16 @@ def estimate(found: dict[str, Any]) -> None:
         say("Most confused: " + ", ".join(f"{one} with {other} ({count})" for one, other, count in found["confused"]))
     if found["not_evaluated"]:
         say(f"Trained but not evaluated, for lack of independent photos: {some(found['not_evaluated'], 20)}")
+
+
+def likely_accuracy(likely: float | None, estimated: float | None) -> None:
+    if likely is not None and estimated is not None:
+        tell(
+            f"Judging by their margins, about {likely:.0%} of these best guesses are right; "
+            f"training estimated {estimated:.0%}."
+            + " These photos are harder than the training photos; check some, and train on them too."
+            * (likely < estimated - HARDER)
+        )
 
 
 def evaluation(result: dict[str, Any]) -> None:

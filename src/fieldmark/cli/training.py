@@ -10,6 +10,7 @@ from fieldmark.cli import answering, show
 from fieldmark.errors import InputError
 from fieldmark.photos.sources import read_labelled
 from fieldmark.recognizer import Recognizer
+from fieldmark.training_set import MAX_PHOTOS
 
 
 def _may_replace(path: Path) -> bool:
@@ -23,7 +24,7 @@ def train(data: list[Path], output: Path, boxes: bool, options: dict[str, Any]) 
     if not _may_replace(output):
         raise InputError(f"{output} exists and is not a model, so it will not be replaced; name another file.")
     model = Recognizer(**options)
-    photos = read_labelled(data, "train", boxes=boxes)
+    photos = read_labelled(data, "train", boxes=boxes, most=MAX_PHOTOS)
     show.writable(output)
     model.fit(photos).save(output)
     show.say(
@@ -36,7 +37,7 @@ def train(data: list[Path], output: Path, boxes: bool, options: dict[str, Any]) 
 def check(data: list[Path], json: bool, boxes: bool, options: dict[str, Any]) -> None:
     from fieldmark.findings import check
 
-    photos = read_labelled(data, None, boxes=boxes)
+    photos = read_labelled(data, None, boxes=boxes, most=MAX_PHOTOS)
     findings = check(photos, **options)
     if json:
         show.as_json([asdict(finding) for finding in findings])

@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from fieldmark.describe import gpu, weights
+from fieldmark.describe.precision import SHARED_SCALE
 from fieldmark.describe.vit import Tokens, Transformer
 from fieldmark.stage import Describer, require
 from fieldmark.types import Array, LocalFeatures, grid_points
@@ -93,13 +94,21 @@ class Backbone(Describer):
         self.centre_crop = centre_crop
 
     def validate(self) -> None:
-        require(self, "precision", self.precision in ("int8", "float32"), "int8 or float32")
+        require(self, "precision", self.precision in ("int8", "float32", SHARED_SCALE), "int8 or float32")
         require(self, "patches", 16 <= self.patches <= 1600, "from 16 to 1600")
         require(self, "kept", all(0 < share <= 1 for share in self.kept), "shares above 0 and at most 1")
         require(self, "second_look", 0 <= self.second_look <= 1, "from 0 to 1")
         depth = len(self.transformer().blocks)
         rising = len(self.layers) > 0 and list(self.layers) == sorted(set(self.layers) & set(range(1, depth + 1)))
         require(self, "layers", rising, f"rising whole numbers from 1 to {depth}")
+
+    def advice(self) -> str | None:
+        if self.precision == SHARED_SCALE and not self.backbone.startswith("facebook/dinov2-small@"):
+            return (
+                "This model was trained with 8-bit arithmetic that distorts its backbone's features. It answers as it "
+                "always did; training it again will make it more accurate."
+            )
+        return None
 
     def transformer(self) -> Transformer:
         with _loading:
@@ -116,7 +125,7 @@ class Backbone(Describer):
         """The tokens of a box given in shares of the picture, and its patches' centres, shape (rows, columns, 2)."""
         model, (left, top, right, bottom) = self.transformer(), np.multiply(box, picture.size * 2).tolist()
         rows, columns = patch_grid(right - left, bottom - top, patches)
-        size = (columns * model.patch, rows * model.patch)
+        size = (columns * model.stem.patch, rows * model.stem.patch)
         pixels = np.asarray(picture.resize(size, Image.Resampling.BICUBIC, (left, top, right, bottom)))
         xs, ys = (np.linspace(box[i], box[i + 2], 2 * n + 1)[1::2] for i, n in enumerate((columns, rows)))
         return model.run(pixels, self.layers, kept), grid_points(xs, ys).reshape(rows, columns, 2)

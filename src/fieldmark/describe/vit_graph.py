@@ -9,25 +9,15 @@ from collections.abc import Mapping
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
+from fieldmark.describe.precision import SHARED_SCALE, quantise, smoothing
 from fieldmark.types import Array
 
-PAIR_LIMIT = 128
-"""AVX2 adds the products of two neighbouring inputs in 16 bits, and 255 × 128 cannot saturate that."""
-
-
-def quantise(weight: Array) -> tuple[Array, Array]:
-    """Signed bytes and a scale per output channel, for a matrix of shape (inputs, outputs).
-
-    Only the sum of each pair of rows is held to `PAIR_LIMIT`, which is finer than holding every weight to half of it.
-    """
-    reach = np.maximum(np.abs(weight).max(axis=0), np.abs(weight[0::2] + weight[1::2]).max(axis=0))
-    scale = np.maximum(reach, 1e-20) / (PAIR_LIMIT - 1)
-    return np.rint(weight / scale).astype(np.int8), scale.astype(np.float32)
+NORMS = ("norm1", "norm2")
 
 
 class _Graph:
     def __init__(self, precision: str) -> None:
-        self.precision = precision
+        self.precision, self.eight_bit = precision, precision in ("int8", SHARED_SCALE)
         self.nodes: list = []
         self.constants: list = []
 
@@ -46,21 +36,36 @@ class _Graph:
         """In half precision, only the branches are float16: the residual stream and its norms stay float32."""
         return self.op("Cast", x, to=to, name=name) if self.precision == "float16" else x
 
-    def linear(self, x: str, weight: Array, bias: Array) -> str:
+    def linear(self, x: str, weight: Array, bias: Array, *, after_gelu: bool = False) -> str:
         """x weightᵀ + bias."""
-        if self.precision != "int8":
+        if not self.eight_bit:
             return self.op(
                 "Add", self.op("MatMul", x, weight.T.astype(self.precision, "C")), bias.astype(self.precision)
             )
+        if after_gelu and self.precision == "int8":
+            # GELU is at least −0.17, so with 1 added the divisor is positive, and small tokens stay near their size.
+            size = self.op("Add", self.op("ReduceMax", x, axes=[-1]), np.ones((), np.float32))
+            x = self.op("Mul", x, self.op("Reciprocal", size))
+            product = self.op("DynamicQuantizeMatMul", x, *quantise(weight.T), domain="com.microsoft")
+            return self.op("Add", self.op("Mul", product, size), bias)
         return self.op("DynamicQuantizeMatMul", x, *quantise(weight.T), "", bias, domain="com.microsoft")
 
 
-def block(weights: Mapping[str, Array], index: int, heads: int, epsilon: float, precision: str) -> bytes:
+def block(
+    weights: Mapping[str, Array],
+    index: int,
+    heads: int,
+    epsilon: float,
+    precision: str,
+    *,
+    peaks: Mapping[str, Array] | None = None,
+    show_norms: bool = False,
+) -> bytes:
     """Block `index`: tokens (n, width) to new tokens, and the class token's attention (heads, n).
 
     A second input, `log_sizes`, is added to the attention logits, so that a merged token draws the
     attention of all that it stands for. In float16 everything has a first axis of photos, and `log_sizes`
-    has the shape (photos, 1, 1, n).
+    has the shape (photos, 1, 1, n). `show_norms` adds the outputs of `NORMS`, whose `peaks` 8 bits need.
     """
 
     def pair(name: str) -> tuple[Array, Array]:
@@ -68,8 +73,9 @@ def block(weights: Mapping[str, Array], index: int, heads: int, epsilon: float, 
 
     def after_norm(x: str, norm: str, weight: Array, bias: Array) -> str:
         gain, shift = pair(norm)
-        x = graph.cast(graph.op("LayerNormalization", x, gain, epsilon=epsilon), TensorProto.FLOAT16)
-        return graph.linear(x, weight, bias + weight @ shift)
+        factors = smoothing(peaks[norm], weight) if peaks else np.float32(1)
+        x = graph.op("LayerNormalization", x, gain / factors, epsilon=epsilon, name=norm)
+        return graph.linear(graph.cast(x, TensorProto.FLOAT16), weight * factors, bias + weight @ shift)
 
     def residual(x: str, branch: str, layer: str, scaler: str, name: str = "") -> str:
         (weight, bias), scale = pair(layer), weights[f"encoder.layer.{index}.{scaler}.lambda1"]
@@ -80,7 +86,8 @@ def block(weights: Mapping[str, Array], index: int, heads: int, epsilon: float, 
                 graph.op("Mul", graph.cast(graph.linear(branch, weight, bias), TensorProto.FLOAT), scale),
                 name=name,
             )
-        return graph.op("Add", x, graph.linear(branch, weight * scale[:, None], bias * scale), name=name)
+        branch = graph.linear(branch, weight * scale[:, None], bias * scale, after_gelu=layer == "mlp.fc2")
+        return graph.op("Add", x, branch, name=name)
 
     graph, batched = _Graph(precision), precision == "float16"
     photos, split, join = ([0], [2, 0, 3, 1, 4], [0, 2, 1, 3]) if batched else ([], [1, 2, 0, 3], [1, 0, 2])
@@ -98,7 +105,7 @@ def block(weights: Mapping[str, Array], index: int, heads: int, epsilon: float, 
     x = residual(
         "tokens", graph.op("Reshape", mixed, np.array([*photos, -1, width])), "attention.output.dense", "layer_scale1"
     )
-    gelu = "FastGelu" if precision == "int8" else "Gelu"  # its error is far below that of 8 bits
+    gelu = "FastGelu" if graph.eight_bit else "Gelu"  # its error is far below that of 8 bits
     hidden = graph.op(gelu, after_norm(x, "norm2", *pair("mlp.fc1")), domain="com.microsoft")
     residual(x, hidden, "mlp.fc2", "layer_scale2", "output")
 
@@ -108,6 +115,8 @@ def block(weights: Mapping[str, Array], index: int, heads: int, epsilon: float, 
         "output": ["n", width],
         "attention": [heads, "n"],
     }
+    if show_norms:
+        shapes |= {norm: ["n", width] for norm in NORMS}
     if batched:
         shapes = {name: ["photos", *shape] for name, shape in shapes.items()} | {"log_sizes": ["photos", 1, 1, "n"]}
     ends = [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name, shape in shapes.items()]

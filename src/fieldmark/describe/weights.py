@@ -1,27 +1,41 @@
 """Finding DINOv2's weights and converting them, once, into the form that runs."""
 
 import hashlib
-import json
-import logging
 import os
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
 from platformdirs import user_cache_path
+from safetensors import SafetensorError
 
 from fieldmark.errors import InputError
-from fieldmark.files import replacing
 
-log = logging.getLogger(__name__)
-CHECKSUMS = {
-    "facebook/dinov2-small": "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
-    "facebook/dinov2-base": "d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841",
-    "facebook/dinov2-with-registers-small": "78e7f952c5af83cf6da38f08ff52b062bbe00c1adf39c4c7e0361969f27abae7",
-    "facebook/dinov2-with-registers-base": "7a6f7b3b9fa4b8732e707476a03cd6cdce210048582f21aafb7991c17d98e362",
+
+class Release(NamedTuple):
+    revision: str
+    """The commit on the hub, so that a change there cannot break an install."""
+    checksum: str
+    """The SHA-256 of model.safetensors."""
+
+
+PUBLISHED = {
+    "facebook/dinov2-small": Release(
+        "ed25f3a31f01632728cabb09d1542f84ab7b0056", "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
+    ),
+    "facebook/dinov2-base": Release(
+        "f9e44c814b77203eaa57a6bdbbd535f21ede1415", "d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841"
+    ),
+    "facebook/dinov2-with-registers-small": Release(
+        "0d9846e56b43a21fa46d7f3f5070f0506a5795a9", "78e7f952c5af83cf6da38f08ff52b062bbe00c1adf39c4c7e0361969f27abae7"
+    ),
+    "facebook/dinov2-with-registers-base": Release(
+        "a1d738ccfa7ae170945f210395d99dde8adb1805", "7a6f7b3b9fa4b8732e707476a03cd6cdce210048582f21aafb7991c17d98e362"
+    ),
 }
-"""The SHA-256 of each publisher's model.safetensors."""
 FILES = ("config.json", "model.safetensors")
-CONVERSION = 1
+CONVERSION = 2
+"""Rises when the converted graphs change."""
+LFS_POINTER = b"version https://git-lfs"
 
 
 def _home(checksum: str) -> Path:
@@ -31,6 +45,9 @@ def _home(checksum: str) -> Path:
 
 def _checksum(folder: Path) -> str:
     with (folder / FILES[1]).open("rb") as file:
+        if file.read(len(LFS_POINTER)) == LFS_POINTER:
+            raise InputError(f"{folder / FILES[1]} is a Git LFS pointer, not the weights; run 'git lfs pull' there.")
+        file.seek(0)
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
@@ -45,12 +62,12 @@ def identify(backbone: str) -> str:
         checksum = _checksum(folder)
         _home(checksum).mkdir(parents=True, exist_ok=True)
         (_home(checksum) / "folder").write_bytes(os.fsencode(folder.resolve()))
-        return next((name for name in CHECKSUMS if CHECKSUMS[name] == checksum), "local") + "@" + checksum
-    if backbone.partition("@")[0] in (*CHECKSUMS, "local") and "@" in backbone:
+        return next((name for name in PUBLISHED if PUBLISHED[name].checksum == checksum), "local") + "@" + checksum
+    if backbone.partition("@")[0] in (*PUBLISHED, "local") and "@" in backbone:
         return backbone
-    if (name := "facebook/" + backbone.removeprefix("facebook/")) in CHECKSUMS:
-        return f"{name}@{CHECKSUMS[name]}"
-    known = ", ".join(name.removeprefix("facebook/") for name in CHECKSUMS)
+    if (name := "facebook/" + backbone.removeprefix("facebook/")) in PUBLISHED:
+        return f"{name}@{PUBLISHED[name].checksum}"
+    known = ", ".join(name.removeprefix("facebook/") for name in PUBLISHED)
     raise InputError(f"The backbone {backbone!r} is neither one of {known} nor a folder with {' and '.join(FILES)}.")
 
 
@@ -59,14 +76,16 @@ def converted(full_name: str, precision: str) -> Path:
     name, _, checksum = full_name.partition("@")
     target = _home(checksum) / f"{precision}-{CONVERSION}"
     if not (target / "stem.npz").exists():
+        from fieldmark.describe.conversion import convert
+
         source = _source(name, checksum)
         if _checksum(source) != checksum:
             raise InputError(
                 f"The weights in {source} are not {name} as needed; name the right folder with --backbone."
             )
         try:
-            _convert(source, target, precision)
-        except (KeyError, ValueError) as error:
+            convert(source, target, precision)
+        except (KeyError, ValueError, TypeError, SafetensorError) as error:
             raise InputError(f"{source} does not hold a DINOv2 model that can be run ({error}).") from error
     return target
 
@@ -75,43 +94,8 @@ def _source(name: str, checksum: str) -> Path:
     note = _home(checksum) / "folder"
     if note.exists() and (folder := Path(os.fsdecode(note.read_bytes()))).is_dir():
         return folder
-    if name not in CHECKSUMS:
+    if name not in PUBLISHED:
         raise InputError("This model was trained on weights from a folder; name that folder with --backbone.")
-    from huggingface_hub import hf_hub_download
+    from fieldmark.describe.download import download
 
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    try:
-        return [Path(hf_hub_download(name, file)).parent for file in FILES][-1]
-    except Exception as error:  # the client raises its own and its HTTP library's errors
-        raise InputError(
-            f"The weights of {name} are not cached and cannot be downloaded ({type(error).__name__}); connect to the "
-            "internet, name a folder with --backbone, or train with --method parts-classic, which needs no download."
-        ) from error
-
-
-def _convert(source: Path, target: Path, precision: str) -> None:
-    from safetensors.numpy import load_file
-
-    from fieldmark.describe.vit_graph import block
-
-    config = json.loads((source / FILES[0]).read_bytes())
-    weights = {name: array.astype(np.float32) for name, array in load_file(source / FILES[1]).items()}
-    depth, width, epsilon = config["num_hidden_layers"], config["hidden_size"], config["layer_norm_eps"]
-    target.mkdir(parents=True, exist_ok=True)
-    for index in range(depth):
-        with replacing(target / f"block{index}.onnx") as file:
-            file.write(block(weights, index, config["num_attention_heads"], epsilon, precision))
-    positions = weights["embeddings.position_embeddings"][0]
-    side = round((len(positions) - 1) ** 0.5)
-    registers = weights.get("embeddings.register_tokens", np.zeros((1, 0, width), np.float32))[0]
-    with replacing(target / "stem.npz") as file:  # written last: it marks the folder as complete
-        np.savez(
-            file,
-            leaders=np.vstack([weights["embeddings.cls_token"][0] + positions[0], registers]),
-            positions=positions[1:].reshape(side, side, width),
-            projection=weights["embeddings.patch_embeddings.projection.weight"].transpose(2, 3, 1, 0),
-            bias=weights["embeddings.patch_embeddings.projection.bias"],
-            gains=np.stack([weights[f"encoder.layer.{index}.norm1.weight"] for index in range(depth)]),
-            final=np.stack([weights["layernorm.weight"], weights["layernorm.bias"]]),
-            epsilon=epsilon,
-        )
+    return download(name, PUBLISHED[name].revision, FILES)

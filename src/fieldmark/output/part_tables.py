@@ -1,6 +1,5 @@
 """What `discover` found, as CSV files."""
 
-import io
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,18 +7,16 @@ import numpy as np
 
 from fieldmark.explain import in_pixels
 from fieldmark.files import replacing
-from fieldmark.output.table import printable, write_row
+from fieldmark.output.table import BOM, printable
 from fieldmark.photos.photo import Photo
+from fieldmark.photos.rows import csv_line
 from fieldmark.photos.tables import BOX
 from fieldmark.types import Array
 
 
-def _write(path: Path, rows: Iterable[Iterable]) -> None:
+def _write(path: Path, rows: Iterable[list]) -> None:
     with replacing(path) as file:
-        text = io.TextIOWrapper(file, "utf-8", newline="")
-        for row in rows:
-            write_row(text, {str(i): cell for i, cell in enumerate(row)}, flush=False)
-        text.detach()
+        file.write((BOM + "".join(map(csv_line, rows))).encode())
 
 
 def write_cooccurrence(path: Path, names: list[str], shares: Array) -> None:

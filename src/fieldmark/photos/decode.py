@@ -4,17 +4,21 @@ import io
 import math
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import cache, lru_cache
 
 import numpy as np
-from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+from PIL import Image, ImageCms, UnidentifiedImageError
 
 from fieldmark.errors import PhotoError
+from fieldmark.photos.bit_depth import TIFF_STARTS, deep_colour, eight_bit, stated_white, with_low_bits
+from fieldmark.photos.cut_jpeg import lacks_its_end, mended
+from fieldmark.photos.exif import Exif, read_exif
+from fieldmark.photos.identity import digest_of
 from fieldmark.photos.photo import Box, Photo
 
 MAX_PIXELS = 400_000_000
 MAX_BYTES = 4_000_000_000
+JPEG_START, EXIF_START = b"\xff\xd8", b"Exif\0\0"
 BACKDROP = (128, 128, 128)
 """What shows through transparent pixels."""
 
@@ -35,11 +39,14 @@ class Picture:
     taken: float
     """When the camera took it, in seconds; NaN if the file does not say."""
     camera: str
+    size: tuple[int, int]
+    """Of the whole upright original."""
+    note: str
 
 
 @cache
 def _formats() -> list[str]:
-    from pi_heif import register_heif_opener
+    from pillow_heif import register_heif_opener
 
     register_heif_opener()
     Image.init()
@@ -80,8 +87,8 @@ def decode(photo: Photo, detail: int | None = None, data: bytes | None = None) -
         raise PhotoError("the file is empty")
     try:
         if data is None:
-            return _prepare(_in_memory(photo.source), photo, detail, own=False)
-        return _prepare(Image.open(io.BytesIO(data), formats=_formats()), photo, detail, own=True)
+            return _prepare(_in_memory(photo.source), "", photo, detail, own=False)
+        return _prepare(*_open(data), photo, detail, own=True)
     except PhotoError:
         raise
     except UnidentifiedImageError as error:
@@ -103,43 +110,51 @@ def _in_memory(source: object) -> Image.Image:
         raise PhotoError(f"a photo is a path, a PIL image or an array, not {type(source).__name__}")
     if source.size == 0 or source.ndim < 2 or source.shape[2:] not in ((), (1,), (3,), (4,)):
         raise PhotoError(f"an array must be height x width, with 1, 3 or 4 channels last, not {source.shape}")
-    return Image.fromarray(_eight_bit(source[..., 0] if source.shape[2:] == (1,) else source))
+    return Image.fromarray(eight_bit(source[..., 0] if source.shape[2:] == (1,) else source))
 
 
-def _eight_bit(values: np.ndarray, white: float | None = None) -> np.ndarray:
-    if values.dtype == np.uint8:
-        return values
-    low, high = float(values.min()), float(values.max())
-    if not 0 <= low <= high <= 65535:
-        raise PhotoError(f"its values run from {low:g} to {high:g}; they must lie in 0-1, 0-255 or 0-65535")
-    if white is None:
-        if values.dtype == np.uint16 or high > 255:
-            white = 65535
-        else:
-            white = 1 if values.dtype.kind in "fb" and high <= 1 else 255
-    return np.rint(values * np.float32(255 / white)).astype(np.uint8)
+def pixel_digest(source: object) -> str:
+    """A hash of a whole picture in memory."""
+    image = _in_memory(source)
+    return digest_of(f"{image.mode} {image.size} {image.getpalette()}".encode() + image.tobytes())
 
 
-def _upright(image: Image.Image) -> tuple[Image.Exif, int, tuple[int, int]]:
-    """The EXIF, its orientation and the upright size."""
+def _upright(image: Image.Image) -> tuple[Exif, tuple[int, int]]:
+    """What the EXIF says, and the upright size."""
     if image.width * image.height > MAX_PIXELS:
         raise _too_large()
     if image.format not in ("JPEG", "MPO"):
         image.load()  # TIFF turns itself upright while loading, and PNG can keep its EXIF at the end
-    exif = image.getexif()
-    orientation = exif.get(ExifTags.Base.Orientation, 1)
-    return exif, orientation, image.size[::-1] if orientation in (5, 6, 7, 8) else image.size
+    exif = read_exif(image)
+    return exif, image.size[::-1] if exif.orientation in (5, 6, 7, 8) else image.size
 
 
 def clipped_box(photo: Photo) -> Box | None:
     """The box that `decode` would give a file, from a JPEG's header alone; None if it cannot be used."""
     with suppress(Exception), Image.open(photo.source, formats=_formats()) as image:  # decoders raise many kinds
-        return photo.pixel_box(_upright(image)[2])
+        return photo.pixel_box(_upright(image)[1])
     return None
 
 
-def _prepare(image: Image.Image, photo: Photo, detail: int | None, *, own: bool) -> Picture:
-    exif, orientation, size = _upright(image)
+def _open(data: bytes) -> tuple[Image.Image, str]:
+    """A file's picture, and a note if it had to be mended."""
+    try:
+        image = Image.open(io.BytesIO(data), formats=_formats())
+    except UnidentifiedImageError:
+        if data.startswith(JPEG_START) and EXIF_START in data:  # Pillow reads some EXIF to open a JPEG, and gives up
+            return _open(data.replace(EXIF_START, bytes(len(EXIF_START))))
+        if not data.startswith(TIFF_STARTS) or (values := deep_colour(data)) is None:
+            raise
+        return _in_memory(values), ""
+    if image.width * image.height > MAX_PIXELS:
+        raise _too_large()
+    if lacks_its_end(image, data):
+        return mended(data), "the file's last bytes are missing, but nearly all of its picture is there"
+    return with_low_bits(image, data), ""
+
+
+def _prepare(image: Image.Image, note: str, photo: Photo, detail: int | None, *, own: bool) -> Picture:
+    exif, size = _upright(image)
     x, y, width, height = box = photo.pixel_box(size)
 
     shrink = max(1, int(math.sqrt(width * height) / detail)) if detail else 1
@@ -152,23 +167,20 @@ def _prepare(image: Image.Image, photo: Photo, detail: int | None, *, own: bool)
         done = round(max(size) / max(draft[1]))
     profile = image.info.get("icc_profile")
     image = _plain(image)
-    if orientation in _UPRIGHT:
-        image = image.transpose(_UPRIGHT[orientation])
+    if exif.orientation in _UPRIGHT:
+        image = image.transpose(_UPRIGHT[exif.orientation])
     if photo.box is not None:
         image = image.crop((x // done, y // done, -(-(x + width) // done), -(-(y + height) // done)))
     if shrink // done > 1 and image.mode != "LAB":
         image = image.reduce(shrink // done)
-    camera = " ".join(str(exif.get(tag, "")) for tag in (ExifTags.Base.Make, ExifTags.Base.Model))
-    return Picture(_srgb(image, profile), box, _taken(exif), camera)
+    return Picture(_srgb(image, profile), box, exif.taken, exif.camera, size, note)
 
 
 def _plain(image: Image.Image) -> Image.Image:
     """The image in 8 bits a channel, with any transparency as a channel of its own."""
     if image.mode[0] in "IF":
-        bits = getattr(image, "tag_v2", {}).get(ExifTags.Base.BitsPerSample, (16,))[0]
-        white = 2**bits - 1 if image.mode.startswith("I;16") or image.format == "PPM" else None
         values = np.asarray(image)
-        grey = Image.fromarray(_eight_bit(values, None if image.mode == "F" else white))
+        grey = Image.fromarray(eight_bit(values, stated_white(image)))
         if "transparency" in image.info:
             grey.putalpha(Image.fromarray(values != image.info["transparency"]).convert("L"))
         return grey
@@ -194,10 +206,3 @@ def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
         source, target = ImageCms.ImageCmsProfile(io.BytesIO(profile)), ImageCms.createProfile("sRGB")
         return ImageCms.buildTransform(source, target, mode, "RGB", flags=ImageCms.Flags.NOCACHE)
     return None
-
-
-def _taken(exif: Image.Exif) -> float:
-    with suppress(ValueError):
-        text = str(exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal))
-        return datetime.strptime(text, "%Y:%m:%d %H:%M:%S").replace(tzinfo=UTC).timestamp()
-    return math.nan

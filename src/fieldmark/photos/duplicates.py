@@ -4,14 +4,18 @@ Two photos are compared by their *largest* local difference, so that different o
 apart however much backdrop they share.
 """
 
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import cv2
 import numpy as np
 from PIL import Image
 from scipy import sparse
+from scipy.fft import dctn
 from scipy.sparse.csgraph import connected_components
 
 from fieldmark.photos.decode import Picture
@@ -19,11 +23,21 @@ from fieldmark.types import Array, unit
 
 SIDE = 48
 NEIGHBOURS = 6
+"""How many of its most alike earlier photos each photo is compared with."""
 COPY_DIFFERENCE = 9
 BURST_DIFFERENCE = 22
+"""The largest local difference, in grey levels, that recompressing or a moment's movement makes."""
 BURST_GAP = 2.0
 BURST_LENGTH = 10.0
 """Seconds between the frames of a burst, and in all, at most."""
+FRAME_RATE = 120
+"""Frames a second of the fastest cameras."""
+STOPPED_CLOCK = 10
+"""More photos than this at one instant, under several labels, mean that the clock was never set."""
+SMALL = 160
+"""Below this many pixels a side, JPEG's blur and blocks show even in the thumbnail."""
+TURNS = [partial(np.rot90, k=k) for k in (1, 2, 3)] + [lambda a, k=k: np.rot90(a[:, ::-1], k) for k in range(4)]
+"""The seven ways in which a picture can be mirrored and turned."""
 
 
 @dataclass(frozen=True)
@@ -31,11 +45,13 @@ class Signature:
     thumbnail: Array
     taken: float
     camera: str
+    size: tuple[int, int] = (SMALL, SMALL)
+    """Of the whole original."""
 
     @classmethod
     def of(cls, picture: Picture) -> "Signature":
         small = picture.image.resize((SIDE, SIDE), Image.Resampling.BILINEAR)
-        return cls(np.asarray(small), picture.taken, picture.camera)
+        return cls(np.asarray(small), picture.taken, picture.camera, picture.size)
 
     @property
     def blank(self) -> bool:
@@ -43,18 +59,52 @@ class Signature:
         return bool(np.abs(self.thumbnail.astype(np.int16) - self.thumbnail[0, 0]).max() <= 2)
 
 
-def _alike(signatures: Sequence[Signature]) -> Iterator[tuple[int, int]]:
-    """Pairs worth a closer look: each photo with the few that correlate best with it."""
+def _coarse(signatures: Sequence[Signature]) -> Array:
+    """Each thumbnail at 8×8, less its mean and at length 1."""
     coarse = np.stack([cv2.resize(s.thumbnail, (8, 8), interpolation=cv2.INTER_AREA).ravel() for s in signatures])
-    coarse = unit(coarse - coarse.mean(axis=1, keepdims=True, dtype=np.float32) + np.float32(1))
-    for start in range(1, len(coarse), 512):
-        for i, row in enumerate(coarse[start : start + 512] @ coarse[: start + 512].T, start):
-            close = np.flatnonzero(row[:i] > 0.85)
-            yield from ((int(j), i) for j in close[np.argsort(-row[close], kind="stable")[:NEIGHBOURS]])
+    return unit(coarse - coarse.mean(axis=1, keepdims=True, dtype=np.float32) + np.float32(1))
+
+
+def _turn_invariant(coarse: Array) -> Array:
+    """Mirroring only changes the signs of a cosine transform, and a quarter turn also transposes it."""
+    sizes = np.abs(dctn(coarse.reshape(-1, 8, 8, 3), axes=(1, 2), norm="ortho"))
+    rows, columns = np.triu_indices(8)
+    one, other = sizes[:, rows, columns], sizes[:, columns, rows]
+    return unit(np.hstack([np.maximum(one, other), np.minimum(one, other)]).reshape(len(coarse), -1))
+
+
+def _alike(looks: Array, least: float, count: int, labels: Array | None = None) -> Iterator[tuple[int, int]]:
+    """Pairs worth a closer look: each photo with the few earlier ones that correlate best with it.
+
+    With `labels`, only pairs whose labels differ.
+    """
+    for start in range(1, len(looks), 512):
+        for i, row in enumerate(looks[start : start + 512] @ looks[: start + 512].T, start):
+            close = np.flatnonzero(row[:i] > least)
+            close = close if labels is None else close[labels[close] != labels[i]]
+            yield from ((int(j), i) for j in close[np.argsort(-row[close], kind="stable")[:count]])
 
 
 def _difference(one: Array, other: Array) -> float:
     return float(np.abs(cv2.blur(one.astype(np.float32) - other, (2, 2))).max())
+
+
+def _is_copy(one: Signature, other: Signature) -> bool:
+    if _difference(one.thumbnail, other.thumbnail) <= COPY_DIFFERENCE:
+        return True
+    (width, height), larger = sorted((one.size, other.size))
+    same_shape = abs(width * larger[1] - height * larger[0]) <= sum(larger) / 2
+    if not (same_shape and min(width, height) < SMALL and 1.2 * width < larger[0]):
+        return False
+    # Compared as the smaller one sees it. JPEG keeps colour at half the detail, and roughly.
+    pixel = SIDE / min(width, height)
+    change = cv2.cvtColor(one.thumbnail, cv2.COLOR_RGB2YCrCb).astype(np.float32)
+    change -= cv2.cvtColor(other.thumbnail, cv2.COLOR_RGB2YCrCb)
+    grey, colour = (
+        np.abs(cv2.GaussianBlur(planes, (0, 0), blur * pixel)).max()
+        for planes, blur in ((change[..., 0], 1.2), (change[..., 1:], 3))
+    )
+    return bool(max(grey, colour) <= min(COPY_DIFFERENCE, 0.3 * one.thumbnail.std(axis=(0, 1)).mean()))
 
 
 def _same_view(one: Array, other: Array) -> bool:
@@ -82,25 +132,48 @@ def _timed_bursts(signatures: Sequence[Signature], labels: Array) -> Iterator[tu
         if not (runs and runs[-1][-1][:2] == shot[:2] and shot[2] - runs[-1][-1][2] <= BURST_GAP):
             runs.append([])
         runs[-1].append(shot)
+    at_instant = Counter((camera, taken) for camera, _, taken, _ in timed)
     for run in runs:
-        # A longer run, or many frames in the same second, is a time-lapse or a clock that was never set.
-        if (length := run[-1][2] - run[0][2]) <= BURST_LENGTH and len(run) <= 10 * (length + 1):
+        (camera, _, start, _), length = run[0], run[-1][2] - run[0][2]
+        stopped = length == 0 and STOPPED_CLOCK < len(run) < at_instant[camera, start]
+        if length <= BURST_LENGTH and len(run) <= FRAME_RATE * (length + 1) and not stopped:  # longer is a time-lapse
             yield from pairwise(shot[3] for shot in run)
 
 
-def find_duplicates(signatures: Sequence[Signature], labels: Array) -> tuple[Array, Array]:
-    """A number for each photo that it shares with its copies, and one shared with its bursts as well.
+def augmented_from(name: str) -> str | None:
+    """The original's name in that of a Roboflow export, whose copies may be cropped, rotated or recoloured."""
+    found = re.search(r"([^/\\]+)\.rf\.[0-9a-f]{6,}\.\w+$", name)
+    return found and found[1]
 
-    Copies are found across labels, bursts only within one.
+
+def find_duplicates(signatures: Sequence[Signature], labels: Array) -> tuple[Array, Array]:
+    """A number for each photo that it shares with its copies, and one shared with its bursts and turns as well.
+
+    Copies and turns are found across labels, bursts only within one.
     """
-    copies, bursts = [], list(_timed_bursts(signatures, labels))
-    for i, j in _alike(signatures):
-        one, other = signatures[i].thumbnail, signatures[j].thumbnail
-        if _difference(one, other) <= COPY_DIFFERENCE:
+    copies, related, coarse = [], list(_timed_bursts(signatures, labels)), _coarse(signatures)
+    for i, j in _alike(coarse, 0.85, NEIGHBOURS):
+        if _is_copy(signatures[i], signatures[j]):
             copies.append((i, j))
-        elif labels[i] == labels[j] and _same_view(one, other):
-            bursts.append((i, j))
-    return components(len(signatures), copies), components(len(signatures), copies + bursts)
+        elif labels[i] == labels[j] and _same_view(signatures[i].thumbnail, signatures[j].thumbnail):
+            related.append((i, j))
+    for i, j in _alike(_turn_invariant(coarse), 0.99, 2):
+        if any(
+            _difference(signatures[i].thumbnail, turn(signatures[j].thumbnail)) <= COPY_DIFFERENCE for turn in TURNS
+        ):
+            related.append((i, j))
+    return components(len(signatures), copies), components(len(signatures), copies + related)
+
+
+def views_under_several_labels(signatures: Sequence[Signature], labels: Array) -> list[Array]:
+    """Sets of photos that show the same view, apart from exposure and a small shift, though their labels differ."""
+    coarse = _coarse(signatures)
+    pairs = {*_alike(coarse, 0.85, NEIGHBOURS), *_alike(coarse, 0.85, NEIGHBOURS, labels)}
+    view = components(
+        len(labels), [(i, j) for i, j in pairs if _same_view(signatures[i].thumbnail, signatures[j].thumbnail)]
+    )
+    sets = (np.flatnonzero(view == shared) for shared in np.flatnonzero(np.bincount(view) > 1))
+    return [rows for rows in sets if len(set(labels[rows].tolist())) > 1]
 
 
 def components(n: int, pairs: Sequence[tuple[int, int]]) -> Array:

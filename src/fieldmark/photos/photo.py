@@ -1,10 +1,7 @@
 """A photo to work on, and a list of them with what was left out."""
 
-import hashlib
 import math
 import os
-import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +13,7 @@ from fieldmark.errors import InputError, PhotoError
 
 Box = tuple[int, int, int, int]
 """(x, y, width, height) in the upright original's pixels."""
+NO_ANIMAL = "the detector found no animal in it"
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +33,8 @@ class Photo:
     """Why it is already known to be unusable."""
     empty: bool = False
     """A detector found no animal in it."""
+    others: tuple[str, ...] = ()
+    """What else the detector found in the frame: "person", "vehicle" or both."""
 
     @property
     def path(self) -> Path | None:
@@ -43,6 +43,12 @@ class Photo:
     @property
     def name(self) -> str:
         return str(self.path or "A picture in memory")
+
+    @property
+    def company(self) -> str:
+        """The `others` as a message."""
+        found = " and ".join(f"a {other}" for other in self.others)
+        return found and f"the detector found {found}{'' if self.empty else ' too'}"
 
     def pixel_box(self, size: tuple[int, int]) -> Box:
         """The box in whole pixels, clipped to a picture of this size."""
@@ -70,25 +76,6 @@ def as_photos(items: Iterable[Any]) -> list[Photo]:
     return [as_photo(item) for item in items]
 
 
-def short_key(*facts: object) -> bytes:
-    """Stands for the facts in a set or dictionary of millions."""
-    return hashlib.blake2b(ascii(facts).encode(), digest_size=15).digest()
-
-
-def similar_names(names: Iterable[str]) -> list[list[str]]:
-    """Sets of class names that differ only in case, spaces, hyphens or underscores."""
-    spellings: dict[str, list[str]] = {}
-    for name in sorted(names):
-        spellings.setdefault(re.sub(r"(?<=\D)[\s_-]+", "", name.casefold()), []).append(name)
-    return [alike for alike in spellings.values() if len(alike) > 1]
-
-
-def class_name(text: str) -> str:
-    """One spelling for names that look the same."""
-    text = text.encode(errors="surrogateescape").decode(errors="backslashreplace")  # a folder's name may be any bytes
-    return " ".join(unicodedata.normalize("NFC", text).split())
-
-
 @dataclass
 class Listing:
     photos: list[Photo] = field(default_factory=list)
@@ -99,3 +86,7 @@ class Listing:
 def some(names: list[Any], most: int = 5) -> str:
     """The first few names, for a one-line message."""
     return ", ".join(map(str, names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def too_many(subject: str, most: int) -> InputError:
+    return InputError(f"{subject} more than the limit of {most:,} photos for training; use fewer a class.")

@@ -4,7 +4,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from fieldmark.errors import InputError
-from fieldmark.photos.photo import Listing, Photo, class_name
+from fieldmark.photos.names import class_name
+from fieldmark.photos.photo import Listing, Photo
 
 
 def read_published(folder: Path, split: str | None) -> Listing | None:

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from fieldmark.errors import InputError
 from fieldmark.photos.folders import class_folders, named_photo, photos_in
+from fieldmark.photos.identity import places, short_key
 from fieldmark.photos.megadetector import MIN_CONFIDENCE, read_detections
-from fieldmark.photos.photo import Listing, Photo, short_key
+from fieldmark.photos.names import spreadsheet_twins
+from fieldmark.photos.photo import Listing, Photo, some
 from fieldmark.photos.published import read_published
 from fieldmark.photos.tables import read_table
 
@@ -19,19 +21,31 @@ _TABLES = (".csv", ".tsv", ".txt", ".tab")
 _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 
 
-def read_labelled(sources: Sources, split: str | None = "train", *, boxes: bool = True) -> list[Photo]:
+def read_labelled(
+    sources: Sources, split: str | None = "train", *, boxes: bool = True, most: int | None = None
+) -> list[Photo]:
     """The photos of class folders, label tables, CUB-200-2011 or Stanford Dogs.
 
-    `split` is "train", "test" or None for all; it applies to sources that have a split.
+    `split` is "train", "test" or None for all; it applies to sources that have a split. A later source's label
+    replaces an earlier one's for the same photo or box. A table of more than `most` labels is refused at once.
     """
-    listings = []
+    listings, tables = [], {}
     for path in _paths(sources):
         if path.is_dir():
             listings.append(read_published(path, split) or class_folders(path, split))
         elif path.suffix.lower() in _TABLES:
-            listings.append(read_table(path, split, labelled=True, boxes=boxes))
+            tables[len(listings)] = path
+            listings.append(read_table(path, split, labelled=True, boxes=boxes, most=most))
         else:
             raise InputError(f"{path} holds no labels; name a folder of class folders, or a CSV table.")
+    names = [{str(photo.label) for photo in listing.photos} for listing in listings]
+    for i, table in tables.items():
+        for name, twin in spreadsheet_twins(names[i], set().union(*names[:i], *names[i + 1 :])).items():
+            if twin not in names[i]:
+                raise InputError(
+                    f"{table} has the label {name!r}, which a spreadsheet may have made from the class {twin!r}; "
+                    "format the column as text and correct it, or give the two classes names that differ more."
+                )
     return _merge(listings, boxes)
 
 
@@ -64,16 +78,25 @@ def _paths(sources: Sources) -> list[Path]:
 
 
 def _merge(listings: list[Listing], boxes: bool) -> list[Photo]:
-    """Each photo, box and label once, in the order given."""
-    found: dict[bytes, Photo] = {}
+    """Each photo, box and label once, in the order given, with the labels of the last source that has it."""
+    found: dict[bytes, list[Photo]] = {}
+    place, relabelled = places(), []
     for listing in listings:
-        for note in listing.notes:
-            log.warning(note)
+        own: dict[bytes, list[Photo]] = {}
         for photo in listing.photos:
             photo = photo if boxes else replace(photo, box=None)
-            key = short_key(os.path.abspath(photo.source), photo.box, photo.label)  # noqa: PTH100, links stay links
-            if key not in found or (photo.group and not found[key].group):
-                found[key] = photo
+            own.setdefault(short_key(place(photo.source), photo.box), []).append(photo)
+        for key, photos in own.items():
+            earlier, by_label = found.get(key, []), {photo.label: photo for photo in reversed(photos)}
+            if any(photo.label not in by_label for photo in earlier):
+                relabelled.append(photos[0].name)
+            group = next((photo.group for photo in photos + earlier if photo.group), None)
+            found[key] = [p if p.group or not group else replace(p, group=group) for p in reversed(by_label.values())]
+    notes = [note for listing in listings for note in listing.notes]
     if not found:
-        raise InputError("No photos are left to use.")
-    return list(found.values())
+        raise InputError(" ".join(["No photos are left to use.", *notes]))
+    if relabelled:
+        notes.append(f"{len(relabelled)} photos take the label of a later source: {some(relabelled)}.")
+    for note in notes:
+        log.warning(note)
+    return [photo for photos in found.values() for photo in photos]

@@ -10,7 +10,8 @@ import numpy as np
 
 from fieldmark.errors import InputError, PhotoError
 from fieldmark.photos.folders import photos_in
-from fieldmark.photos.photo import Photo, short_key
+from fieldmark.photos.identity import short_key
+from fieldmark.photos.photo import Photo
 from fieldmark.recognizer import Recognizer
 from fieldmark.retrieval.index import Index
 from fieldmark.retrieval.spaces import space_of

@@ -6,20 +6,17 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, TypeVar
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
-from threadpoolctl import ThreadpoolController, threadpool_limits
 
+from fieldmark.blas import blas_limit
 from fieldmark.run import cluster
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
-_pools = cache(ThreadpoolController)
-"""Finding the thread pools takes 4 ms, which is too long to repeat for every single photo."""
 
 
 def cores() -> int:
@@ -41,16 +38,22 @@ class Runner:
         return self.jobs if self.jobs and self.jobs > 0 else cores()
 
     def map(self, work: Callable[[Item], Result], items: Sequence[Item], title: str) -> Iterator[Result]:
-        """Only a few results wait at any time, so memory does not grow with the number of items."""
+        """Only a few results wait at any time, so memory does not grow with the number of items.
+
+        Matrix products keep to one thread while it waits. A caller that works between results should hold that
+        limit too, since the next photos are under way meanwhile.
+        """
         if len(items) == 1 and self.cluster is None:
-            with _pools().limit(limits=1):
+            with blas_limit(1):
                 result = work(items[0])
             yield result
             return
         results = self._on_threads(work, items) if self.cluster is None else cluster.spread(work, items, self.cluster)
-        with closing(results), threadpool_limits(1), self._progress() as progress:
+        with closing(results), self._progress() as progress:
             task = progress.add_task(title, total=len(items))
-            for result in results:
+            for _ in items:
+                with blas_limit(1):
+                    result = next(results)
                 yield result
                 progress.advance(task)
 
@@ -69,7 +72,7 @@ class Runner:
     @contextmanager
     def step(self, title: str) -> Iterator[None]:
         """A stretch of work that has no count, on no more threads than were asked for."""
-        with threadpool_limits(self.jobs if self.jobs and self.jobs > 0 else None), self._progress() as progress:
+        with blas_limit(self.jobs if self.jobs and self.jobs > 0 else None), self._progress() as progress:
             progress.add_task(title, total=None)
             yield
 

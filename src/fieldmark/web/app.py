@@ -1,6 +1,7 @@
 """The routes. Each calls what the command of the same name calls."""
 
-import io
+import mimetypes
+import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from fieldmark.output import table
 from fieldmark.photos.decode import decode
 from fieldmark.photos.folders import named_photo
 from fieldmark.photos.photo import Photo
+from fieldmark.photos.rows import csv_line
 from fieldmark.recognizer import Recognizer
 from fieldmark.retrieval.index import Index, describe_query
 from fieldmark.scratch import strips
@@ -29,14 +31,17 @@ PREVIEW, TILE = 900, 200
 
 
 def create_app(model: Recognizer, host: str = "127.0.0.1") -> FastAPI:
-    """The ASGI app for a server that listens on `host`."""
+    """The ASGI app for a server that listens on `host`. Off loopback, requests need `app.state.token`."""
     if model.uses_boxes_:
         raise InputError(
             "This model learned from boxes and uploads have none; retrain with --no-boxes, "
             "or pass --no-boxes if the photos will already be cropped."
         )
     app = FastAPI(title="Fieldmark", version="1", docs_url=None, redoc_url=None)  # those pages load other sites
-    app.middleware("http")(guard.guard(host))
+    app.state.token = None if guard.is_loopback(host) else secrets.token_urlsafe(24)
+    app.middleware("http")(guard.guard(host, app.state.token))
+    for kind, suffix in (("text/javascript", ".js"), ("text/css", ".css"), ("text/html", ".html")):
+        mimetypes.add_type(kind, suffix)  # Windows' registry may say otherwise, and browsers then refuse the file
     examples, classes, index = model.examples_, model.classes_.tolist(), Index.of_examples(model)
     cores, picture_of = threading.Semaphore(model.runner.threads), lru_cache(maxsize=128)(examples.picture)
 
@@ -77,7 +82,8 @@ def create_app(model: Recognizer, host: str = "127.0.0.1") -> FastAPI:
             with cores:
                 answers = model.answers([_photo(upload) for upload in photos[strip]])
                 for answer, upload in zip(answers, photos[strip], strict=True):
-                    rows.append(table.as_row(answer, model.fingerprint_) | {"path": upload.filename or ""})
+                    more = {"path": upload.filename or "", "vote": None if np.isnan(answer.vote) else answer.vote}
+                    rows.append(table.as_row(answer, model.fingerprint_) | more)
         return rows
 
     @app.post("/api/explain", response_model=schemas.Why)
@@ -113,11 +119,11 @@ def create_app(model: Recognizer, host: str = "127.0.0.1") -> FastAPI:
     @app.post("/api/csv", response_class=Response)
     def as_csv(rows: list[schemas.Row]) -> Response:
         """Rows from /api/predict as the file that `fieldmark predict` writes."""
-        text = io.StringIO(newline="")
-        for row in [table.header(), *(row.model_dump() for row in rows)]:
-            table.write_row(text, row)
+        text = table.BOM + "".join(
+            map(csv_line, [table.columns(), *(row.model_dump(exclude={"vote"}).values() for row in rows)])
+        )
         headers = {"Content-Disposition": 'attachment; filename="answers.csv"'}
-        return Response(text.getvalue().encode(errors="replace"), media_type="text/csv; charset=utf-8", headers=headers)
+        return Response(text.encode(errors="replace"), media_type="text/csv; charset=utf-8", headers=headers)
 
     @app.get("/", include_in_schema=False)
     def page() -> FileResponse:

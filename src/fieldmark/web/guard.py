@@ -1,6 +1,7 @@
 """Which requests reach the app: only its own page's, or a script's, and only of a stated size."""
 
 import ipaddress
+import secrets
 import socket
 from collections.abc import Awaitable, Callable
 from urllib.parse import urlsplit
@@ -54,13 +55,27 @@ def _refusal(request: Request, listening: str) -> tuple[int, str] | None:
     return None
 
 
-def guard(listening: str) -> Callable:
-    """The middleware for a server that listens on this host."""
+def guard(listening: str, token: str | None) -> Callable:
+    """The middleware for a server that listens on this host.
+
+    A token is taken from the address or an Authorization header, and a browser then keeps it in a cookie.
+    """
+    # Cookies are shared between a host's ports, so each server needs a name of its own.
+    cookie = f"fieldmark-{secrets.token_hex(4)}"
+
+    def has_token(request: Request) -> bool:
+        bearer = request.headers.get("authorization", "").partition(" ")[2]
+        given = (request.query_params.get("token", ""), request.cookies.get(cookie, ""), bearer)
+        return token is None or any(secrets.compare_digest(each.encode(), token.encode()) for each in given)
 
     async def check(request: Request, onwards: Callable[[Request], Awaitable[Response]]) -> Response:
         refusal = _refusal(request, listening)
+        if not refusal and not has_token(request):
+            refusal = 403, "This server needs its token; open the whole address that it printed."
         response = JSONResponse({"detail": refusal[1]}, refusal[0]) if refusal else await onwards(request)
         response.headers.update(HEADERS)
+        if token and not refusal and "token" in request.query_params:
+            response.set_cookie(cookie, token, httponly=True, samesite="lax")
         return response
 
     return check

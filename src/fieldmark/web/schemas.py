@@ -23,6 +23,9 @@ class Row(BaseModel):
     width: int | None
     height: int | None
     model: str
+    checked: str | None = None
+    file_hash: str | None = None
+    vote: float | None = Field(None, description="Its mean over 20 or more rows is their likely accuracy")
 
 
 class About(BaseModel):

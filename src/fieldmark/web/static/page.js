@@ -4,6 +4,7 @@ import { $, call, complain, element, percent, post, wrapping } from "./api.js";
 import { setUp, show } from "./detail.js";
 
 const AT_ONCE = 3;
+const FEWEST_VOTES = 20; // fewer photos say too little of their accuracy
 const entries = [];
 const waiting = [];
 let running = 0;
@@ -11,7 +12,7 @@ let current = null;
 
 const about = call("model").then((response) => response.json());
 about.then((model) => {
-  const accuracy = model.estimated_accuracy === null ? "" : `, about ${percent(model.estimated_accuracy)} right`;
+  const accuracy = model.estimated_accuracy === null ? "" : `, about ${percent(model.estimated_accuracy)} right on photos like its training photos`;
   $("about").textContent = `${model.classes.length} classes${accuracy}`;
   $("classes").append(...model.classes.map((name) => element("li", {}, ...wrapping(name))));
   setUp(model);
@@ -56,6 +57,10 @@ function count() {
   $("bar").hidden = !entries.length;
   $("progress").textContent = done < entries.length ? `${done} of ${entries.length}…` : `${done} photo${done === 1 ? "" : "s"}`;
   $("download").disabled = done < entries.length;
+  const votes = entries.map((entry) => entry.row?.vote).filter((vote) => vote != null);
+  const likely = Math.min(votes.reduce((sum, vote) => sum + vote, 0) / votes.length, 0.99);
+  $("likely").hidden = votes.length < FEWEST_VOTES;
+  $("likely").textContent = `Judging by their margins, about ${percent(likely)} of these best guesses are right.`;
 }
 
 function draw(entry) {

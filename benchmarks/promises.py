@@ -1,0 +1,66 @@
+"""Whether `ok`, `unknown` and a batch's likely accuracy keep their promises, on small sets and on shifted photos.
+
+python benchmarks/promises.py [small] [shifted]
+"""
+
+import sys
+
+import numpy as np
+from sets import NAMES, first, labels, split
+from shifts import SHIFTS
+from shifts import shifted as shifted_copies
+
+from fieldmark import Recognizer
+
+DRAWS, SAMPLE = 20, 600
+
+
+def outcome(model, photos, truths):
+    answers = list(model.answers(photos))
+    return answers, np.array([a.label for a in answers]) == truths, np.array([a.status for a in answers])
+
+
+def small():
+    """Look-alikes are neighbours in the sets' own order, which keeps each family of birds, dogs or cars together."""
+    sets = [split(name) for name in ("birds200", "cars", "dogs", "leaves")]
+    for count, each in ((2, 2), (2, 5), (12, 5), (12, 15)):
+        rights, statuses = [], []
+        for draw in range(DRAWS):
+            rng = np.random.default_rng(draw)
+            train, test = sets[draw % (4 if count < 10 else 3)]  # there are only ten kinds of leaf
+            names = np.unique(labels(train))
+            chosen = names[(start := rng.integers(len(names) - count + 1)) : start + count]
+            rows = np.concatenate([rng.permutation(np.flatnonzero(labels(train) == name))[:each] for name in chosen])
+            new = first([photo for photo in test if photo.label in chosen], 25 if count < 10 else 12)
+            _, right, status = outcome(Recognizer(seed=draw).fit([train[row] for row in rows]), new, labels(new))
+            rights += [*right]
+            statuses += [*status]
+        right, ok = np.array(rights), np.equal(statuses, "ok")
+        print(
+            f"{count}×{each}: {right.mean():.1%} of {len(right)} right; {ok.sum()} ok, of which {right[ok].sum()} "
+            f"right; {np.equal(statuses, 'unknown').mean():.1%} unknown",
+            flush=True,
+        )
+
+
+def shifted():
+    """All test photos as they are, and a sample of them under each shift."""
+    for name in NAMES:
+        train, test = split(name)
+        model = Recognizer().fit(train)
+        sample = [test[row] for row in np.random.default_rng(0).permutation(len(test))[:SAMPLE]]
+        print(f"{name}: estimate {model.estimate_['accuracy']:.1%}, threshold {model.calibration_.unsure_below:.2f}")
+        for shift in (None, *SHIFTS):
+            photos, truths = (shifted_copies(sample, shift), labels(sample)) if shift else (test, labels(test))
+            answers, right, status = outcome(model, photos, truths)
+            print(
+                f"    {shift.__name__ if shift else 'as taken'}: {right.mean():.1%} right, likely "
+                f"{model.likely_accuracy(answers):.1%}; {np.mean(ok := status == 'ok'):.1%} ok, of which "
+                f"{right[ok].sum() / max(ok.sum(), 1):.1%} right",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ("small", "shifted"):
+        globals()[part]()

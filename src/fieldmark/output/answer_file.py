@@ -1,0 +1,231 @@
+"""The file that `predict` writes, and brings up to date when it is run again.
+
+People correct these files, so nothing in one is ever lost. A checked row is never changed. Any other row is
+answered again if its file or the model has changed, and keeps its notes; the file as it stood is set aside first.
+"""
+
+import logging
+import os
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from fieldmark.errors import InputError
+from fieldmark.files import replacing
+from fieldmark.output.answer_lines import CsvLines, JsonLines
+from fieldmark.output.table import Row, columns, printable
+from fieldmark.photos.decode import clipped_box
+from fieldmark.photos.identity import HASH_LENGTH, file_hash, places, short_key
+from fieldmark.photos.photo import Photo
+from fieldmark.photos.rows import decoded, is_checked
+from fieldmark.photos.tables import BOX, listed_file
+from fieldmark.run.runner import Runner
+
+log = logging.getLogger(__name__)
+SAVE_EVERY = 60
+"""Seconds of work that a kill can cost, where rows are replaced and so the whole file is written anew."""
+NO_GUESS = ("error", "empty", "person", "vehicle")
+"""Rows with these statuses are always tried again, which costs next to nothing."""
+
+
+@contextmanager
+def claimed(path: Path) -> Iterator[None]:
+    """Keep other runs off an output file. The system frees the lock of a run that is killed."""
+    real = path.resolve()
+    lock = FileLock(real.with_name(f".fieldmark-{short_key(real.name).hex()[:12]}.lock"), blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"Another run is writing {path}; wait for it, or name another file.") from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
+        lock.release()
+
+
+def _notes(row: Row) -> Row:
+    """The cells that `predict` does not fill."""
+    ours = {*columns()} - {"checked"}
+    return {k: v for k, v in row.items() if k not in ours and not re.fullmatch(r"(label|confidence)_\d+", k)}
+
+
+def _box(row: Row) -> tuple[int, ...]:
+    with suppress(ValueError, OverflowError):
+        return tuple(round(float(str(row.get(name)).replace(",", "."))) for name in BOX)
+    return ()
+
+
+class AnswerFile:
+    def __init__(self, path: Path, model: str, top: int, *, overwrite: bool) -> None:
+        if path.suffix.lower() not in (".csv", ".jsonl"):
+            raise InputError(f"The output {path} must end in .csv or .jsonl.")
+        self.path, self.model, self.columns = path, model, columns(top)
+        self._form = JsonLines if path.suffix.lower() == ".jsonl" else CsvLines
+        self._found = path.read_bytes() if path.exists() else b""
+        """The file as it stood, until it has been set aside."""
+        self._stamp, self._saved_at = self._stamp_now(), time.monotonic()
+        self._slots: dict[int, int] = {}
+        """The line that each photo's answer will replace, by the photo's id."""
+        self.lines, self._cut = self._form("", self.columns, path), b""
+        self._appending = self._loses = False
+        """Whether the next save drops something that a person may have written."""
+        if overwrite:
+            self._loses = not self._is_untouched()
+        else:
+            self._read()
+        self._unsaved = self._text() + self._cut != self._found
+
+    def _read(self) -> None:
+        data, end = self._found, max(map(self._found.rfind, (b"\n", b"\r"))) + 1
+        if not end and self.lines.start.encode().startswith(data[: len(self.lines.start.encode())]):
+            return  # a kill cut its first line short
+        if data.rstrip(b"\r") == self.lines.header.encode().rstrip():
+            return
+        lines = self._form(decoded(data[:end], self.path), self.columns, self.path)
+        if tail := data[end:]:
+            row = lines.parse(tail.decode(errors="ignore")) if end else None
+            if end and self._was_cut(row, b"file_hash" in data):
+                self._cut = tail
+            else:
+                lines = self._form(decoded(data, self.path), self.columns, self.path)
+        if not lines.ours:
+            raise InputError(f"{self.path} exists and holds no answers; name another file or pass --overwrite.")
+        self.lines = lines
+        last = lines.texts[-1] if lines.texts else lines.header
+        if last and not last.endswith("\n"):
+            ending = "\n" if last.endswith("\r") or self._form is JsonLines else "\r\n"
+            if lines.texts:
+                lines.texts[-1] += ending
+            else:
+                lines.header += ending
+
+    def _was_cut(self, row: Row | None, had_hashes: bool) -> bool:
+        """Whether a last line with no ending stops short of a whole row, as after a kill."""
+        if row is None or is_checked(row.get("checked")) or any(_notes(row).values()):
+            return row is None
+        return len(str(row.get("file_hash"))) < HASH_LENGTH if had_hashes else len(row["model"]) < len(self.model)
+
+    def _is_untouched(self) -> bool:
+        """Whether the file has the column `checked`, and nothing in it or in any column of a person's."""
+        with suppress(InputError):
+            lines = self._form(decoded(self._found, self.path), ["path", "label", "confidence"], self.path)
+            rows = [row for row, text in zip(lines.rows, lines.texts, strict=True) if text.strip()]
+            return lines.ours and all(row and "checked" in row and not any(_notes(row).values()) for row in rows)
+        return False
+
+    def left(self, photos: Sequence[Photo], runner: Runner, kept: Callable[[Photo, Row], None]) -> list[Photo]:
+        """The photos that need an answer. `kept` is called with each of the others and its row."""
+        place, lines = places(), dict[str, list[int]]()
+        for i, row in enumerate(self.lines.rows):
+            if row:
+                lines.setdefault(self._place_of(row, place), []).append(i)
+        if not lines:
+            return list(photos)
+        names = dict.fromkeys(photo.name for photo in photos)
+        known = [name for name in names if place(printable(name)) in lines or Path(name).name in lines]
+        hashes = dict(zip(known, runner.map(file_hash, known, "Comparing files"), strict=True))
+        left = []
+        for photo in photos:
+            content, own = hashes.get(photo.name, ""), lines.get(place(printable(photo.name)), [])
+            lost = lines.get(Path(photo.name).name, [])
+            strays = [i for i in lost if self._row(i).get("file_hash") == content] if content and not own else []
+            line = self._line_for(photo, content, own or strays)
+            if line is not None:
+                (own or lost).remove(line)
+            if line is not None and self._holds(self._row(line), content):
+                kept(photo, self._row(line))
+            else:
+                left.append(photo)
+                self._slots |= {} if line is None else {id(photo): line}
+        for name in known:  # boxes of a file's earlier content, or of an earlier model, that no longer exist
+            for line in lines.get(place(printable(name)), []):
+                if not self._holds(row := self._row(line), hashes[name]) and not any(_notes(row).values()):
+                    self._replace(line, "")
+        return left
+
+    def _row(self, line: int) -> Row:
+        return self.lines.rows[line] or {}
+
+    def _place_of(self, row: Row, place: Callable[[str | Path], str]) -> str:
+        """Where a row's file lies. If its path was relative to a folder that is not known here, its name alone."""
+        if os.path.lexists(row["path"]):
+            return place(row["path"])
+        path = listed_file(row["path"], self.path)
+        return place(path) if os.path.lexists(path) else path.name if row.get("file_hash") else place(row["path"])
+
+    def _line_for(self, photo: Photo, content: str, lines: list[int]) -> int | None:
+        """A checked row of this very photo, or else a row that may be replaced. An error's row has no box."""
+        box = (photo.box and lines and clipped_box(photo)) or ()
+        rows = {line: self._row(line) for line in lines}
+        fitting = [line for line, row in rows.items() if _box(row) == box or row["status"] in NO_GUESS]
+        usable = [
+            line for line in fitting if self._holds(rows[line], content) or not is_checked(rows[line].get("checked"))
+        ]
+        return min(usable, key=lambda i: (_box(rows[i]) != box, not is_checked(rows[i].get("checked"))), default=None)
+
+    def _holds(self, row: Row, content: str) -> bool:
+        """Whether a row still answers for the file that now has this content."""
+        if content and row.get("file_hash") and row["file_hash"] != content:
+            return False
+        return is_checked(row.get("checked")) or (row["model"] == self.model and row["status"] not in NO_GUESS)
+
+    def write(self, photo: Photo, row: Row) -> None:
+        if (line := self._slots.pop(id(photo), None)) is not None:
+            old = self._row(line)
+            if any(old.get(name) != row[name] for name in ("status", "message", "model")) or row["label"] is not None:
+                self._replace(line, self.lines.line(row | _notes(old)))
+            if time.monotonic() > self._saved_at + SAVE_EVERY:
+                self.save()
+            return
+        text = self.lines.line(row)
+        rest = text.encode()
+        if self._cut and rest.startswith(self._cut) and not self._unsaved:
+            rest, self._cut = rest[len(self._cut) :], b""
+        elif self._cut:
+            self._cut, self._loses, self._unsaved = b"", self._loses or not rest.startswith(self._cut), True
+        if not self._appending:  # once, so that the header and the line endings are in place
+            self.save()
+            self._appending = True
+        self._require_unchanged()
+        try:
+            with self.path.open("ab") as file:
+                file.write(rest)
+        finally:
+            self._stamp = self._stamp_now()
+        self.lines.texts.append(text)
+
+    def _replace(self, line: int, text: str) -> None:
+        self._loses |= bool(self._row(line)["label"])
+        self.lines.texts[line], self._unsaved = text, True
+
+    def _text(self) -> bytes:
+        return (self.lines.header + "".join(self.lines.texts)).encode()
+
+    def _stamp_now(self) -> tuple[int, int] | None:
+        return (found.st_size, found.st_mtime_ns) if self.path.exists() and (found := self.path.stat()) else None
+
+    def _require_unchanged(self) -> None:
+        if self._stamp != self._stamp_now():
+            raise InputError(f"Another program changed {self.path} during the run; run the same command again.")
+
+    def save(self) -> None:
+        """Write the whole file, if more has changed than rows added at its end."""
+        if not self._unsaved and self.path.exists():
+            return
+        self._require_unchanged()
+        if self._loses and self._found:
+            names = (self.path.with_name(f"{self.path.stem}.old{n}{self.path.suffix}") for n in count(1))
+            with replacing(aside := next(name for name in names if not os.path.lexists(name))) as file:
+                file.write(self._found)
+            log.warning(f"{self.path} as it stood is kept as {aside}.")
+            self._found = b""
+        with replacing(self.path) as file:
+            file.write(self._text() + self._cut)
+        self._unsaved, self._stamp, self._saved_at = False, self._stamp_now(), time.monotonic()

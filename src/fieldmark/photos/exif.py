@@ -1,0 +1,37 @@
+"""What a camera wrote beside the pixels. It is often malformed, which costs only the fact concerned."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from PIL import Image
+from PIL.ExifTags import IFD, Base
+
+
+@dataclass
+class Exif:
+    orientation: int = 1
+    camera: str = ""
+    taken: float = math.nan
+    """In seconds on the camera's own clock."""
+
+
+def _text(value: object) -> str:
+    """Cameras pad their text with NUL or spaces, and some store it as bytes."""
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value or "")
+    return text.partition("\0")[0].strip()
+
+
+def read_exif(image: Image.Image) -> Exif:
+    found = Exif()
+    with suppress(Exception):  # the parser raises many kinds; the facts are read in order of importance
+        tags = image.getexif()
+        with suppress(Exception):
+            found.orientation = int(tags.get(Base.Orientation, 1))
+        found.camera = " ".join(_text(tags.get(tag)) for tag in (Base.Make, Base.Model)).strip()
+        shot = tags.get_ifd(IFD.Exif)
+        time = datetime.strptime(_text(shot.get(Base.DateTimeOriginal)), "%Y:%m:%d %H:%M:%S")
+        found.taken = time.replace(tzinfo=UTC).timestamp()
+        found.taken += float("0." + _text(shot.get(Base.SubsecTimeOriginal)))
+    return found

@@ -1,0 +1,79 @@
+"""What `ok`, `unknown` and the estimates promise, on generated vectors."""
+
+import re
+
+import numpy as np
+import pytest
+from pictures import specimen
+from PIL import ImageFilter
+from scipy.stats import binom
+
+import fieldmark
+from fieldmark.classify import calibration
+from fieldmark.classify.part_kernels import PartKernels
+from fieldmark.classify.validation import fit_and_validate
+
+
+def look_alikes(rng, classes, each, fading=1.0):
+    """A model of close classes, and the scores, truths and statuses of 600 new photos."""
+    centres = (0.35 if classes == 2 else 0.5) * rng.normal(size=(classes, 2, 40))
+
+    def photos(count, signal):
+        y = np.arange(count) % classes
+        return (3 + signal * centres[y] + rng.normal(size=(count, 2, 40))).astype(np.float32), y
+
+    (X, y), (new, truths), model = photos(classes * each, 1), photos(600, fading), PartKernels()
+    remoteness = [np.square(rows - X.mean(axis=0)).sum(axis=(1, 2)) for rows in (X, new)]
+    found = fit_and_validate(model, X, y, np.arange(len(y)), remoteness[0], 0)
+    scores, rules = (verdict := model.verdict(new)).scores, found.calibration
+    signs = (
+        rules.probabilities(scores).max(axis=1),
+        calibration.margins(scores),
+        rules.novelty(verdict.clues, remoteness[1]),
+    )
+    return found, scores, scores.argmax(axis=1) == truths, np.array(list(map(rules.status, *signs)))
+
+
+@pytest.mark.parametrize(("classes", "each"), [(2, 2), (2, 5), (12, 5)])
+def test_ok_holds_on_small_sets_and_known_photos_are_seldom_unknown(classes, each, rng):
+    right, statuses = (
+        np.concatenate(a) for a in zip(*(look_alikes(rng, classes, each)[2:] for _ in range(8)), strict=True)
+    )
+    assert right[statuses == "ok"].sum() >= 0.95 * (statuses == "ok").sum() and np.mean(statuses == "unknown") <= 0.1
+
+
+@pytest.mark.parametrize(("hits", "misses"), [(20, 0), (40, 1), (60, 2), (60, 1), (960, 40), (930, 70)])
+def test_the_threshold_follows_the_binomial_bound(hits, misses):
+    lucky = binom.sf(hits - 1, hits + misses, calibration.RIGHT_AT_LEAST)
+    found = calibration._unsure_below(np.tile([0.62, 0.38], (hits + misses, 1)), np.repeat([0, 1], [hits, misses]))
+    assert found == pytest.approx(0.6 if lucky <= calibration.DOUBT else 0.9)
+
+
+@pytest.mark.parametrize("fading", [1.0, 0.8])
+def test_a_batchs_accuracy_is_told_without_its_labels(fading, rng):
+    found, scores, right, _ = look_alikes(rng, 12, 40, fading)
+    assert found.gauge.votes(scores).mean() == pytest.approx(right.mean(), abs=0.08)
+
+
+def test_predict_judges_each_batch_and_no_answer_depends_on_it(cli, model, rng, tmp_path):
+    for n in range(24):
+        for folder, blur in (("plain", 0), ("blurred", 6)):
+            (tmp_path / folder).mkdir(exist_ok=True)
+            specimen(n % 3, rng).filter(ImageFilter.GaussianBlur(blur)).save(tmp_path / folder / f"{n}.png")
+    plain, blurred = (cli("predict", model, tmp_path / folder) for folder in ("plain", "blurred"))
+    likely = [int(re.search(r"about (\d+)%", each.err)[1]) for each in (plain, blurred)]
+    assert likely[0] > 85 > likely[1] and "harder" in blurred.err
+    together = cli("predict", model, tmp_path).rows
+    assert [row["status"] for row in together] == [row["status"] for row in blurred.rows + plain.rows]
+    recognizer = fieldmark.load(model)
+    answers = list(recognizer.answers(fieldmark.read_unlabelled(tmp_path / "plain")))
+    assert round(100 * recognizer.likely_accuracy(answers)) == likely[0] and not recognizer.likely_accuracy(answers[:5])
+
+
+def test_a_thin_margin_is_never_ok_however_confident(model):
+    rules = fieldmark.load(model).calibration_
+    assert [rules.status(0.999, share * rules.least_margin, 0) for share in (0.9, 1.1)] == ["unsure", "ok"]
+
+
+def test_train_says_what_its_estimate_assumes(cli, shapes, quick, tmp_path):
+    assert "taken like these" in cli("train", shapes, "-o", tmp_path / "m", *quick).out
