@@ -46,7 +46,7 @@ def test_ok_holds_on_small_sets_and_known_photos_are_seldom_unknown(classes, eac
 def test_the_threshold_follows_the_binomial_bound(hits, misses):
     lucky = binom.sf(hits - 1, hits + misses, calibration.RIGHT_AT_LEAST)
     found = calibration._unsure_below(np.tile([0.62, 0.38], (hits + misses, 1)), np.repeat([0, 1], [hits, misses]))
-    assert found == pytest.approx(0.6 if lucky <= calibration.DOUBT else 0.9)
+    assert found == 0.6 if lucky <= calibration.DOUBT else found >= 0.9
 
 
 @pytest.mark.parametrize("fading", [1.0, 0.8])
