@@ -15,7 +15,7 @@ from scipy.spatial import KDTree
 from skimage.morphology import thin
 from threadpoolctl import threadpool_limits
 
-from fieldmark.describe.edges import edge_map
+from fieldmark.describe.edges.detector import edge_map
 
 TOLERANCE = 0.0075
 THRESHOLDS = np.geomspace(0.06, 0.5, 12)

@@ -13,10 +13,10 @@ from sets import labels, split
 from threadpoolctl import threadpool_limits
 
 from fieldmark import Recognizer
-from fieldmark.describe.backbone import Backbone
-from fieldmark.describe.precision import SHARED_SCALE
-from fieldmark.describe.weights import PUBLISHED
-from fieldmark.types import unit
+from fieldmark.core.arrays import unit
+from fieldmark.describe.backbone.describer import Backbone
+from fieldmark.describe.backbone.precision import SHARED_SCALE
+from fieldmark.describe.backbone.weights import PUBLISHED
 
 
 def cosines():

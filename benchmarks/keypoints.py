@@ -9,16 +9,16 @@ from sets import split
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
-from fieldmark import Recognizer, read_labelled
+from fieldmark import read_labelled
 from fieldmark.locate.pyramid import Pyramid
-from fieldmark.pipeline import describe, learn_stages
-from fieldmark.run.cache import FeatureCache
+from fieldmark.methods import configured
+from fieldmark.run.features import describe, feature_shelf
 from fieldmark.run.runner import Runner
 
 FOLDER = DATA / "birds-uncropped"
 train, test = split(FOLDER.name)
-recipe, cache, n = Recognizer().make_recipe(), FeatureCache(), len(train)
-learn_stages(recipe, train, Runner(), 0)
+recipe, cache, n = configured("parts"), feature_shelf(), len(train)
+recipe.extractor.learn(train, Runner(), 0)
 seen = list(Runner().map(lambda photo: describe(recipe.describers, photo, cache), train + test, ""))
 
 numbers = {

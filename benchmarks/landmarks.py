@@ -7,19 +7,21 @@ python benchmarks/landmarks.py dogs         landmarks against the exact solver, 
 import os
 import sys
 import time
+from types import SimpleNamespace
 
 import numpy as np
 from common import RESULTS, paired, process
 from paper import labels, right
 
 from fieldmark import Photo, Recognizer, read_labelled
-from fieldmark.checkpoint import Checkpoint
-from fieldmark.classify import part_kernels
+from fieldmark.classify.parts import classifier as part_kernels
+from fieldmark.core.arrays import strips, unit
+from fieldmark.core.scratch import empty_or_memmap
+from fieldmark.core.types import Regions
+from fieldmark.methods import configured
 from fieldmark.photos.duplicates import Signature
-from fieldmark.pipeline import Frame, encode_all, learn_stages
-from fieldmark.scratch import roomy, strips
-from fieldmark.training_set import TrainingSet
-from fieldmark.types import Regions, unit
+from fieldmark.run.features import Frame
+from fieldmark.training.fitting import fit_predictor
 
 SHAPE, CLASSES = (17, 3, 384), 200
 
@@ -27,7 +29,7 @@ SHAPE, CLASSES = (17, 3, 384), 200
 def fit(count):
     """All that `train` does once the photos are described and grouped: fitting, eight folds, examples, saving."""
     count, rng = int(count), np.random.default_rng(0)
-    y, vectors = np.arange(count) % CLASSES, roomy((count, *SHAPE), np.float16)
+    y, vectors = np.arange(count) % CLASSES, empty_or_memmap((count, *SHAPE), np.float16)
     means, noise = (
         0.08 * rng.standard_normal((CLASSES, *SHAPE), np.float32),
         rng.standard_normal((2048, *SHAPE), np.float32),
@@ -39,9 +41,11 @@ def fit(count):
     ]
     regions = [Regions(np.ones((17, 4), np.float32), np.ones(17, np.float32))] * count
     model, photos = Recognizer(), [Photo(b"")] * count
-    recipe, start = model.make_recipe(), time.perf_counter()
-    data = TrainingSet(photos, y, frames, regions, vectors, np.arange(count), [], [], Checkpoint(recipe, photos, "cpu"))
-    model.fit_collected(recipe, data)
+    recipe, start = configured(model.method, model.settings), time.perf_counter()
+    data = SimpleNamespace(
+        photos=photos, labels=y, frames=frames, regions=regions, vectors=vectors, groups=np.arange(count)
+    )
+    model.predictor_ = fit_predictor(recipe, data, model.runner, 0)[0]
     model.save(path := RESULTS / "generated.fieldmark")
     print(f"{time.perf_counter() - start:.0f} s, a model of {path.stat().st_size / 1e6:.0f} MB", end="")
 
@@ -55,12 +59,13 @@ def generated():
 def dogs():
     model = Recognizer(verbose=True)
     recipe, (train, test) = (
-        model.make_recipe(),
+        configured(model.method, model.settings),
         (read_labelled(os.environ["FIELDMARK_DOGS"], p) for p in ("train", "test")),
     )
-    learn_stages(recipe, train, model.runner, model.seed)
+    recipe.extractor.learn(train, model.runner, model.seed)
     X, new = (
-        np.stack([each.vectors for each in encode_all(recipe, photos, model.runner, "")]) for photos in (train, test)
+        np.stack([each.vectors for each in recipe.extractor.extract(photos, model.runner, "")])
+        for photos in (train, test)
     )
     ours = right(recipe.classifier.fit(X, labels(train)), new, test)
     part_kernels.EXACT = len(train)

@@ -19,7 +19,6 @@ from common import DATA, FIELDMARK, RESULTS, best_time, process
 from safetensors.numpy import load_file
 
 from fieldmark import load, read_unlabelled
-from fieldmark.pipeline import encode_all
 
 MODEL, PHOTOS = RESULTS / "birds200-parts.fieldmark", sorted((DATA / "birds200").glob("*/*/*"))
 
@@ -104,11 +103,11 @@ def cluster(count=1500):
         print(f"With a worker killed: status {run.wait()}; same: {(folder / 'out.csv').read_bytes() == whole}")
 
         model, photos = load(MODEL).set_params(n_jobs=1), read_unlabelled(PHOTOS[:64])
-        encoded = list(encode_all(model.recipe_, photos, model.runner, ""))
+        encoded = list(model.recipe_.extractor.extract(photos, model.runner, ""))
         with model.runner.step(""):
-            judging = best_time(lambda: list(model._judge(list(zip(photos, encoded, strict=True)))))
+            judging = best_time(lambda: list(model.predictor_.judge(list(zip(photos, encoded, strict=True)))))
         print(
-            f"A worker gets {len(pickle.dumps(model.recipe_.for_photos('cpu'))) / 1e3:.0f} kB once and returns "
+            f"A worker gets {len(pickle.dumps(model.recipe_.extractor)) / 1e3:.0f} kB once and returns "
             f"{len(pickle.dumps(encoded)) / 64e3:.0f} kB a photo, which the client judges in {judging / 0.064:.2f} ms"
         )
 

@@ -7,13 +7,12 @@ from common import DATA, FIELDMARK, RESULTS, process
 
 from fieldmark import read_labelled
 from fieldmark.classify.svm import LinearSVM
+from fieldmark.core.scratch import in_strips
+from fieldmark.core.types import Regions
 from fieldmark.locate.windows import WindowTemplates
 from fieldmark.methods import recipe_for
-from fieldmark.pipeline import describe
-from fieldmark.run.cache import FeatureCache
+from fieldmark.run.features import describe, feature_shelf
 from fieldmark.run.runner import Runner
-from fieldmark.scratch import in_strips
-from fieldmark.types import Regions
 
 BIRDS = (
     "Our birds are 224-pixel square crops in a split that is not confirmed as the official one; "
@@ -37,7 +36,7 @@ class SharedRows:
     """The `templates` recipe with a locator for each row. A photo's kernel values, the costly part, serve all."""
 
     def __init__(self, locators, encoder=None):
-        self.locators, self.recipe, self.cache = locators, recipe_for("templates"), FeatureCache()
+        self.locators, self.recipe, self.cache = locators, recipe_for("templates"), feature_shelf()
         self.encoder, self.runner = encoder or self.recipe.encoder, Runner(verbose=True)
 
     def look(self, photo):

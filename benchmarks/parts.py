@@ -18,9 +18,8 @@ from sklearn.linear_model import LogisticRegression
 
 from fieldmark import Recognizer
 from fieldmark.locate.pyramid import Pyramid
-from fieldmark.methods import recipe_for
-from fieldmark.pipeline import describe
-from fieldmark.run.cache import FeatureCache
+from fieldmark.methods import configured, recipe_for
+from fieldmark.run.features import describe, feature_shelf
 from fieldmark.run.runner import Runner
 
 
@@ -47,8 +46,8 @@ def probe(name, train, test, chosen):
 
 def ablation(train, test):
     """The same classifier on the class token, on the whole photo's three layers, and with a 4×4 grid added."""
-    recipe = replace(Recognizer().make_recipe(), locator=Pyramid(levels=(1, 4)))
-    look = partial(describe, recipe.describers, cache=FeatureCache())
+    recipe = replace(configured("parts"), locator=Pyramid(levels=(1, 4)))
+    look = partial(describe, recipe.describers, shelf=feature_shelf())
     X, new = (
         np.stack(
             list(Runner().map(lambda photo: recipe.encoder.apply(recipe.locator.apply(look(photo)[1])), photos, ""))

@@ -49,7 +49,7 @@ def shifted():
         train, test = split(name)
         model = Recognizer().fit(train)
         sample = [test[row] for row in np.random.default_rng(0).permutation(len(test))[:SAMPLE]]
-        print(f"{name}: estimate {model.estimate_['accuracy']:.1%}, threshold {model.calibration_.unsure_below:.2f}")
+        print(f"{name}: estimate {model.estimate_['accuracy']:.1%}")
         for shift in (None, *SHIFTS):
             photos, truths = (shifted_copies(sample, shift), labels(sample)) if shift else (test, labels(test))
             answers, right, status = outcome(model, photos, truths)

@@ -7,9 +7,9 @@ import numpy as np
 from common import DATA, RESULTS, best_time
 
 from fieldmark import Recognizer, index, load, read_labelled
-from fieldmark.pipeline import encode_all
-from fieldmark.retrieval.index import Index
-from fieldmark.types import unit
+from fieldmark.core.arrays import unit
+from fieldmark.methods import configured
+from fieldmark.tasks.search.index import Index
 
 
 def mean_average_precision(scores, paths):
@@ -36,7 +36,14 @@ measure("`birds200`, no model", index(birds))
 
 probe = Recognizer("probe")
 photos = read_labelled(birds.parent, "test")
-tokens = unit(np.stack([found.vectors[0] for found in encode_all(probe.make_recipe(), photos, probe.runner, "")]))
+tokens = unit(
+    np.stack(
+        [
+            found.vectors[0]
+            for found in configured(probe.method, probe.settings).extractor.extract(photos, probe.runner, "")
+        ]
+    )
+)
 precision = mean_average_precision(tokens @ tokens.T, [photo.name for photo in photos])
 print(f"| `birds200`, cosine of the publisher's float32 class token | {precision:.1f} | |", flush=True)
 measure("`scene15`, a `pyramid` model", index(scenes / "test", Recognizer("pyramid").fit(read_labelled(scenes))), 1)

@@ -17,9 +17,8 @@ from sklearn.metrics import balanced_accuracy_score
 from fieldmark import Recognizer
 from fieldmark.classify.kernels import intersection
 from fieldmark.classify.svm import one_vs_rest
-from fieldmark.methods import METHODS
-from fieldmark.pipeline import encode, learn_stages
-from fieldmark.run.cache import FeatureCache
+from fieldmark.methods import METHODS, configured
+from fieldmark.run.features import feature_shelf
 from fieldmark.run.runner import Runner
 
 PUBLISHED = {"bow": 74.8, "pyramid": 81.4, "kdes-pyramid": 87.3, "themes": 65.2}
@@ -52,11 +51,14 @@ def table():
     """Lazebnik's single level / pyramid at levels 0 to 3."""
     y, n = np.unique(labels(train + test), return_inverse=True)[1], len(train)
     for words, published in LAZEBNIK.items():
-        recipe = Recognizer(
-            "pyramid", settings={"words": words, "levels": (1, 2, 4, 8), "weighting": "equal"}
-        ).make_recipe()
-        learn_stages(recipe, train, Runner(), 0)
-        X = np.stack([e.vectors for e in Runner().map(partial(encode, recipe, cache=FeatureCache()), train + test, "")])
+        recipe = configured("pyramid", settings={"words": words, "levels": (1, 2, 4, 8), "weighting": "equal"})
+        recipe.extractor.learn(train, Runner(), 0)
+        X = np.stack(
+            [
+                e.vectors
+                for e in Runner().map(partial(recipe.extractor.extract_one, shelf=feature_shelf()), train + test, "")
+            ]
+        )
         matches = [intersection(v := level.reshape(len(X), -1), v[:n]) for level in np.split(X, [1, 5, 21], axis=1)]
         for level, single in enumerate(matches):
             weights, scores = np.diff(2.0 ** np.arange(level + 1), prepend=0) / 2**level, []

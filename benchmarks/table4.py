@@ -17,13 +17,13 @@ from paper import COMMAND_HEADER, DOGS, SharedRows, by_command, labels, right
 
 from fieldmark import Recognizer, load, read_labelled
 from fieldmark.classify.svm import LinearSVM
-from fieldmark.describe.cue import DIMENSIONS
+from fieldmark.core.types import CUE, MIRRORED_CUE
+from fieldmark.describe.edges.cue import DIMENSIONS
 from fieldmark.describe.kdes import kernel_descriptors
 from fieldmark.describe.resizing import fitted
 from fieldmark.locate.windows import WindowTemplates
 from fieldmark.methods import recipe_for
 from fieldmark.photos.decode import decode
-from fieldmark.types import CUE, MIRRORED_CUE
 
 FOLDER = Path(os.environ["FIELDMARK_DOGS"])
 train, test = (read_labelled(FOLDER, part) for part in ("train", "test"))

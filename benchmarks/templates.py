@@ -11,8 +11,8 @@ from paper import SharedRows
 from PIL import Image
 
 from fieldmark import read_labelled
-from fieldmark.classify.folds import make_folds
 from fieldmark.classify.svm import linear_gram, solve_splits
+from fieldmark.core.sampling import make_folds
 from fieldmark.locate import template_model
 from fieldmark.locate.windows import Windows, WindowTemplates
 from fieldmark.methods import recipe_for

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from transformers import AutoModel
 
-from fieldmark.describe.backbone import Backbone
-from fieldmark.describe.vit import DEVIATION, MEAN
-from fieldmark.describe.weights import PUBLISHED
+from fieldmark.describe.backbone.describer import Backbone
+from fieldmark.describe.backbone.transformer import DEVIATION, MEAN
+from fieldmark.describe.backbone.weights import PUBLISHED
 
 TESTS = Path(__file__).parents[1] / "tests"
 sys.path.append(str(TESTS))

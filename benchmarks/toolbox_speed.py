@@ -15,13 +15,13 @@ from sklearn.metrics.pairwise import chi2_kernel
 from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
-from fieldmark import Recognizer
 from fieldmark.classify import kernels
 from fieldmark.classify.themes import LEARNING_STEPS, ThemeModel
+from fieldmark.core.arrays import grid_points
+from fieldmark.core.pca import principal_axes
 from fieldmark.describe.sift import dense_sift
 from fieldmark.encode.fisher import fisher_vectors, fit_mixture
-from fieldmark.encode.per_channel import principal
-from fieldmark.types import grid_points
+from fieldmark.methods import configured
 
 
 def show(what, ours, **peers):
@@ -54,7 +54,7 @@ def sift(grey, step):
 
 
 def fisher(descriptors):
-    mean, axes, _ = principal(descriptors, 80)
+    axes = principal_axes(descriptors - (mean := descriptors.mean(axis=0)), 80)[0]
     reduced = (descriptors - mean) @ axes
     mixture, peer = (
         fit_mixture(reduced[5000:], 256, np.random.default_rng(0)),
@@ -83,7 +83,7 @@ def themes(counts, y):
 cv2.setNumThreads(1)
 train, (describer, locator, encoder, _) = (
     split("scene15")[0],
-    Recognizer("themes", settings={"sizes": (16,), "words": 400}).make_recipe().stages,
+    configured("themes", settings={"sizes": (16,), "words": 400}).stages,
 )
 pictures = [Image.open(photo.path) for photo in train]
 photos = locator.transform(describer.transform(pictures))

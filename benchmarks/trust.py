@@ -18,9 +18,11 @@ from sklearn.metrics import roc_auc_score
 
 from fieldmark import Photo, Recognizer, load, read_labelled
 from fieldmark.demo.birds import write_birds
+from fieldmark.methods import configured
 from fieldmark.photos.decode import decode
-from fieldmark.photos.duplicates import Signature, find_duplicates
-from fieldmark.training_set import collect
+from fieldmark.photos.duplicates import Signature
+from fieldmark.training.encoded_set import EncodedSet
+from fieldmark.training.fitting import fit_predictor
 
 
 def placed(explanation):
@@ -54,7 +56,7 @@ def masking():
             pictures.append(Image.open(photo.path).convert("RGB"))
             pictures[-1].paste((128, 128, 128), (left, top, left + parts[0].box[2], top + parts[0].box[3]))
         best, rival = np.searchsorted(model.classes_, [why.label, why.rival])
-        logs = np.log(model.predict_proba(pictures)) * model.calibration_.temperature
+        logs = np.log(model.predict_proba(pictures)) * model.predictor_.calibration.temperature
         margins.append([why.margin, *(logs[:, best] - logs[:, rival])])
     before, top, other = np.transpose(margins)
     reach = 1.96 * np.std(other - top) / np.sqrt(len(top))
@@ -117,18 +119,18 @@ def copies():
 def overhead():
     """The seconds that all this adds on birds200, to set beside speed.py's totals."""
     model, train = Recognizer(), split("birds200")[0]
-    data = collect(recipe := model.make_recipe(), train, labels(train), model.runner, 0)
+    (recipe := configured("parts")).extractor.learn(train, model.runner, 0)
+    (data := EncodedSet()).append(train, recipe.extractor.extract(train, model.runner, ""))
     pictures = [decode(photo) for photo in train[:300]]
     signatures = 10 * best_time(lambda: [Signature.of(picture).blank for picture in pictures], 1)
-    grouping = best_time(lambda: find_duplicates([frame.signature for frame in data.frames], data.labels), 1)
     plain = best_time(lambda: recipe.classifier.fit(data.vectors, data.labels), 1)
     start = time.perf_counter()
-    model.fit_collected(recipe, data)
-    print(f"train: {time.perf_counter() - start - plain + grouping + signatures:.1f} s")
+    model.predictor_ = fit_predictor(recipe, data, model.runner, 0)[0]
+    print(f"train: {time.perf_counter() - start - plain + signatures:.1f} s")
 
     batch = data.vectors[:30]
-    verdict, calibration = recipe.classifier.verdict(batch), model.calibration_
-    judging = best_time(lambda: calibration.novelty(verdict.clues, model.examples_.remoteness(batch)))
+    verdict, calibration = recipe.classifier.verdict(batch), model.predictor_.calibration
+    judging = best_time(lambda: calibration.novelty(verdict.clues, model.predictor_.examples.remoteness(batch)))
     judging += best_time(lambda: calibration.probabilities(verdict.scores))
     print(f"predict, 3,000 photos: {100 * judging + signatures:.1f} s")
 

@@ -23,7 +23,7 @@ def _private_caches(tmp_path_factory):
         patch.setenv("FIELDMARK_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("FIELDMARK_WEIGHTS", str(tmp_path_factory.mktemp("weights")))
         notes = tmp_path_factory.mktemp("notes")
-        patch.setattr("fieldmark.photo_folders.user_cache_path", lambda name: notes)
+        patch.setattr("fieldmark.model.photo_folders.user_cache_path", lambda name: notes)
         yield
 
 

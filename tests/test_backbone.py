@@ -15,11 +15,11 @@ from pictures import card, tiny_backbone
 from PIL import Image
 from safetensors.numpy import load_file, save_file
 
-from fieldmark.describe import weights
-from fieldmark.describe.backbone import Backbone, object_box, patch_grid
-from fieldmark.describe.precision import quantise
-from fieldmark.describe.ward import ward
-from fieldmark.types import unit
+from fieldmark.core.arrays import unit
+from fieldmark.describe.backbone import weights
+from fieldmark.describe.backbone.describer import Backbone, object_box, patch_grid
+from fieldmark.describe.backbone.precision import quantise
+from fieldmark.describe.backbone.ward import ward
 
 # What transformers gives for card(width, height): see benchmarks/tokens.py.
 REFERENCE = json.loads((Path(__file__).parent / "reference_tokens.json").read_text())

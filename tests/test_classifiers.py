@@ -6,29 +6,22 @@ from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.svm import LinearSVC
 
-from fieldmark.classify.calibration import fit_temperature
-from fieldmark.classify.estimate import interval
-from fieldmark.classify.folds import make_folds, withhold_classes
 from fieldmark.classify.kernel_svm import KernelSVM
 from fieldmark.classify.logistic import Logistic
-from fieldmark.classify.part_kernels import PartKernels
-from fieldmark.classify.part_metric import (
-    FLOOR,
-    NOISE,
-    SHARPNESS,
-    SHRINKAGE,
-    embed,
-    kernel,
-    learn_metric,
-    principal_axes,
-    project,
-)
-from fieldmark.classify.part_rules import add_gram, ridge, voted
+from fieldmark.classify.parts.classifier import PartKernels
+from fieldmark.classify.parts.metric import NOISE, SHRINKAGE, direction_axes, embed, kernel, learn_metric, project
+from fieldmark.classify.parts.rules import add_gram, voted
+from fieldmark.classify.ridge import ridge
 from fieldmark.classify.svm import LinearSVM
 from fieldmark.classify.themes import ThemeModel
-from fieldmark.classify.validation import fit_and_validate
-from fieldmark.types import unit
+from fieldmark.core.arrays import unit
+from fieldmark.core.pca import principal_axes
+from fieldmark.core.sampling import make_folds
+from fieldmark.trust.calibration import fit_temperature
+from fieldmark.trust.estimate import interval
+from fieldmark.trust.validation import fit_and_validate, withhold_classes
 
+FLOOR, SHARPNESS = PartKernels().floor, PartKernels().sharpness
 CLASSIFIERS = [LinearSVM(), Logistic(), PartKernels(), ThemeModel(themes=5)]
 CLASSIFIERS += [KernelSVM(kernel=k) for k in ("linear", "intersection", "chi2", "euclidean")]
 
@@ -75,10 +68,10 @@ def test_a_small_class_is_not_drowned(classifier, rng):
 
 def test_the_part_kernel_matches_its_formula_in_the_full_space(rng):
     X, y = unit(rng.normal(size=(12, 1, 20))).astype(np.float32), np.arange(12) % 3
-    mean, axes = principal_axes(X[:, 0], 128)
+    mean, axes = direction_axes(X[:, 0], 128)
     new = unit(rng.normal(size=(5, 1, 20))).astype(np.float32)
     trained, fresh = (project(v, mean[None], axes[None], 1).pick(0) for v in (X, new))
-    metric = learn_metric(trained, y)
+    metric = learn_metric(trained, y, FLOOR)
 
     x = X[:, 0] - mean
     means = np.array([x[y == c].mean(axis=0) for c in range(3)])
@@ -88,13 +81,15 @@ def test_the_part_kernel_matches_its_formula_in_the_full_space(rng):
     between, directions = np.linalg.eigh((means @ whiten).T @ (means @ whiten))
     full = whiten @ directions * (FLOOR + (1 - FLOOR) * between / (between + NOISE * between.sum() / 3))
     expected = np.expm1(SHARPNESS * unit((new[:, 0] - mean) @ full) @ unit(x @ full).T) / np.expm1(SHARPNESS)
-    assert kernel(embed(fresh, metric), embed(trained, metric)) == pytest.approx(expected, abs=1e-4)
+    assert kernel(embed(fresh, metric, FLOOR), embed(trained, metric, FLOOR), SHARPNESS) == pytest.approx(
+        expected, abs=1e-4
+    )
 
 
 def test_ridge_solves_the_kernel_built_in_strips(rng):
     z, votes, y = unit(rng.normal(size=(300, 8))).astype(np.float32), rng.random(300, np.float32), np.arange(300) % 3
-    strips, gram = np.zeros((300, 300), np.float32), voted(z, votes, z, votes)
-    add_gram(strips, z, votes)
+    strips, gram = np.zeros((300, 300), np.float32), voted(z, votes, z, votes, SHARPNESS)
+    add_gram(strips, z, votes, SHARPNESS)
     expected = np.linalg.solve(gram + 0.5 * gram.diagonal().mean() * np.eye(300), np.eye(3)[y] - 1 / 3)
     assert ridge(strips, y, 0.5) == pytest.approx(expected, abs=1e-3)
 
@@ -138,3 +133,19 @@ def test_labels_that_mean_nothing_are_estimated_at_chance(rng):
     found = fit_and_validate(PartKernels(), X, y, np.arange(120), np.ones(120), 0)
     assert np.mean(found.probabilities.argmax(axis=1) == y[found.rows]) < 0.4
     assert found.probabilities.max(axis=1).mean() < 0.4
+
+
+@given(st.integers(0, 10_000), st.integers(3, 30), st.integers(3, 30))
+def test_principal_axes_are_the_leading_singular_vectors(seed, rows, dimensions):
+    centred = np.random.default_rng(seed).normal(size=(rows, dimensions))
+    (axes, variances), (_, values, vectors) = principal_axes(centred, 2), np.linalg.svd(centred)
+    assert np.abs(vectors[:2] @ axes) == pytest.approx(np.eye(2), abs=1e-6)
+    assert variances == pytest.approx(values[:2] ** 2 / rows)
+
+
+@pytest.mark.parametrize("classifier", [LinearSVM(), PartKernels()], ids=repr)
+def test_a_refit_learns_a_new_class_and_on_the_same_photos_changes_nothing(classifier, rng):
+    (X, y), (new, truths) = regions(rng, (15, 15, 15, 15)), regions(rng, (9, 9, 9, 9))
+    before = (model := clone(classifier).fit(X[:45], y[:45])).decision_function(new)
+    assert model.refit(X[:45], y[:45]).decision_function(new) == pytest.approx(before, abs=1e-3)
+    assert model.refit(X, y).score(new, truths) > 0.9

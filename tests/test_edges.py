@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from pictures import backdrop
 
-from fieldmark.describe.edges import ANGLES, edge_map, half_discs, histogram_gradients, oriented_edges
-from fieldmark.describe.figure import SIDE, figure
+from fieldmark.describe.edges.detector import ANGLES, edge_map, half_discs, histogram_gradients, oriented_edges
+from fieldmark.describe.edges.figure import SIDE, figure
 
 
 @pytest.mark.parametrize("radius", [2.5, 5])

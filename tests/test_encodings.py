@@ -6,6 +6,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import norm
 
 from fieldmark.classify.kernels import intersection
+from fieldmark.core.types import Description, LocalFeatures
 from fieldmark.encode.counts import WordCounts
 from fieldmark.encode.emk import MatchKernel, match_features, whitening
 from fieldmark.encode.fisher import Fisher, fisher_vectors, fit_mixture
@@ -15,7 +16,6 @@ from fieldmark.encode.vlad import VLAD, vlad
 from fieldmark.encode.vocabulary import KDTreeSearch, descend, grow_tree
 from fieldmark.kmeans import kmeans, nearest
 from fieldmark.locate.pyramid import Pyramid
-from fieldmark.types import Description, LocalFeatures
 
 seeds = st.integers(0, 10_000)
 
@@ -173,3 +173,18 @@ def test_match_kernel_features_survive_an_ill_conditioned_vocabulary(rng):
     kept = [np.flatnonzero(owners == w)[distances[owners == w, w].argmin()] for w in np.unique(owners)]
     found = match_features(vectors, np.ones((1, 400), bool), words, 0.5, g)[0]
     assert np.abs(found - g @ np.exp(-0.5 * distances[kept]).mean(axis=0)).max() < 2e-5
+
+
+def test_the_kd_tree_is_built_once_and_keeps_to_its_slack(rng, monkeypatch):
+    vectors, encoder = (
+        rng.normal(size=(500, 16)).astype(np.float32),
+        WordCounts(words=60, vocabulary="kd-tree", slack=2),
+    )
+    encoder.learn([{"sift": LocalFeatures(vectors, vectors[:, :2])}])
+    owner, words = encoder.assign(vectors, learned := encoder.channels_["sift"])[0], learned["words"]
+    ratios = np.linalg.norm(vectors - words[owner], axis=1) / (
+        1e-6 + np.linalg.norm(vectors[:, None] - words, axis=2).min(axis=1)
+    )
+    assert 1.001 < ratios.max() <= 3
+    monkeypatch.setattr("scipy.spatial.KDTree", None)
+    assert np.array_equal(encoder.assign(vectors, learned)[0], owner)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from fieldmark.classify import kernels
 from fieldmark.classify.pyramid_match import PyramidMatch
-from fieldmark.errors import InputError
+from fieldmark.core.errors import InputError
 
 seeds = st.integers(0, 10_000)
 

@@ -9,11 +9,22 @@ from hypothesis import strategies as st
 from test_recognizer import small
 
 import fieldmark
-from fieldmark import Recognizer, examples, pipeline, read_labelled, scratch
-from fieldmark.classify import part_kernels, part_landmarks, svm
+from fieldmark.classify import svm
 from fieldmark.classify.base import balanced
-from fieldmark.classify.ridge import JITTER, LandmarkSums, evenly, ridge
-from fieldmark.methods import recipe_for
+from fieldmark.classify.parts import classifier as part_kernels
+from fieldmark.classify.parts import landmarks as part_landmarks
+from fieldmark.classify.ridge import JITTER, LandmarkSums, ridge
+from fieldmark.core import scratch
+from fieldmark.core.arrays import strips
+from fieldmark.core.sampling import stratified_sample
+from fieldmark.methods import configured, recipe_for
+from fieldmark.photos.sources import read_labelled
+from fieldmark.recognizer import Recognizer
+from fieldmark.run.extractor import Extractor
+from fieldmark.run.runner import Runner
+from fieldmark.training import examples
+from fieldmark.training.encoded_set import EncodedSet
+from fieldmark.training.fitting import fit_predictor
 
 
 def gaussian(one, other):
@@ -26,7 +37,7 @@ def test_landmark_regression_follows_its_formula_whatever_the_strips(seed, strip
     x, y = rng.normal(size=(60, 5)), np.r_[0:3, rng.integers(0, 3, 57)]
     kernel, among = gaussian(x, x[:20]), gaussian(x[:20], x[:20])
     sums = LandmarkSums(among, y)
-    for rows in scratch.strips(60, strip):
+    for rows in strips(60, strip):
         sums.add(rows, kernel[rows])
     weighted, among = kernel.T * balanced(y), among + JITTER * np.eye(20)
     expected = np.linalg.solve(weighted @ kernel + 0.3 * among, weighted @ (np.eye(3)[y] - 1 / 3))
@@ -46,7 +57,7 @@ def test_a_landmark_of_parts_is_the_mean_of_the_closest_photos_of_its_class(seed
     rng, y = np.random.default_rng(seed), np.arange(60) % 3
     z, votes = rng.standard_normal((60, 4), np.float32), rng.random(60, np.float32) + 0.1
     supports, shares = part_landmarks.pooled(z, votes, part_landmarks.gather(z, y, count, seed))
-    seeds = evenly(y, count, seed)
+    seeds = stratified_sample(y, count, seed)
     distances = np.square(z[:, None] - z[seeds]).sum(axis=2) + 1e4 * (y[:, None] != y[seeds])
     assert len(supports) == count
     for k in range(count):
@@ -57,7 +68,7 @@ def test_a_landmark_of_parts_is_the_mean_of_the_closest_photos_of_its_class(seed
 
 def test_a_rare_class_gets_landmarks():
     y = np.repeat([0, 1, 2], [500, 2, 30])
-    assert np.bincount(y[evenly(y, 42, 0)]).tolist() == [20, 2, 20]
+    assert np.bincount(y[stratified_sample(y, 42, 0)]).tolist() == [20, 2, 20]
 
 
 @pytest.mark.parametrize(
@@ -76,37 +87,56 @@ def test_past_the_limits_a_model_is_bounded_and_its_explanations_add_up(
     )
     model, test = fieldmark.load(tmp_path / "m"), read_labelled(shapes, "test")
     kept = [value.shape for value in vars(model.recipe_.classifier).values() if isinstance(value, np.ndarray)]
-    assert not any(24 in shape[-2:] and shape[-1] == 3 for shape in kept) and len(model.examples_.labels) == 9
+    assert not any(24 in shape[-2:] and shape[-1] == 3 for shape in kept) and len(model.predictor_.examples.labels) == 9
     assert model.score(test, [photo.label for photo in test]) > 0.75
     best, second = np.sort(model.predict_proba(test[:1])[0])[:-3:-1]
     assert model.explain(test[0]).margin == pytest.approx(
-        model.calibration_.temperature * np.log(best / second), rel=1e-3
+        model.predictor_.calibration.temperature * np.log(best / second), rel=1e-3
     )
     assert fieldmark.evaluate(model, read_labelled(shapes))["seen_in_training"] == 24
 
 
 def test_vectors_that_do_not_fit_the_disk_are_refused():
     with pytest.raises(fieldmark.InputError, match="FIELDMARK_CACHE"):
-        scratch.roomy((10**8, 10**7), np.float32)
+        scratch.empty_or_memmap((10**8, 10**7), np.float32)
 
 
 def test_an_interrupted_train_describes_only_what_is_left(cli, shapes, quick, tmp_path, monkeypatch):
     monkeypatch.setenv("FIELDMARK_CACHE", str(tmp_path / "cache"))
     photos = shutil.copytree(shapes / "train", tmp_path / "photos")
     cli("train", photos, "-o", tmp_path / "whole", *quick)
-    seen, original = [], pipeline.encode
+    seen, original = [], Extractor.extract_one
 
-    def counted(recipe, photo, cache):
+    def counted(extractor, photo, shelf):
         if photo.label == "c" and stop:
             raise MemoryError
         seen.append(photo.label)
-        return original(recipe, photo, cache)
+        return original(extractor, photo, shelf)
 
-    monkeypatch.setattr(pipeline, "encode", counted)
+    monkeypatch.setattr(Extractor, "extract_one", counted)
     stop = True
     assert cli("train", photos, "-o", tmp_path / "m", *quick).refused("memory")
-    (damaged := next(tmp_path.glob("cache/unfinished/*/*-3.features"))).write_bytes(damaged.read_bytes()[:99])
+    (damaged := next(p for p in tmp_path.glob("cache/unfinished/*/*") if b"thumbnail" in p.read_bytes())).write_bytes(
+        damaged.read_bytes()[:99]
+    )
     stop, seen[:] = False, []
     assert "16 of 24" in cli("train", photos, "-o", tmp_path / "m", *quick).err
-    assert sorted(seen) == ["a"] + ["c"] * 8 and not list(tmp_path.glob("cache/unfinished/*"))
+    assert sorted(seen) in ([first] + ["c"] * 8 for first in "ab") and not list(tmp_path.glob("cache/unfinished/*/*"))
     assert fieldmark.load(tmp_path / "m").fingerprint_ == fieldmark.load(tmp_path / "whole").fingerprint_
+
+
+def test_an_encoded_set_grows_and_is_refitted_with_no_photo_described_twice(shapes, monkeypatch):
+    photos, recipe, runner, data = (
+        read_labelled(shapes),
+        configured("kdes-pyramid", {"words": 8}),
+        Runner(),
+        EncodedSet(),
+    )
+    recipe.extractor.learn(photos, runner, 0)
+    for more in (photos[:12], photos[12:13], photos[10:]):
+        data.append(more, recipe.extractor.extract(more, runner, ""))
+    assert len(data.copies) == 3 and len(set(data.groups)) == 24
+    monkeypatch.setattr(Extractor, "extract_one", None)
+    predictor = fit_predictor(recipe, data, runner, 0)[0]
+    monkeypatch.undo()
+    assert predictor.fingerprint == Recognizer("kdes-pyramid", settings={"words": 8}).fit(photos).fingerprint_

@@ -17,12 +17,12 @@ from pictures import card, specimen
 from sklearn.base import clone
 
 import fieldmark
-from fieldmark.describe import gpu, weights
-from fieldmark.describe.vit import Transformer
+from fieldmark.core.arrays import unit
+from fieldmark.describe.backbone import gpu, weights
+from fieldmark.describe.backbone.transformer import Transformer
 from fieldmark.output.answer_file import AnswerFile, claimed
 from fieldmark.run import cluster
-from fieldmark.run.cache import FeatureCache, trim
-from fieldmark.types import unit
+from fieldmark.run.store import Shelf
 
 
 @pytest.fixture(scope="module")
@@ -79,13 +79,15 @@ def test_after_a_full_disk_each_box_has_one_row(cli, model, survey, tmp_path, mo
 
 def test_the_cache_leaves_a_nearly_full_disk_alone_and_clears_dead_drafts(tmp_path, monkeypatch):
     monkeypatch.setenv("FIELDMARK_CACHE", str(tmp_path))
-    old, new = (tmp_path / f".{letter * 32}.part" for letter in "ab")
-    old.touch(), new.touch(), os.utime(old, (0, 0))
-    trim(tmp_path, 10**6)
-    assert not old.exists() and new.exists()
+    shelf = Shelf("", 10**6, max_age=100, folders=1)
+    shelf.put("aged", {})
+    old, new, aged = *(tmp_path / f"00/.{letter * 32}.part" for letter in "ab"), next(tmp_path.glob("00/*"))
+    old.touch(), new.touch(), os.utime(old, (0, 0)), os.utime(aged, (0, 0))
+    Shelf("", 10**6, max_age=100, folders=1).put("fresh", {"x": 1})
+    assert not old.exists() and new.exists() and not shelf.holds("aged") and shelf.get("fresh")
     monkeypatch.setattr(shutil, "disk_usage", lambda path: namedtuple("usage", "free")(10**8))
-    FeatureCache().put("abcd", {"x": np.zeros(9)})
-    assert FeatureCache().get("abcd") is None
+    shelf.put("abcd", {"x": np.zeros(9)})
+    assert shelf.get("abcd") is None
 
 
 def test_two_runs_can_share_a_cache_that_keeps_overflowing(tmp_path, monkeypatch):
@@ -93,14 +95,14 @@ def test_two_runs_can_share_a_cache_that_keeps_overflowing(tmp_path, monkeypatch
     wrong = []
 
     def run():
-        cache = FeatureCache(256 * 20_000)
+        cache = Shelf("", 20_000, folders=1)
         for n in range(300):
             cache.put(f"ab{n % 40}", {"x": np.full(200, n % 40)})
             wrong.extend(n for entry in [cache.get(f"ab{n % 37}")] if entry and entry["x"].tolist() != [n % 37] * 200)
 
     threads = [threading.Thread(target=run) for _ in range(2)]
     [thread.start() for thread in threads], [thread.join() for thread in threads]
-    assert not wrong and 0 < sum(path.stat().st_size for path in tmp_path.glob("ab/*")) <= 25_000
+    assert not wrong and 0 < sum(path.stat().st_size for path in tmp_path.glob("00/*")) <= 25_000
 
 
 @pytest.fixture(scope="module")

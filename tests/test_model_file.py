@@ -1,15 +1,23 @@
 import io
 import json
+import re
 import shutil
+import subprocess
+import sys
 import zipfile
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import fieldmark
-from fieldmark import model_file
+from fieldmark.core.stage import with_settings
 from fieldmark.describe import kdes
+from fieldmark.locate.pyramid import Pyramid
+from fieldmark.methods import METHODS
+from fieldmark.model import file as model_file
+from fieldmark.model import migrations, registry
 
 
 def rewritten(model, path, change):
@@ -63,7 +71,7 @@ def test_a_model_holds_no_pixels_or_absolute_paths(cli, shapes, backbone, tmp_pa
 
 
 def test_a_colleague_names_the_folder_of_local_weights(cli, shapes, backbone, tmp_path, monkeypatch):
-    from fieldmark.describe.backbone import _transformer
+    from fieldmark.describe.backbone.describer import _transformer
 
     cli("train", shapes, "-o", tmp_path / "m", "--backbone", backbone)
     _transformer.cache_clear()
@@ -77,13 +85,13 @@ def test_a_moved_model_predicts_and_explains(cli, shapes, quick, tmp_path, with_
     shutil.copytree(shapes, tmp_path / "home/photos")
     cli("train", tmp_path / "home/photos", "-o", tmp_path / "home/m", *quick, *["--with-photos"] * with_photos)
     (tmp_path / "home").rename(tmp_path / "moved")
-    assert fieldmark.load(tmp_path / "moved/m").examples_.picture(0).size == (80, 64)
+    assert fieldmark.load(tmp_path / "moved/m").predictor_.examples.picture(0).size == (80, 64)
 
     alone = (tmp_path / "moved/m").rename(tmp_path / "m")
-    assert (fieldmark.load(alone).examples_.picture(0) is not None) == with_photos
+    assert (fieldmark.load(alone).predictor_.examples.picture(0) is not None) == with_photos
     outcome = cli("explain", alone, shapes / "test/a/0.png", "-o", tmp_path / "why.png")
     assert outcome.out.startswith("a (") and ("--photos" in outcome.err) != with_photos
-    assert fieldmark.load(alone, photos=tmp_path / "moved/photos").examples_.folders == [
+    assert fieldmark.load(alone, photos=tmp_path / "moved/photos").predictor_.examples.folders == [
         tmp_path / "moved/photos/train"
     ]
 
@@ -128,3 +136,37 @@ def test_a_model_with_the_old_8_bits_says_that_retraining_will_improve_it(cli, b
     path, photo = RELEASED / "parts.fieldmark", RELEASED.parent / "a.png"
     assert "training it again" in cli("predict", path, photo, "--backbone", backbone).err
     assert fieldmark.load(path).fit(fieldmark.read_labelled(shapes)).recipe_.settings()["precision"] == "int8"
+
+
+def test_a_stage_can_gain_a_setting_and_old_files_still_open(monkeypatch):
+    @with_settings
+    class Wider(Pyramid):
+        overlap: float = 0.5
+
+    def from_now(tree):
+        migrations.add_to_stages(tree, "Pyramid", "settings", overlap=0.0)
+
+    path, photo = RELEASED / "pyramid.fieldmark", RELEASED.parent / "a.png"
+    monkeypatch.setattr("fieldmark.locate.pyramid.Pyramid", Wider)
+    with pytest.raises(fieldmark.InputError, match="lacks a setting, overlap"):
+        fieldmark.load(path)
+    monkeypatch.setitem(migrations.MIGRATIONS, model_file.FORMAT, from_now)
+    monkeypatch.setattr(model_file, "FORMAT", model_file.FORMAT + 1)
+    model = fieldmark.load(path)
+    assert model.recipe_.locator.overlap == 0
+    assert model.predict_proba([photo])[0] == pytest.approx(RECORDED["pyramid"]["a.png"]["probabilities"], abs=0.005)
+
+
+def test_the_registry_holds_every_stage_of_every_method():
+    assert all(registry.is_registered(stage) for method in METHODS.values() for stage in method.recipe().stages)
+    assert all(hasattr(import_module(module), name) for name, module in registry.MODULES.items())
+
+
+def test_predicting_imports_no_training_and_no_other_methods_stages():
+    code = "import sys, fieldmark; fieldmark.load(sys.argv[1]).predict(sys.argv[2:]); print(*sys.modules)"
+    command = [sys.executable, "-c", code, RELEASED / "pyramid.fieldmark", RELEASED.parent / "a.png"]
+    modules = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert "fieldmark.model.predictor" in modules
+    assert not [
+        m for m in modules if re.match(r"fieldmark\.(training|trust|methods|classify\.(parts|rivals|themes))", m)
+    ]

@@ -8,14 +8,14 @@ from pictures import card, specimen
 from scipy.stats import entropy
 
 from fieldmark.classify import kernels
-from fieldmark.classify.forest import Forest
-from fieldmark.classify.forest_loops import _entropy
-from fieldmark.classify.mkl import MultipleKernels
-from fieldmark.classify.portmanteau import PortmanteauSVM, divide
+from fieldmark.classify.rivals.forest import Forest
+from fieldmark.classify.rivals.forest_loops import _entropy
+from fieldmark.classify.rivals.mkl import MultipleKernels
+from fieldmark.classify.rivals.portmanteau import PortmanteauSVM, divide
+from fieldmark.core.arrays import unit
 from fieldmark.describe.figure_patches import FigurePatches, colour_cells, facing_sift, sample_corners
 from fieldmark.encode.fisher import EvenFisher, fisher_vectors, fit_mixture
 from fieldmark.locate.figure_parts import FigureParts
-from fieldmark.types import unit
 
 
 @given(st.integers(0, 10_000), st.sampled_from([16, 32]))

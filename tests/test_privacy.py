@@ -10,7 +10,7 @@ import pytest
 from pictures import write_classes
 
 import fieldmark
-from fieldmark.photo_folders import top_folders
+from fieldmark.model.photo_folders import top_folders
 
 WATCHED = """
 import os, sys
@@ -55,4 +55,4 @@ def test_photos_from_two_places_name_no_user_and_are_found_again(cli, quick, tmp
     cli("train", *sources, "-o", path := sources[0].parent / "m", *quick)
     with zipfile.ZipFile(path) as archive:
         assert b"ann-the-user" not in archive.read("model.json")
-    assert all(fieldmark.load(path).examples_.picture(row) for row in range(12))
+    assert all(fieldmark.load(path).predictor_.examples.picture(row) for row in range(12))

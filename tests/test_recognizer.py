@@ -14,13 +14,13 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import fieldmark
 from fieldmark import Photo, Recognizer, read_labelled
 from fieldmark.classify import svm
-from fieldmark.describe.backbone import Backbone
-from fieldmark.describe.cue import TemplateCue
+from fieldmark.describe.backbone.describer import Backbone
+from fieldmark.describe.edges.cue import TemplateCue
 from fieldmark.describe.kdes import KernelDescriptors
 from fieldmark.locate.windows import Windows
 from fieldmark.methods import METHODS, recipe_for
-from fieldmark.pipeline import describe
-from fieldmark.run.cache import FeatureCache
+from fieldmark.run.features import describe, feature_shelf
+from fieldmark.run.store import Shelf
 
 
 def small(recipe, backbone):
@@ -54,7 +54,7 @@ def test_every_method_gives_the_same_scores_through_every_door(method, cli, shap
     why = json.loads(cli("explain", file, path, "--json", "-o", tmp_path / "why.png").out)
     assert sum(part["contribution"] for part in why["parts"]) == pytest.approx(why["margin"], abs=1e-12)
     best, second = np.sort(scores)[:-3:-1]
-    assert why["margin"] == pytest.approx(model.calibration_.temperature * np.log(best / second), rel=1e-3)
+    assert why["margin"] == pytest.approx(model.predictor_.calibration.temperature * np.log(best / second), rel=1e-3)
     assert len(why["parts"]) >= min(5, len(model.recipe_.locator.names()))
     assert {example["label"] for part in why["parts"] for example in part["examples"]} == {why["label"], why["rival"]}
     flat = next(model.answers([Image.new("RGB", (1, 1))]))
@@ -141,7 +141,7 @@ def test_the_cache_serves_only_the_same_content_and_settings(rng, tmp_path, monk
     monkeypatch.setattr(TemplateCue, "channels", lambda self, picture: computed.append(1) or original(self, picture))
 
     def cue(path, box=None, **settings):
-        return describe([TemplateCue(**settings)], Photo(path, box), FeatureCache())[1].channels["cue"].vectors
+        return describe([TemplateCue(**settings)], Photo(path, box), feature_shelf())[1].channels["cue"].vectors
 
     specimen(0, rng).save(path := tmp_path / "a.bmp")
     first, stamp = cue(path), path.stat()
@@ -157,13 +157,13 @@ def test_the_cache_serves_only_the_same_content_and_settings(rng, tmp_path, monk
 
 def test_the_cache_keeps_to_its_size_and_to_its_own_files(tmp_path, monkeypatch):
     monkeypatch.setenv("FIELDMARK_CACHE", str(tmp_path))
-    (tmp_path / "ab").mkdir()
-    (tmp_path / "ab/mine.npz").write_bytes(bytes(99_999))
-    cache = FeatureCache(256 * 10_000)
+    (mine := tmp_path / "shelf/00/mine.npz").parent.mkdir(parents=True)
+    mine.write_bytes(bytes(99_999))
+    shelf = Shelf("shelf", 10_000, folders=1)
     for n in range(50):
-        cache.put(f"ab{n:02}", {"x": np.zeros(200)})
-    assert sum(path.stat().st_size for path in tmp_path.glob("ab/ab*")) <= 10_000
-    assert cache.get("ab49") and (tmp_path / "ab/mine.npz").exists()
+        shelf.put(n, {"x": np.zeros(200)})
+    assert sum(path.stat().st_size for path in mine.parent.glob("*.features")) <= 10_000
+    assert shelf.get(49) and mine.exists()
 
 
 @pytest.mark.parametrize("shape", [(-1,), (-1, 1)])

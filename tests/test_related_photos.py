@@ -97,4 +97,4 @@ def test_a_half_size_jpeg_of_a_small_photo_is_listed(rng, tmp_path):
 def test_a_labelled_frame_with_no_animal_is_left_out(shapes, caplog):
     photos = [*fieldmark.read_labelled(shapes), Photo(shapes / "test/a/0.png", label="a", empty=True)]
     assert fieldmark.evaluate(model := Recognizer(**QUICK).fit(photos), photos)["photos"] == 24
-    assert len(model.examples_.names) == 24 and "no animal" in caplog.text
+    assert len(model.predictor_.examples.names) == 24 and "no animal" in caplog.text

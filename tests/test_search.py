@@ -11,10 +11,11 @@ from pictures import COLOURS, backdrop, specimen
 from PIL import Image
 
 import fieldmark
-from fieldmark import Recognizer, pipeline, read_labelled
+from fieldmark import Recognizer, read_labelled
 from fieldmark.encode.inverted_file import InvertedFile
 from fieldmark.encode.vocabulary import descend
 from fieldmark.photos.decode import decode
+from fieldmark.run import features
 
 
 def hits(outcome):
@@ -33,8 +34,8 @@ def test_a_photo_finds_itself_and_then_its_class(with_model, cli, model, shapes,
 
 
 def test_a_second_search_reads_only_new_and_changed_photos(cli, model, shapes, tmp_path, monkeypatch, rng):
-    folder, read, original = shutil.copytree(shapes / "train", tmp_path / "photos"), [], pipeline.content
-    monkeypatch.setattr(pipeline, "content", lambda photo: read.append(photo.path.name) or original(photo))
+    folder, read, original = shutil.copytree(shapes / "train", tmp_path / "photos"), [], features.content
+    monkeypatch.setattr(features, "content", lambda photo: read.append(photo.path.name) or original(photo))
     (folder / "broken.jpg").write_text("text")
     search = ["search", shapes / "test/c/0.png", "--in", folder, "--model", model, "--json", "--top", 99]
     first = cli(*search)

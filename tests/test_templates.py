@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fieldmark.core.arrays import grid_points, unit
+from fieldmark.core.types import CUE, MIRRORED_CUE, Description, LocalFeatures
 from fieldmark.locate.parts import PartTemplates
 from fieldmark.locate.pyramid import Pyramid
 from fieldmark.locate.template_model import Candidates, Rules, detect, fitness, learn, relate
 from fieldmark.locate.windows import Windows, WindowTemplates
-from fieldmark.types import CUE, MIRRORED_CUE, Description, LocalFeatures, grid_points, unit
 
 STEPS = (np.arange(24) + 0.5) / 24
 LATTICE = grid_points(STEPS, STEPS)

@@ -9,9 +9,10 @@ from PIL import ImageFilter
 from scipy.stats import binom
 
 import fieldmark
-from fieldmark.classify import calibration
-from fieldmark.classify.part_kernels import PartKernels
-from fieldmark.classify.validation import fit_and_validate
+from fieldmark.classify.parts.classifier import PartKernels
+from fieldmark.model.calibration import margins
+from fieldmark.trust import calibration
+from fieldmark.trust.validation import fit_and_validate
 
 
 def look_alikes(rng, classes, each, fading=1.0):
@@ -28,7 +29,7 @@ def look_alikes(rng, classes, each, fading=1.0):
     scores, rules = (verdict := model.verdict(new)).scores, found.calibration
     signs = (
         rules.probabilities(scores).max(axis=1),
-        calibration.margins(scores),
+        margins(scores),
         rules.novelty(verdict.clues, remoteness[1]),
     )
     return found, scores, scores.argmax(axis=1) == truths, np.array(list(map(rules.status, *signs)))
@@ -71,7 +72,7 @@ def test_predict_judges_each_batch_and_no_answer_depends_on_it(cli, model, rng, 
 
 
 def test_a_thin_margin_is_never_ok_however_confident(model):
-    rules = fieldmark.load(model).calibration_
+    rules = fieldmark.load(model).predictor_.calibration
     assert [rules.status(0.999, share * rules.least_margin, 0) for share in (0.9, 1.1)] == ["unsure", "ok"]
 
 

@@ -67,7 +67,7 @@ def test_nothing_else_is_served(client, path):
 
 def test_an_example_whose_file_was_swapped_is_not_served(model, shapes):
     recognizer = fieldmark.load(model)
-    recognizer.examples_.names[0] = "b/0.png"
+    recognizer.predictor_.examples.names[0] = "b/0.png"
     assert TestClient(create_app(recognizer), HOME).get("/api/examples/0").status_code == 404
 
 

@@ -8,18 +8,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fieldmark.discovery import discover as discover
-    from fieldmark.errors import InputError as InputError
-    from fieldmark.errors import PhotoError as PhotoError
-    from fieldmark.evaluation import assess as assess
-    from fieldmark.evaluation import evaluate as evaluate
-    from fieldmark.findings import check as check
+    from fieldmark.core.errors import InputError as InputError
+    from fieldmark.core.errors import PhotoError as PhotoError
     from fieldmark.photos.photo import Photo as Photo
     from fieldmark.photos.sources import read_labelled as read_labelled
     from fieldmark.photos.sources import read_unlabelled as read_unlabelled
     from fieldmark.recognizer import Recognizer as Recognizer
     from fieldmark.recognizer import load as load
-    from fieldmark.retrieval.store import index as index
+    from fieldmark.tasks.check import check as check
+    from fieldmark.tasks.discover import discover as discover
+    from fieldmark.tasks.evaluate import assess as assess
+    from fieldmark.tasks.evaluate import evaluate as evaluate
+    from fieldmark.tasks.search.folder_index import index as index
     from fieldmark.views.plate import plate as plate
     from fieldmark.views.report import report as report
 
@@ -27,15 +27,15 @@ if TYPE_CHECKING:
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 _HOMES = {
-    "InputError": "errors",
+    "InputError": "core.errors",
     "Photo": "photos.photo",
-    "PhotoError": "errors",
+    "PhotoError": "core.errors",
     "Recognizer": "recognizer",
-    "assess": "evaluation",
-    "check": "findings",
-    "discover": "discovery",
-    "evaluate": "evaluation",
-    "index": "retrieval.store",
+    "assess": "tasks.evaluate",
+    "check": "tasks.check",
+    "discover": "tasks.discover",
+    "evaluate": "tasks.evaluate",
+    "index": "tasks.search.folder_index",
     "load": "recognizer",
     "plate": "views.plate",
     "read_labelled": "photos.sources",

@@ -1,11 +1,15 @@
 """k-means, for visual words and for starting templates."""
 
+import warnings
+
 import numpy as np
 from scipy import sparse
 
-from fieldmark.types import Array
+from fieldmark.core.threads import blas_threads, thread_limit
+from fieldmark.core.types import Array
 
 CHUNK = 2048
+"""Vectors at a time, so that their scores stay in the processor's cache."""
 
 
 def sample(vectors: Array, count: int, rng: np.random.Generator) -> Array:
@@ -32,19 +36,15 @@ def sum_by(index: Array, vectors: Array, count: int) -> Array:
 
 
 def kmeans(vectors: Array, count: int, rng: np.random.Generator, iterations: int = 20) -> Array:
-    """Lloyd's algorithm from distinct random samples. An empty cluster keeps its centre.
+    """Scikit-learn's Lloyd's algorithm, from distinct random samples.
 
     There are fewer than `count` words if the vectors hold fewer distinct ones.
     """
-    distinct = np.unique(vectors @ np.sqrt(np.arange(1.0, vectors.shape[1] + 1, dtype=np.float32)), return_index=True)[
-        1
-    ]
-    words = sample(vectors[np.sort(distinct)], count, rng)
-    before = np.zeros(0, int)
-    for _ in range(iterations):
-        owner = nearest(vectors, words)
-        if np.array_equal(owner, before):
-            break
-        sizes, before = np.bincount(owner, minlength=len(words))[:, None], owner
-        words = np.where(sizes > 0, sum_by(owner, vectors, len(words)) / np.maximum(sizes, 1), words).astype(np.float32)
-    return words
+    from sklearn.cluster import KMeans
+
+    hashes = vectors @ np.sqrt(np.arange(1.0, vectors.shape[1] + 1, dtype=np.float32))
+    start = sample(vectors[np.sort(np.unique(hashes, return_index=True)[1])], count, rng)
+    # Its threads add their sums in any order, so only with two does a seed always give the same words.
+    with thread_limit(min(blas_threads(), 2), "openmp"), warnings.catch_warnings(action="ignore"):
+        found = KMeans(len(start), init=start, max_iter=iterations, tol=0).fit(vectors)
+    return found.cluster_centers_.astype(np.float32)

@@ -1,19 +1,23 @@
 """The methods. Each is a short recipe of the same four stages: describe, locate, encode, classify."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass
+from typing import Any
 
-from fieldmark.classify.forest import Forest
 from fieldmark.classify.kernel_svm import KernelSVM
 from fieldmark.classify.logistic import Logistic
-from fieldmark.classify.mkl import MultipleKernels
-from fieldmark.classify.part_kernels import PartKernels
-from fieldmark.classify.portmanteau import PortmanteauSVM
+from fieldmark.classify.parts.classifier import PartKernels
 from fieldmark.classify.pyramid_match import PyramidMatchSVM
+from fieldmark.classify.rivals.forest import Forest
+from fieldmark.classify.rivals.mkl import MultipleKernels
+from fieldmark.classify.rivals.portmanteau import PortmanteauSVM
 from fieldmark.classify.svm import LinearRidge, LinearSVM
 from fieldmark.classify.themes import ThemeModel
-from fieldmark.describe.backbone import Backbone
-from fieldmark.describe.cue import TemplateCue
+from fieldmark.core.errors import InputError
+from fieldmark.describe.backbone.describer import Backbone
+from fieldmark.describe.backbone.weights import identify
+from fieldmark.describe.edges.cue import TemplateCue
 from fieldmark.describe.figure_patches import FigurePatches
 from fieldmark.describe.kdes import KernelDescriptors
 from fieldmark.describe.local import LocalPatches
@@ -26,12 +30,11 @@ from fieldmark.encode.point_sets import PointSets
 from fieldmark.encode.pooling import Pooling, Summary
 from fieldmark.encode.vlad import VLAD
 from fieldmark.encode.word_pairs import WordPairs
-from fieldmark.errors import InputError
 from fieldmark.locate.figure_parts import FigureParts
 from fieldmark.locate.parts import PartTemplates
 from fieldmark.locate.pyramid import Pyramid
 from fieldmark.locate.random_regions import RandomRegions
-from fieldmark.locate.windows import Windows, WindowTemplates
+from fieldmark.locate.windows import WindowTemplates
 from fieldmark.recipe import Recipe
 
 
@@ -137,11 +140,17 @@ METHODS = {
     ),
 }
 
-STAGES = {type(stage).__name__: type(stage) for m in METHODS.values() for stage in [*m.recipe().stages, Windows()]}
-"""The classes that a model file may name."""
-
 
 def recipe_for(method: str) -> Recipe:
     if method not in METHODS:
         raise InputError(f"There is no method {method!r}; choose from {', '.join(METHODS)}.")
     return METHODS[method].recipe()
+
+
+def configured(method: str | Recipe, settings: Mapping[str, Any] | None = None, seed: int = 0) -> Recipe:
+    """A method's stages with the settings applied, not yet fitted."""
+    recipe, settings = deepcopy(method) if isinstance(method, Recipe) else recipe_for(method), dict(settings or {})
+    if "backbone" in (defaults := recipe.settings()):
+        settings["backbone"] = identify(str(settings.get("backbone", defaults["backbone"])))
+    recipe.configure(settings, seed)
+    return recipe

@@ -1,16 +1,17 @@
-"""A recipe: the stages of one method, their settings, and their state as plain data."""
+"""A recipe: the stages of one method, and their settings."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.pipeline import make_pipeline
 
 from fieldmark.classify.base import Classifier
-from fieldmark.errors import InputError
-from fieldmark.stage import Describer, Encoder, Locator
+from fieldmark.core.errors import InputError
+from fieldmark.core.stage import Describer, Encoder, Locator
+from fieldmark.run.extractor import Extractor
 
 SHARED = ("levels", "longest_side")
 """Settings that mean the same to every stage that has them, and so are set together."""
@@ -64,37 +65,10 @@ class Recipe:
                 stage.set_params(seed=seed)
             stage.validate()
 
-    def for_photos(self, device: str) -> "Recipe":
-        """The part that works a photo at a time, with its describers on the device."""
-        if device not in ("cpu", "cuda"):
-            raise InputError(f"There is no device {device!r}; choose cpu or cuda.")
-        if not any(device in describer.devices for describer in self.describers):
-            raise InputError(f"This method has no backbone, so it cannot use the device {device}; leave out --device.")
-        return replace(
-            self, describers=[describer.on(device) for describer in self.describers], classifier=Classifier()
-        )
-
-    def state(self) -> list[dict[str, Any]]:
-        return [
-            {
-                "stage": type(stage).__name__,
-                "settings": stage.get_params(),
-                "learned": {name: value for name, value in vars(stage).items() if name.endswith("_")},
-            }
-            for stage in self.stages
-        ]
-
-    @classmethod
-    def from_state(cls, state: list[dict[str, Any]], kinds: Mapping[str, type]) -> "Recipe":
-        """Only the classes in `kinds` can be made, and the file must give every one of their settings."""
-        stages = []
-        for saved in state:
-            stage = kinds[saved["stage"]](**saved["settings"])
-            if stage.get_params().keys() != saved["settings"].keys():
-                raise ValueError(f"{saved['stage']} lacks a setting")
-            vars(stage).update({name: value for name, value in saved["learned"].items() if name.endswith("_")})
-            stages.append(stage)
-        return cls(stages[:-3], *stages[-3:])
+    @property
+    def extractor(self) -> Extractor:
+        """The stages that see no labels. It shares them, so what it learns, the recipe has learned."""
+        return Extractor(self.describers, self.locator, self.encoder)
 
 
 def _like(default: Any, value: Any, name: str) -> Any:

@@ -1,21 +1,18 @@
 """What the classifiers have in common: a class's score is a sum of one term for each region."""
 
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from fieldmark.blas import blas_limit, blas_threads
-from fieldmark.errors import InputError
-from fieldmark.types import Array, flat, single
-
-Split = tuple[Array, Array]
-"""The rows to train on, and the rows to score."""
-Result = TypeVar("Result")
+from fieldmark.core.arrays import as_float32, flat
+from fieldmark.core.errors import InputError
+from fieldmark.core.sampling import Split
+from fieldmark.core.threads import thread_map
+from fieldmark.core.types import Array
 
 
 @dataclass(frozen=True)
@@ -58,28 +55,38 @@ def balanced(y: Array) -> Array:
 
 def linear_terms(X: Array, weights: Array, offsets: Array) -> Array:
     """Contributions under weights of shape (regions, dimensions, classes)."""
-    return (single(flat(X)).transpose(1, 0, 2) @ weights).transpose(1, 0, 2) + offsets
+    return (as_float32(flat(X)).transpose(1, 0, 2) @ weights).transpose(1, 0, 2) + offsets
 
 
-def side_by_side(work: Callable[[Any], Result], items: Iterable[Any], most: int | None = None) -> list[Result]:
-    """Spend the threads that BLAS may use on separate items instead, which suits many small products."""
-    threads = blas_threads()
-    if min(threads, most or threads) == 1:
-        return [work(item) for item in items]
-    pool = ThreadPoolExecutor(min(threads, most or threads))
-    try:
-        with blas_limit(1):
-            return list(pool.map(work, items))
-    finally:
-        pool.shutdown(cancel_futures=True)
+def fit_each(
+    model: Any, X: Any, y: Array, groups: Array, splits: Sequence[Split], solve: Callable, judge: Callable
+) -> list[Verdict]:
+    """`solve(model, X, y, groups)`; and beside it, the same on a clone for each split, then `judge(clone, rows)`."""
+
+    def one(split: Split | None) -> Any:
+        if split is None:
+            return solve(model, X, y, groups)
+        (train, test), other = split, clone(model)
+        present, inner = np.unique(y[train], return_inverse=True)
+        solve(other, X[train], inner, groups[train])
+        return judge(other, X[test]).among(present, y.max() + 1)
+
+    most = min(len(splits) + 1, max(2, 200_000_000 // len(y) ** 2))  # each may hold a photos × photos matrix
+    return thread_map(one, [None, *splits], most)[1:]
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
+    """A subclass writes `learn` and `contributions`."""
+
+    has_themes = False
+    """Whether it has `mixtures`, `theme_words` and `class_distances`."""
+
     def validate(self) -> None:
         """Raise `InputError` if a setting is out of range."""
 
-    def learn(self, X: Array, y: Array, groups: Array) -> None:
-        """Set the fitted attributes. `y` numbers the classes from 0, and each has a photo."""
+    def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
+        """Set the fitted attributes from all of X, and judge each split's held-out rows as a model would that never
+        saw their labels. `y` numbers the classes from 0, and each has a photo. See `fit_each` for the usual way."""
         raise NotImplementedError
 
     def contributions(self, X: Array) -> Array:
@@ -93,33 +100,17 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.fit_held_out(X, y, groups, [])
         return self
 
+    def refit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Fit again after a small change to the photos or labels. A classifier may keep what changes slowly."""
+        return self.fit(X, y, groups)
+
     def fit_held_out(self, X: Any, y: Any, groups: Any, splits: Sequence[Split]) -> list[Verdict]:
-        """Fit on everything; also judge each split's held-out rows with a model that never saw their labels."""
+        """`fit`, with a verdict for each split."""
         self.validate()
         self.classes_, y = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("A classifier needs at least two classes.")
-        return self.learn_with_splits(
-            by_region(X), y, np.arange(len(y)) if groups is None else np.asarray(groups), splits
-        )
-
-    def learn_with_splits(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
-        """A classifier that can share work between the splits overrides this."""
-        return self._held_out(X, y, groups, splits, lambda model, rows: model.verdict(rows))
-
-    def _held_out(self, X: Any, y: Array, groups: Array, splits: Sequence[Split], judge: Callable) -> list[Verdict]:
-        """Learn from all of X and, beside that, judge each split."""
-
-        def one(split: Split | None) -> Any:
-            if split is None:
-                return self.learn(X, y, groups)
-            (train, test), model = split, clone(self)
-            present, inner = np.unique(y[train], return_inverse=True)
-            model.learn(X[train], inner, groups[train])
-            return judge(model, X[test]).among(present, y.max() + 1)
-
-        most = min(len(splits) + 1, max(2, 200_000_000 // len(y) ** 2))  # each may hold a photos × photos matrix
-        return side_by_side(one, [None, *splits], most)[1:]
+        return self.learn(by_region(X), y, np.arange(len(y)) if groups is None else np.asarray(groups), splits)
 
     def decision_function(self, X: Any) -> Array:
         check_is_fitted(self)

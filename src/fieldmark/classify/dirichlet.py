@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import digamma, gammaln, zeta
 
-from fieldmark.types import Array
+from fieldmark.core.types import Array
 
 LARGEST = 1e4
 """One photo, or identical ones, would drive the parameters to infinity."""

@@ -5,16 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from fieldmark.classify import kernels
-from fieldmark.classify.base import Classifier, Split, Verdict
+from fieldmark.classify.base import Classifier, Verdict
 from fieldmark.classify.svm import solve_splits, support_rows
-from fieldmark.scratch import in_strips, strips
-from fieldmark.stage import require
-from fieldmark.types import Array
+from fieldmark.core.arrays import strips
+from fieldmark.core.sampling import Split
+from fieldmark.core.scratch import in_strips
+from fieldmark.core.stage import require, with_settings
+from fieldmark.core.types import Array
 
 SIMILARITIES = {"linear": kernels.linear, "intersection": kernels.intersection}
 DISTANCES = {"chi2": kernels.chi_squared, "euclidean": kernels.squared_euclidean}
 
 
+@with_settings
 class KernelSVM(Classifier):
     """One-vs-rest machines with squared hinge loss on the regions' concatenated vectors.
 
@@ -26,10 +29,9 @@ class KernelSVM(Classifier):
     seed : for the landmarks of a large training set
     """
 
-    def __init__(self, *, kernel: str = "intersection", cost: float = 10.0, seed: int = 0) -> None:
-        self.kernel = kernel
-        self.cost = cost
-        self.seed = seed
+    kernel: str = "intersection"
+    cost: float = 10.0
+    seed: int = 0
 
     def validate(self) -> None:
         require(self, "kernel", self.kernel in SIMILARITIES | DISTANCES, "linear, intersection, chi2 or euclidean")
@@ -46,7 +48,7 @@ class KernelSVM(Classifier):
             kernels.generalised_gaussian(pairs, self.scale_) if self.kernel in DISTANCES else pairs / self.scale_
         )
 
-    def learn_with_splits(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
+    def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
         supports = support_rows(y, self.seed)
         self.supports_ = np.ascontiguousarray(np.moveaxis(X[supports], 0, -1))  # photos last, as the kernels read them
         gram = in_strips(self._pairs, X)

@@ -4,26 +4,25 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fieldmark.classify.base import side_by_side
-from fieldmark.errors import InputError
-from fieldmark.types import Array, single
+from fieldmark.core.arrays import as_float32
+from fieldmark.core.errors import InputError
+from fieldmark.core.threads import thread_map
+from fieldmark.core.types import Array
 
 
 def _additive(X: Array, Y: Array, harmonic: bool) -> Array:
     from fieldmark.classify.histogram_loops import additive
 
-    X, columns = np.ascontiguousarray(single(X)), np.ascontiguousarray(single(Y).T)
+    X, columns = np.ascontiguousarray(as_float32(X)), np.ascontiguousarray(as_float32(Y).T)
     if X.min() < 0 or (len(X) > 64 and columns.min() < 0):
         raise InputError("The intersection and chi2 kernels are for histograms; these vectors hold negative values.")
     if len(X) <= 256:
         return additive(X, columns, harmonic)
-    return np.concatenate(
-        side_by_side(lambda rows: additive(rows, columns, harmonic), np.array_split(X, len(X) // 128))
-    )
+    return np.concatenate(thread_map(lambda rows: additive(rows, columns, harmonic), np.array_split(X, len(X) // 128)))
 
 
 def linear(X: Array, Y: Array) -> Array:
-    return single(X) @ single(Y).T
+    return as_float32(X) @ as_float32(Y).T
 
 
 def intersection(X: Array, Y: Array) -> Array:
@@ -34,12 +33,12 @@ def intersection(X: Array, Y: Array) -> Array:
 def chi_squared(X: Array, Y: Array) -> Array:
     """The distance ½ Σ (x − y)² / (x + y), which is ½ Σ (x + y) − Σ 2xy / (x + y)."""
     return np.maximum(
-        np.add.outer(single(X).sum(axis=1) / 2, single(Y).sum(axis=1) / 2) - _additive(X, Y, harmonic=True), 0
+        np.add.outer(as_float32(X).sum(axis=1) / 2, as_float32(Y).sum(axis=1) / 2) - _additive(X, Y, harmonic=True), 0
     )
 
 
 def squared_euclidean(X: Array, Y: Array) -> Array:
-    X, Y = single(X), single(Y)
+    X, Y = as_float32(X), as_float32(Y)
     return np.maximum(np.add.outer(np.einsum("ij,ij->i", X, X), np.einsum("ij,ij->i", Y, Y)) - 2 * X @ Y.T, 0)
 
 

@@ -1,12 +1,17 @@
 """Multinomial logistic regression: the usual head on a frozen backbone."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from fieldmark.classify.base import Classifier, balanced, linear_terms
-from fieldmark.stage import require
-from fieldmark.types import Array, flat, single
+from fieldmark.classify.base import Classifier, Verdict, balanced, fit_each, linear_terms
+from fieldmark.core.arrays import as_float32, flat
+from fieldmark.core.sampling import Split
+from fieldmark.core.stage import require, with_settings
+from fieldmark.core.types import Array
 
 
+@with_settings
 class Logistic(Classifier):
     """Scikit-learn's logistic regression on the regions' concatenated vectors, with balanced classes.
 
@@ -15,16 +20,18 @@ class Logistic(Classifier):
     cost : C, the inverse of the penalty
     """
 
-    def __init__(self, *, cost: float = 1.0) -> None:
-        self.cost = cost
+    cost: float = 1.0
 
     def validate(self) -> None:
         require(self, "cost", self.cost > 0, "above 0")
 
-    def learn(self, X: Array, y: Array, groups: Array) -> None:
+    def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
+        return fit_each(self, X, y, groups, splits, Logistic._solve, Logistic.verdict)
+
+    def _solve(self, X: Array, y: Array, groups: Array) -> None:
         from sklearn.linear_model import LogisticRegression
 
-        head = LogisticRegression(C=self.cost, max_iter=2000).fit(single(X).reshape(len(X), -1), y, balanced(y))
+        head = LogisticRegression(C=self.cost, max_iter=2000).fit(as_float32(X).reshape(len(X), -1), y, balanced(y))
         halves = np.array([-0.5, 0.5]) if y.max() == 1 else 1.0
         self.weights_ = (head.coef_.T * halves).reshape(*flat(X).shape[1:], -1).astype(np.float32)
         self.offsets_ = head.intercept_ * halves / X.shape[1]

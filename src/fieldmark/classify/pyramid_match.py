@@ -11,11 +11,13 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from fieldmark.classify.base import Classifier, Split, Verdict, side_by_side
+from fieldmark.classify.base import Classifier, Verdict
 from fieldmark.classify.svm import solve_splits, support_rows
-from fieldmark.scratch import in_strips
-from fieldmark.stage import require
-from fieldmark.types import Array
+from fieldmark.core.sampling import Split
+from fieldmark.core.scratch import in_strips
+from fieldmark.core.stage import require, with_settings
+from fieldmark.core.threads import thread_map
+from fieldmark.core.types import Array
 
 
 class PyramidMatch:
@@ -47,7 +49,7 @@ class PyramidMatch:
         return tuple(np.concatenate(each) for each in zip(*found, strict=True))
 
     def __call__(self, sets: Sequence[Array]) -> Array:
-        from fieldmark.overlap import overlaps
+        from fieldmark.core.overlap import overlaps
 
         names, owners, heights = self._histograms(sets)
         bins = np.searchsorted(self.names, names).clip(max=len(self.names) - 1)
@@ -57,6 +59,7 @@ class PyramidMatch:
         return overlaps(rows, self.lists) / np.sqrt(np.maximum(np.outer(sizes, self.sizes), 1))
 
 
+@with_settings
 class PyramidMatchSVM(Classifier):
     """One-vs-rest machines on the mean of each region's pyramid match kernel, for the output of `PointSets`.
 
@@ -67,10 +70,9 @@ class PyramidMatchSVM(Classifier):
     seed : for the shifts
     """
 
-    def __init__(self, *, shifts: int = 2, cost: float = 10.0, seed: int = 0) -> None:
-        self.shifts = shifts
-        self.cost = cost
-        self.seed = seed
+    shifts: int = 2
+    cost: float = 10.0
+    seed: int = 0
 
     def validate(self) -> None:
         require(self, "shifts", 0 <= self.shifts <= 32, "from 0 to 32")
@@ -83,13 +85,13 @@ class PyramidMatchSVM(Classifier):
     def _kernels(self, X: Array) -> Array:
         """Shape (photos, regions, training photos), with the constant that serves as the bias."""
         matchers = self._matchers
-        chunks = side_by_side(
+        chunks = thread_map(
             lambda rows: np.stack([match(_sets(rows, k)) for k, match in enumerate(matchers)], axis=1),
             np.array_split(X, len(X) // 64 + 1),
         )
         return (np.concatenate(chunks) + 1) / np.float32(X.shape[1])
 
-    def learn_with_splits(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
+    def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
         self.__dict__.pop("_matchers", None)
         supports = support_rows(y, self.seed)
         self.sets_, self.levels_ = X[supports], int(max(X.max(), 1)).bit_length()

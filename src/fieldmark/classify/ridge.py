@@ -9,18 +9,10 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
 
 from fieldmark.classify.base import balanced
+from fieldmark.core.types import Array
 from fieldmark.kmeans import sum_by
-from fieldmark.types import Array
 
 JITTER = 1e-4
-
-
-def evenly(y: Array, count: int, seed: int) -> Array:
-    """Up to `count` rows in rising order, dealt to the classes in turn and at random within each."""
-    order = np.random.default_rng(seed).permutation(len(y))
-    order = order[np.argsort(y[order], kind="stable")]
-    turn = np.arange(len(y)) - np.searchsorted(y[order], y[order])
-    return np.sort(order[np.argsort(turn, kind="stable")[:count]])
 
 
 def _solve(system: Array, targets: Array) -> Array:

@@ -8,11 +8,14 @@ from functools import partial
 
 import numpy as np
 
-from fieldmark.classify.base import Classifier, Split, Verdict, balanced, linear_terms, side_by_side
-from fieldmark.classify.ridge import LandmarkSums, evenly, ridge
-from fieldmark.scratch import STRIP, roomy, strips
-from fieldmark.stage import require
-from fieldmark.types import Array, flat, single
+from fieldmark.classify.base import Classifier, Verdict, balanced, linear_terms
+from fieldmark.classify.ridge import LandmarkSums, ridge
+from fieldmark.core.arrays import STRIP, as_float32, flat, strips
+from fieldmark.core.sampling import Split, stratified_sample
+from fieldmark.core.scratch import empty_or_memmap
+from fieldmark.core.stage import require, with_settings
+from fieldmark.core.threads import thread_map
+from fieldmark.core.types import Array
 
 TOLERANCE = 0.01
 EXACT = 25_000
@@ -22,12 +25,12 @@ Solver = Callable[[Array, Array, Array, float], Array]
 
 def support_rows(y: Array, seed: int) -> Array | slice:
     """Which photos a kernel machine compares new ones with."""
-    return slice(None) if len(y) <= EXACT else evenly(y, LANDMARKS, seed)
+    return slice(None) if len(y) <= EXACT else stratified_sample(y, LANDMARKS, seed)
 
 
 def one_vs_rest(gram: Array, y: Array, rows: Array, cost: float) -> Array:
     """Signed dual variables of machines trained on `rows`, shape (photos, classes among those rows)."""
-    from fieldmark.classify.dual import coordinate_descent
+    from fieldmark.classify.svm_loops import coordinate_descent
 
     costs = np.zeros(len(y))
     costs[rows] = cost * balanced(y[rows])
@@ -35,7 +38,7 @@ def one_vs_rest(gram: Array, y: Array, rows: Array, cost: float) -> Array:
     def solve(label: int) -> Array:
         return coordinate_descent(gram, np.where(y == label, 1.0, -1.0), costs, TOLERANCE)
 
-    return np.column_stack(side_by_side(solve, np.unique(y[rows])))
+    return np.column_stack(thread_map(solve, np.unique(y[rows])))
 
 
 def least_squares(gram: Array, y: Array, rows: Array, cost: float) -> Array:
@@ -74,23 +77,24 @@ def linear_gram(X: Array, supports: Array | slice) -> tuple[Array, Array, float]
     """
     rows = np.arange(len(X))[supports]
     first = len(rows) if isinstance(supports, slice) else 0
-    gram, means = roomy((len(X), len(rows)), np.float32), np.empty(X.shape[1:], np.float32)
+    gram, means = empty_or_memmap((len(X), len(rows)), np.float32), np.empty(X.shape[1:], np.float32)
     gram[:] = 0
     for region in range(X.shape[1]):
         for columns in strips(X.shape[2], 8192):
-            block, mean = single(X[supports, region, columns]), means[region, columns]
+            block, mean = as_float32(X[supports, region, columns]), means[region, columns]
             mean[:] = block.mean(axis=0)
             block = block - mean
             if first:
                 gram[:first] += block @ block.T
             for start in range(first, len(X), STRIP):
-                gram[start : start + STRIP] += (single(X[start : start + STRIP, region, columns]) - mean) @ block.T
+                gram[start : start + STRIP] += (as_float32(X[start : start + STRIP, region, columns]) - mean) @ block.T
     scale = max(float(gram[rows, np.arange(len(rows))].mean()), 1e-12)
     gram /= np.float32(scale)
     gram += 1
     return gram, means, scale
 
 
+@with_settings
 class LinearSVM(Classifier):
     """A linear machine with squared hinge loss on the regions' concatenated vectors.
 
@@ -104,21 +108,20 @@ class LinearSVM(Classifier):
 
     solver = staticmethod(one_vs_rest)
 
-    def __init__(self, *, cost: float = 10.0, seed: int = 0) -> None:
-        self.cost = cost
-        self.seed = seed
+    cost: float = 10.0
+    seed: int = 0
 
     def validate(self) -> None:
         require(self, "cost", self.cost > 0, "above 0")
 
-    def learn_with_splits(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
+    def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
         X, supports = flat(X), support_rows(y, self.seed)
         gram, means, scale = linear_gram(X, supports)
         duals, held_out = solve_splits(gram, supports, y, self.cost, splits, self.solver)
         self.weights_ = np.empty((*means.shape, duals.shape[1]), np.float32)
         for region, mean in enumerate(means):
             for columns in strips(len(mean), 8192):
-                self.weights_[region, columns] = (single(X[supports, region, columns]) - mean[columns]).T @ duals
+                self.weights_[region, columns] = (as_float32(X[supports, region, columns]) - mean[columns]).T @ duals
         self.weights_ /= np.float32(scale)
         self.offsets_ = duals.sum(axis=0) / len(means) - np.einsum("rd,rdc->rc", means, self.weights_)
         return held_out

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numba import njit
 
-from fieldmark.types import Array
+from fieldmark.core.types import Array
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")

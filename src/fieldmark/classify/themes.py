@@ -5,21 +5,26 @@ x ~ β_z, and all classes share β, whose rows have the prior Dir(ζ). Variation
 likelihood, and a photo goes to the class under which its bound is highest.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 from scipy.special import digamma, gammaln
 
-from fieldmark.classify.base import Classifier, side_by_side
+from fieldmark.classify.base import Classifier, Verdict, fit_each
 from fieldmark.classify.dirichlet import fit_dirichlet
+from fieldmark.core.arrays import unit
+from fieldmark.core.sampling import Split
+from fieldmark.core.stage import require, with_settings
+from fieldmark.core.threads import thread_map
+from fieldmark.core.types import Array
 from fieldmark.kmeans import kmeans, nearest, sum_by
-from fieldmark.stage import require
-from fieldmark.types import Array, unit
 
 LEARNING_STEPS = 10
 """Of each E-step while learning; γ carries over from pass to pass."""
-TEST_STEPS = 15
 
 
+@with_settings
 class ThemeModel(Classifier):
     """The theme model on word counts. The counts of several regions are added.
 
@@ -29,6 +34,7 @@ class ThemeModel(Classifier):
     patches : a photo's counts are scaled down to this many independent patches; 0 leaves them whole
     smoothing : ζ
     max_iter : the most passes of EM; it stops once the bound rises by less than 1e-6 of itself
+    steps : of the E-step for a new photo
     seed : for the starting themes
 
     Attributes
@@ -38,20 +44,21 @@ class ThemeModel(Classifier):
     bounds_ : the bound after each pass
     """
 
-    def __init__(
-        self, *, themes: int = 40, patches: int = 30, smoothing: float = 2.0, max_iter: int = 15, seed: int = 0
-    ) -> None:
-        self.themes = themes
-        self.patches = patches
-        self.smoothing = smoothing
-        self.max_iter = max_iter
-        self.seed = seed
+    has_themes = True
+
+    themes: int = 40
+    patches: int = 30
+    smoothing: float = 2.0
+    max_iter: int = 15
+    steps: int = 15
+    seed: int = 0
 
     def validate(self) -> None:
         require(self, "themes", 2 <= self.themes <= 1000, "from 2 to 1000")
         require(self, "patches", self.patches >= 0, "0 or more")
         require(self, "smoothing", self.smoothing > 0, "above 0")
-        require(self, "max_iter", self.max_iter >= 1, "1 or more")
+        for name in ("max_iter", "steps"):
+            require(self, name, getattr(self, name) >= 1, "1 or more")
 
     def _expected_logs(self) -> Array:
         return digamma(self.word_weights_) - digamma(self.word_weights_.sum(axis=0))
@@ -74,7 +81,10 @@ class ThemeModel(Classifier):
             words[own] += sum_by(nearest(roots, kmeans(roots, len(own), rng)), counts[y == label], len(own))
         return words.T, np.where(home == np.arange(classes)[:, None], 1, 0.05)
 
-    def learn(self, X: Array, y: Array, groups: Array) -> None:
+    def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
+        return fit_each(self, X, y, groups, splits, ThemeModel._solve, ThemeModel.verdict)
+
+    def _solve(self, X: Array, y: Array, groups: Array) -> None:
         from fieldmark.classify.theme_loops import e_step
 
         whole, zeta, bounds = X.sum(axis=1, dtype=float), self.smoothing, []
@@ -107,11 +117,11 @@ class ThemeModel(Classifier):
 
         def under(theta: Array) -> Array:
             priors = np.tile(theta, (len(counts), 1))
-            return e_step(counts, priors, exp_b, _first_gammas(priors, counts), TEST_STEPS, np.zeros((0, len(theta))))[
+            return e_step(counts, priors, exp_b, _first_gammas(priors, counts), self.steps, np.zeros((0, len(theta))))[
                 0
             ]
 
-        return np.column_stack(side_by_side(under, self.dirichlets_))
+        return np.column_stack(thread_map(under, self.dirichlets_))
 
     def contributions(self, X: Array) -> Array:
         """Each class's bound less their mean, shared among the regions by their counts."""

@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from fieldmark.errors import InputError
+from fieldmark.core.errors import InputError
+
+if TYPE_CHECKING:
+    from fieldmark.recognizer import Recognizer
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model file made by 'fieldmark train'.")]
 _DATA = "Class folders, train/ and test/ folders of them, a label table, CUB-200-2011 or Stanford Dogs."
@@ -51,3 +54,17 @@ def learning(method: str, pairs: list[str] | None, backbone: str | None) -> dict
             raise InputError(f"--set takes KEY=VALUE, not {pair!r}; 'fieldmark methods' lists the keys.")
         settings[key.strip().replace("-", "_")] = value.strip()
     return {"method": method, "settings": settings | ({"backbone": backbone} if backbone else {})}
+
+
+def open_model(
+    path: Path, running: dict[str, Any], backbone: Path | None, boxes: bool, photos: Path | None = None
+) -> "Recognizer":
+    """`running` holds the `Recognizer`'s options for where the work runs."""
+    from fieldmark.recognizer import load
+
+    model = load(path, photos=photos, backbone=backbone).set_params(**running)
+    model.uses_boxes_ &= boxes
+    if model.device != "cpu":  # a missing device is refused now, before any output is replaced
+        for describer in model.recipe_.extractor.on(model.device).describers if model.cluster is None else ():
+            describer.validate()
+    return model

@@ -8,13 +8,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from fieldmark import model_file
-from fieldmark.errors import InputError
-from fieldmark.photos.photo import some
-from fieldmark.run.runner import console
-
-HARDER = 0.05
-"""A batch's likely accuracy is often this far off, so only a larger drop is pointed out."""
+from fieldmark.core.errors import InputError
 
 
 def plain(text: str) -> str:
@@ -28,6 +22,8 @@ def say(*lines: str) -> None:
 
 
 def tell(message: str) -> None:
+    from fieldmark.run.runner import console
+
     console.print(plain(message))
 
 
@@ -58,13 +54,13 @@ def writable(path: Path) -> None:
         raise InputError(f"The folder {path.parent} cannot be written to; name another.")
 
 
-def _settings(settings: dict[str, Any]) -> str:
-    return " ".join(
-        f"{key}={','.join(map(str, v)) if isinstance(v, list | tuple) else v}" for key, v in settings.items()
-    )
+def settings(chosen: dict[str, Any]) -> str:
+    return " ".join(f"{key}={','.join(map(str, v)) if isinstance(v, list | tuple) else v}" for key, v in chosen.items())
 
 
 def estimate(found: dict[str, Any]) -> None:
+    from fieldmark.photos.photo import some
+
     if found["accuracy"] is None:
         say("Estimated accuracy: none; there are too few independent photos a class to hold some out.")
         return
@@ -81,62 +77,3 @@ def estimate(found: dict[str, Any]) -> None:
         say("Most confused: " + ", ".join(f"{one} with {other} ({count})" for one, other, count in found["confused"]))
     if found["not_evaluated"]:
         say(f"Trained but not evaluated, for lack of independent photos: {some(found['not_evaluated'], 20)}")
-
-
-def likely_accuracy(likely: float | None, estimated: float | None) -> None:
-    if likely is not None and estimated is not None:
-        tell(
-            f"Judging by their margins, about {likely:.0%} of these best guesses are right; "
-            f"training estimated {estimated:.0%}."
-            + " These photos are harder than the training photos; check some, and train on them too."
-            * (likely < estimated - HARDER)
-        )
-
-
-def evaluation(result: dict[str, Any]) -> None:
-    low, high = result["accuracy_interval"]
-    say(
-        f"Accuracy: {result['accuracy']:.1%} on {result['photos']} photos (95% interval {low:.1%} to {high:.1%})",
-        f"Mean over classes: {result['mean_class_accuracy']:.1%}",
-        f"Among the top five: {result['top5_accuracy']:.1%}",
-        "Status: " + ", ".join(f"{count} {status}" for status, count in sorted(result["statuses"].items())),
-        "",
-    )
-    for label, accuracy in result["per_class"].items():
-        score = "no data" if accuracy is None else f"{accuracy:.1%} of {result['photos_per_class'][label]}"
-        say(f"{score:>16}  {label}")
-    for label in result["never_trained"]:
-        say(f"{'never trained':>16}  {label}")
-
-
-def info(path: Path, json: bool) -> None:
-    tree = model_file.read(path, arrays=False)
-    try:
-        found = tree["estimate"]
-        facts = {name: tree[name] for name in ("method", "settings", "classes", "format", "model", "uses_boxes")}
-        facts |= {"estimated_accuracy": found["accuracy"], "estimated_interval": found["interval"]}
-    except (KeyError, TypeError) as error:
-        raise model_file.damaged(path, error) from error
-    if json:
-        as_json(facts)
-        return
-    say(
-        f"Model: {facts['model']}, format {facts['format']}",
-        f"Method: {facts['method']}, learned from {'boxes' if facts['uses_boxes'] else 'whole photos'}",
-        f"Settings: {_settings(facts['settings'])}",
-        f"Classes ({len(facts['classes'])}): {some(facts['classes'], 20)}",
-    )
-    estimate(found)
-
-
-def methods() -> None:
-    from fieldmark.methods import METHODS
-
-    for name, method in METHODS.items():
-        say(
-            name,
-            f"    {method.summary}",
-            f"    Source: {method.source}",
-            f"    Settings: {_settings(method.recipe().settings())}",
-            "",
-        )

@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 from scipy.interpolate import CubicSpline
 
-from fieldmark.errors import InputError
-from fieldmark.types import Array
+from fieldmark.core.errors import InputError
+from fieldmark.core.types import Array
 
 SPECIES = (
     "eye-ringed warbler",

@@ -7,11 +7,12 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from fieldmark.describe.edges import edge_map
-from fieldmark.describe.figure import SIDE, figure
+from fieldmark.core.arrays import grid_points, mean_and_deviation
+from fieldmark.core.stage import Describer, require, with_settings
+from fieldmark.core.types import CUE, MIRRORED_CUE, Array, LocalFeatures
+from fieldmark.describe.edges.detector import edge_map
+from fieldmark.describe.edges.figure import SIDE, figure
 from fieldmark.describe.sift import dense_sift
-from fieldmark.stage import Describer, require
-from fieldmark.types import CUE, MIRRORED_CUE, Array, LocalFeatures, grid_points, spread
 
 GROUND = 0.04
 """The ground is sampled this thinly, where the figure has 1."""
@@ -62,6 +63,7 @@ def colour_cells(planes: Array, corners: Array, size: int) -> Array:
     return cells.take(at, axis=0).reshape(len(corners), 54)
 
 
+@with_settings
 class FigurePatches(Describer):
     """Channels of SIFT and of colour cells at the same patches, and the figure's silhouette as the cue.
 
@@ -72,14 +74,11 @@ class FigurePatches(Describer):
     samples : about how many patches of each size
     """
 
-    drift = 0.1
+    tolerance = 0.1
 
-    def __init__(
-        self, *, side: int = 224, patch_sizes: Sequence[int] = (12, 16, 24, 32, 48), samples: int = 1600
-    ) -> None:
-        self.side = side
-        self.patch_sizes = patch_sizes
-        self.samples = samples
+    side: int = 224
+    patch_sizes: Sequence[int] = (12, 16, 24, 32, 48)
+    samples: int = 1600
 
     def validate(self) -> None:
         require(self, "side", 96 <= self.side <= 1000, "from 96 to 1000")
@@ -101,7 +100,7 @@ class FigurePatches(Describer):
         grid = grid_points(*[(np.arange(SIDE) + 0.5) / SIDE] * 2)
         corners = {size: sample_corners(chance, shape, size, self.samples) for size in self.patch_sizes}
         points = (np.concatenate([at + size / 2 for size, at in corners.items()]) / shape).astype(np.float32)
-        centre, deviation = spread(chance.reshape(1, -1) + 1e-6, grid)
+        centre, deviation = mean_and_deviation(chance.reshape(1, -1) + 1e-6, grid)
         places = (points - centre) * (PLACE / (deviation + 0.01))
         places[:, 0] = np.abs(places[:, 0])
 

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
-from fieldmark.types import Array
+from fieldmark.core.types import Array
 
 
 def reference_card() -> Image.Image:

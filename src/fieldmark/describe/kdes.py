@@ -10,10 +10,11 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from fieldmark.core.arrays import grid_points
+from fieldmark.core.stage import Describer, require, with_settings
+from fieldmark.core.types import Array, LocalFeatures
 from fieldmark.describe.kdes_basis import DIMENSIONS, LEVELS, PATCH, REACH, STRIDE, plan
 from fieldmark.describe.resizing import SHORTEST_SIDE, fitted
-from fieldmark.stage import Describer, require
-from fieldmark.types import Array, LocalFeatures, grid_points
 
 KINDS = ("gradient", "lbp", "colour", "normalised_colour")
 CONTRAST_FLOOR = 0.8
@@ -37,7 +38,7 @@ def _levels(kind: str, values: Sequence[Array], divisor: Array) -> Array:
 
 def _attributes(kind: str, pixels: Array) -> tuple[Array, Array]:
     """Each pixel's three attribute levels and its raw weight. Filters see zeros beyond the border."""
-    from fieldmark.describe.kdes_kernels import binary_patterns
+    from fieldmark.describe.kdes_loops import binary_patterns
 
     zeros = cv2.BORDER_CONSTANT
     if kind == "lbp":
@@ -58,7 +59,7 @@ def _attributes(kind: str, pixels: Array) -> tuple[Array, Array]:
 
 def kernel_descriptors(kind: str, pixels: Array, dimensions: int = DIMENSIONS) -> LocalFeatures:
     """Describe 8-bit pixels: (height, width) for `gradient` and `lbp`, (height, width, 3) for the others."""
-    from fieldmark.describe.kdes_kernels import pool
+    from fieldmark.describe.kdes_loops import pool
 
     height, width = pixels.shape[:2]
     (rows, top), (columns, left) = ((n // STRIDE - 1, n % STRIDE // 2) for n in (height, width))
@@ -78,6 +79,7 @@ def kernel_descriptors(kind: str, pixels: Array, dimensions: int = DIMENSIONS) -
     return LocalFeatures(vectors.reshape(rows * columns, -1), points, (rows, columns))
 
 
+@with_settings
 class KernelDescriptors(Describer):
     """A channel of 200-dimensional descriptors for each of `kinds`.
 
@@ -87,9 +89,8 @@ class KernelDescriptors(Describer):
     longest_side : larger pictures are shrunk to this many pixels
     """
 
-    def __init__(self, *, kinds: Sequence[str] = KINDS, longest_side: int = 300) -> None:
-        self.kinds = kinds
-        self.longest_side = longest_side
+    kinds: Sequence[str] = KINDS
+    longest_side: int = 300
 
     def validate(self) -> None:
         require(self, "kinds", 0 < len(self.kinds) == len(set(self.kinds) & set(KINDS)), f"some of {KINDS}")

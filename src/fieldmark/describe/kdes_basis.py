@@ -13,7 +13,7 @@ from functools import cache, reduce
 
 import numpy as np
 
-from fieldmark.types import Array
+from fieldmark.core.types import Array
 
 PATCH = 16
 STRIDE = 8

@@ -6,16 +6,18 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
+from fieldmark.core.arrays import grid_points
+from fieldmark.core.stage import Describer, require, with_settings
+from fieldmark.core.types import Array, LocalFeatures
 from fieldmark.describe.patches import pixel_patches
 from fieldmark.describe.resizing import SHORTEST_SIDE, fitted
 from fieldmark.describe.sift import dense_sift, find_keypoints, keypoint_sift
-from fieldmark.stage import Describer, require
-from fieldmark.types import Array, LocalFeatures, grid_points
 
 KEYPOINT_REACH = 6
 """A keypoint's patch is this many times its size across, as SIFT's is."""
 
 
+@with_settings
 class LocalPatches(Describer):
     """One channel of SIFT descriptors or pixel patches.
 
@@ -31,26 +33,14 @@ class LocalPatches(Describer):
     longest_side : larger pictures are shrunk to this many pixels
     """
 
-    def __init__(
-        self,
-        *,
-        descriptor: str = "sift",
-        sampling: str = "grid",
-        sizes: Sequence[int] = (16,),
-        step: int = 8,
-        samples: int = 500,
-        colour: bool = False,
-        root: bool = True,
-        longest_side: int = 400,
-    ) -> None:
-        self.descriptor = descriptor
-        self.sampling = sampling
-        self.sizes = sizes
-        self.step = step
-        self.samples = samples
-        self.colour = colour
-        self.root = root
-        self.longest_side = longest_side
+    descriptor: str = "sift"
+    sampling: str = "grid"
+    sizes: Sequence[int] = (16,)
+    step: int = 8
+    samples: int = 500
+    colour: bool = False
+    root: bool = True
+    longest_side: int = 400
 
     def validate(self) -> None:
         require(self, "descriptor", self.descriptor in ("sift", "patches"), "sift or patches")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from fieldmark.types import Array
+from fieldmark.core.types import Array
 
 SIDE = 11
 NOISE = 2.0

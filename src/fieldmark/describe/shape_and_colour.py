@@ -6,15 +6,16 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from fieldmark.core.stage import Describer, require, with_settings
+from fieldmark.core.types import LocalFeatures
 from fieldmark.describe.figure_patches import colour_planes
 from fieldmark.describe.local import LocalPatches
 from fieldmark.describe.resizing import fitted
-from fieldmark.stage import Describer, require
-from fieldmark.types import LocalFeatures
 
 CUES = ("colour", "colour_sift", "sift")
 
 
+@with_settings
 class ShapeAndColour(Describer):
     """A channel for each of `cues`, on a dense grid.
 
@@ -24,13 +25,10 @@ class ShapeAndColour(Describer):
     sizes, step, longest_side : as for `LocalPatches`
     """
 
-    def __init__(
-        self, *, cues: Sequence[str] = CUES, sizes: Sequence[int] = (16, 24), step: int = 4, longest_side: int = 256
-    ) -> None:
-        self.cues = cues
-        self.sizes = sizes
-        self.step = step
-        self.longest_side = longest_side
+    cues: Sequence[str] = CUES
+    sizes: Sequence[int] = (16, 24)
+    step: int = 4
+    longest_side: int = 256
 
     def _patches(self, colour: bool) -> LocalPatches:
         return LocalPatches(sizes=self.sizes, step=self.step, colour=colour, longest_side=self.longest_side)

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from fieldmark.types import Array, unit
+from fieldmark.core.arrays import unit
+from fieldmark.core.types import Array
 
 WINDOW = np.exp(-np.add.outer((np.arange(4) - 1.5) ** 2, (np.arange(4) - 1.5) ** 2) / 8).astype(np.float32)
 WEAK = 1.0
@@ -24,7 +25,7 @@ def dense_sift(
 
     `planes` hold values on the scale of 0 to 255, and give 128 dimensions each, normalised together.
     """
-    from fieldmark.describe.sift_kernels import assemble, cells
+    from fieldmark.describe.sift_loops import assemble, cells
 
     out = np.empty((len(corners), 128 * len(planes)), np.float32) if out is None else out
     if len(corners):

@@ -1,14 +1,17 @@
 """The bag of words: how often each visual word occurs in each region."""
 
+from functools import cached_property
+
 import numpy as np
 
+from fieldmark.core.stage import require, with_settings
+from fieldmark.core.types import Array, LocalFeatures
 from fieldmark.encode.per_channel import ChannelEncoder, Learned
 from fieldmark.encode.vocabulary import KDTreeSearch, descend, grow_tree
 from fieldmark.kmeans import kmeans, nearest, sample
-from fieldmark.stage import require
-from fieldmark.types import Array, LocalFeatures
 
 BRANCHES = 10
+"""Of a vocabulary tree, as in Nistér and Stewénius's."""
 
 
 def word_counts(owner: Array, inside: Array, words: int) -> Array:
@@ -21,28 +24,32 @@ def word_counts(owner: Array, inside: Array, words: int) -> Array:
     )
 
 
+@with_settings
 class WordCounts(ChannelEncoder):
     """Word counts, times the regions' weights. Under `Pyramid(weighting="lazebnik")` this is her pyramid.
 
     Parameters
     ----------
     words : the size of the vocabulary; a tree has the next power of 10
-    vocabulary : k-means with "exact" or "kd-tree" assignment, or a vocabulary "tree"
+    vocabulary : k-means with "exact" or approximate "kd-tree" assignment, or a vocabulary "tree"
+    slack : the k-d tree's word is at most 1 + this times as far as the nearest, and seldom much farther
     shares : divide by the picture's number of descriptors
     seed : for sampling descriptors and starting k-means
     """
 
-    def __init__(self, *, words: int = 400, vocabulary: str = "exact", shares: bool = True, seed: int = 0) -> None:
-        self.words = words
-        self.vocabulary = vocabulary
-        self.shares = shares
-        self.seed = seed
+    words: int = 400
+    vocabulary: str = "exact"
+    slack: float = 4.0
+    shares: bool = True
+    seed: int = 0
 
     def validate(self) -> None:
         super().validate()
         require(self, "vocabulary", self.vocabulary in ("exact", "kd-tree", "tree"), "exact, kd-tree or tree")
+        require(self, "slack", self.slack >= 0, "0 or more")
 
     def learn_channel(self, name: str, features: LocalFeatures, rng: np.random.Generator) -> Learned:
+        self.__dict__.pop("_searches", None)
         vectors = sample(features.vectors, 100 * self.words, rng)
         if self.vocabulary == "tree":
             return {"tree": grow_tree(vectors, BRANCHES, len(str(self.words - 1)), rng)}
@@ -54,7 +61,18 @@ class WordCounts(ChannelEncoder):
             inner = len(learned["tree"])
             return descend(vectors, learned["tree"])[:, -1] - inner, inner * (BRANCHES - 1) + 1
         words = learned["words"]
-        return nearest(vectors, words) if self.vocabulary == "exact" else KDTreeSearch(words)(vectors), len(words)
+        if self.vocabulary == "exact":
+            return nearest(vectors, words), len(words)
+        return next(search for own, search in self._searches if own is learned)(vectors), len(words)
+
+    @cached_property
+    def _searches(self) -> list[tuple[Learned, KDTreeSearch]]:
+        """Each channel's k-d tree, built once."""
+        return [(learned, KDTreeSearch(learned["words"], self.slack)) for learned in self.channels_.values()]
+
+    @property
+    def word_branches(self) -> int | None:
+        return BRANCHES if self.vocabulary == "tree" else 1
 
     def encode_channel(self, features: LocalFeatures, inside: Array, learned: Learned) -> Array:
         owner, words = self.assign(features.vectors, learned)
@@ -66,6 +84,8 @@ class WordCounts(ChannelEncoder):
 
 class ChannelCounts(WordCounts):
     """Word counts with the channels kept apart, shape (regions, channels, words). The parameters are `WordCounts`'s."""
+
+    word_branches = None
 
     def encode_channel(self, features: LocalFeatures, inside: Array, learned: Learned) -> Array:
         counts = super().encode_channel(features, inside, learned)

@@ -8,11 +8,11 @@ their nearest word. Channels are concatenated, and each value f becomes sign(f)|
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from fieldmark.core.errors import InputError
+from fieldmark.core.stage import require, with_settings
+from fieldmark.core.types import Array, LocalFeatures
 from fieldmark.encode.per_channel import ChannelEncoder, Learned, signed_power
-from fieldmark.errors import InputError
 from fieldmark.kmeans import closeness, kmeans, sample
-from fieldmark.stage import require
-from fieldmark.types import Array, LocalFeatures
 
 GAMMAS = {"gradient": 0.001, "lbp": 0.01, "colour": 0.01, "normalised_colour": 0.01}
 """The published γ of each kernel descriptor."""
@@ -29,7 +29,7 @@ def whitening(words: Array, gamma: float) -> Array:
 
 def match_features(vectors: Array, inside: Array, words: Array, gamma: float, whiten: Array) -> Array:
     """The feature of each region, given which descriptors are `inside` it; shape (regions, words)."""
-    from fieldmark.encode.kernels import pool_closest
+    from fieldmark.encode.loops import pool_closest
 
     # One product gives −γ‖x − z‖², with the squared lengths as two more columns.
     left = np.column_stack([vectors, np.einsum("ij,ij->i", vectors, vectors), np.ones(len(vectors), np.float32)])
@@ -43,6 +43,7 @@ def match_features(vectors: Array, inside: Array, words: Array, gamma: float, wh
     return features
 
 
+@with_settings
 class MatchKernel(ChannelEncoder):
     """EMK features of every region, with a vocabulary for each channel.
 
@@ -57,11 +58,10 @@ class MatchKernel(ChannelEncoder):
     sample_size = 3000
     per_photo = 50
 
-    def __init__(self, *, words: int = 1000, sharpness: float = 2.0, power: float = 0.3, seed: int = 0) -> None:
-        self.words = words
-        self.sharpness = sharpness
-        self.power = power
-        self.seed = seed
+    words: int = 1000
+    sharpness: float = 2.0
+    power: float = 0.3
+    seed: int = 0
 
     def validate(self) -> None:
         super().validate()

@@ -6,17 +6,18 @@ u = Σ q δ / (N √π) and v = Σ q (δ² − 1) / (N √(2π)), then signed sq
 
 import numpy as np
 
+from fieldmark.core.arrays import unit
+from fieldmark.core.types import Array
 from fieldmark.encode.per_channel import Learned, signed_power
 from fieldmark.encode.residuals import ResidualEncoder
 from fieldmark.kmeans import kmeans, nearest, sum_by
-from fieldmark.types import Array, unit
 
 CHUNK = 512
 
 
 def moments(vectors: Array, inside: Array, priors: Array, means: Array, variances: Array) -> tuple[Array, Array, Array]:
     """Each region's Σ q, Σ q x and Σ q x² for each Gaussian. Posteriors under 1e-6 of the largest count as 0."""
-    from fieldmark.encode.kernels import add_moments
+    from fieldmark.encode.loops import add_moments
 
     count, dimensions = means.shape
     offsets = np.log(priors) - 0.5 * (np.log(variances) + means**2 / variances).sum(axis=1)
@@ -48,14 +49,14 @@ def fit_mixture(vectors: Array, count: int, rng: np.random.Generator, iterations
     """Diagonal Gaussians by EM from k-means. Each is given one imagined descriptor, so that none collapses."""
     means = kmeans(vectors, count, rng, iterations=8)
     owner, everything = nearest(vectors, means), np.ones((1, len(vectors)), bool)
-    spread = vectors.var(axis=0) + 1e-4 * vectors.var(axis=0).max() + 1e-10
+    typical = vectors.var(axis=0) + 1e-4 * vectors.var(axis=0).max() + 1e-10
     total, first, second = (
         sum_by(owner, values, len(means)) for values in (np.ones_like(vectors[:, :1]), vectors, vectors**2)
     )
     for iteration in range(iterations + 1):
         means = (first + means) / (total + 1)
         scatter = np.maximum(second - 2 * first * means + total * means**2, 0)
-        variances = np.maximum((scatter + spread) / (total + 1), 0.01 * spread)
+        variances = np.maximum((scatter + typical) / (total + 1), 0.01 * typical)
         mixture = {"priors": (total[:, 0] + 1) / (total + 1).sum(), "means": means, "variances": variances}
         if iteration < iterations:
             total, first, second = (each[0] for each in moments(vectors, everything, **mixture))

@@ -6,8 +6,8 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from fieldmark.overlap import overlaps
-from fieldmark.types import Array
+from fieldmark.core.overlap import overlaps
+from fieldmark.core.types import Array
 
 Pictures: TypeAlias = Sequence[Array] | sparse.csr_array
 

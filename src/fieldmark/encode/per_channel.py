@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from fieldmark.errors import InputError
-from fieldmark.stage import Encoder, require
-from fieldmark.types import Array, Description, LocalFeatures, Regions, single, unit
+from fieldmark.core.arrays import as_float32, unit
+from fieldmark.core.errors import InputError
+from fieldmark.core.stage import Encoder, require
+from fieldmark.core.types import Array, Description, LocalFeatures, Regions
 
 Learned = dict[str, Any]
 
@@ -37,7 +38,7 @@ class ChannelEncoder(Encoder):
         samples = {}
         for name, features in description.evidence.items():
             rows = rng.choice(len(features.points), min(self.per_photo, len(features.points)), replace=False)
-            samples[name] = LocalFeatures(single(features.vectors[rows]), features.points[rows])
+            samples[name] = LocalFeatures(as_float32(features.vectors[rows]), features.points[rows])
         return samples
 
     def learn(self, gathered: list[dict[str, LocalFeatures]]) -> None:
@@ -53,7 +54,9 @@ class ChannelEncoder(Encoder):
 
     def encode(self, description: Description, regions: Regions) -> Array:
         blocks = [
-            self.encode_channel(replace(f, vectors=single(f.vectors)), regions.contain(f.points), self.channels_[name])
+            self.encode_channel(
+                replace(f, vectors=as_float32(f.vectors)), regions.contain(f.points), self.channels_[name]
+            )
             for name, f in description.evidence.items()
         ]
         return self.finish(np.hstack(blocks) * regions.weights[:, None])
@@ -61,11 +64,3 @@ class ChannelEncoder(Encoder):
 
 def signed_power(values: Array, power: float) -> Array:
     return np.copysign(np.abs(values) ** power, values)
-
-
-def principal(vectors: Array, count: int) -> tuple[Array, Array, Array]:
-    """The mean, the `count` leading principal axes as columns, and their variances."""
-    mean = vectors.mean(axis=0)
-    centred = vectors - mean
-    variances, axes = np.linalg.eigh(centred.T @ centred / len(vectors))
-    return mean, axes[:, ::-1][:, :count].copy(), np.maximum(variances[::-1][:count], 0)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from fieldmark.encode.per_channel import ChannelEncoder, Learned, principal
-from fieldmark.stage import require
-from fieldmark.types import Array, Description, LocalFeatures, Regions
+from fieldmark.core.pca import principal_axes
+from fieldmark.core.stage import require, with_settings
+from fieldmark.core.types import Array, Description, LocalFeatures, Regions
+from fieldmark.encode.per_channel import ChannelEncoder, Learned
 
 
 def padded_sets(values: Array, inside: Array, most: int) -> Array:
@@ -17,6 +18,7 @@ def padded_sets(values: Array, inside: Array, most: int) -> Array:
     return sets
 
 
+@with_settings
 class PointSets(ChannelEncoder):
     """Each region's descriptors, reduced by PCA to whole numbers from 0 to 255; shape (regions, points, dimensions).
 
@@ -30,11 +32,10 @@ class PointSets(ChannelEncoder):
     seed : for sampling descriptors
     """
 
-    def __init__(self, *, dimensions: int = 10, points: int = 1000, resolution: int = 16, seed: int = 0) -> None:
-        self.dimensions = dimensions
-        self.points = points
-        self.resolution = resolution
-        self.seed = seed
+    dimensions: int = 10
+    points: int = 1000
+    resolution: int = 16
+    seed: int = 0
 
     def validate(self) -> None:
         require(self, "dimensions", 1 <= self.dimensions <= 128, "from 1 to 128")
@@ -42,7 +43,8 @@ class PointSets(ChannelEncoder):
         require(self, "resolution", 2 <= self.resolution <= 256, "from 2 to 256")
 
     def learn_channel(self, name: str, features: LocalFeatures, rng: np.random.Generator) -> Learned:
-        mean, axes, _ = principal(features.vectors, self.dimensions)
+        mean = features.vectors.mean(axis=0)
+        axes = principal_axes(features.vectors - mean, self.dimensions)[0]
         reach = max(np.quantile(np.abs((features.vectors - mean) @ axes[:, 0]), 0.99), 1e-6)
         return {"mean": mean, "axes": axes * np.float32(self.resolution / 2 / reach)}
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from fieldmark.stage import Encoder
-from fieldmark.types import Array, Description, Regions, single, unit
+from fieldmark.core.arrays import as_float32, unit
+from fieldmark.core.stage import Encoder
+from fieldmark.core.types import Array, Description, Regions
 
 
 class Pooling(Encoder):
@@ -16,15 +17,17 @@ class Pooling(Encoder):
         blocks = []
         for features in description.evidence.values():
             members = regions.contain(features.points) if regions.members is None else regions.members
-            means = single(members * (1 if features.weights is None else features.weights)) @ single(features.vectors)
-            if features.summary is not None:
-                means[(regions.boxes == (0, 0, 1, 1)).all(axis=1).nonzero()[0][:1]] = features.summary
+            means = as_float32(members * (1 if features.weights is None else features.weights)) @ as_float32(
+                features.vectors
+            )
+            if features.summary is not None and regions.whole is not None:
+                means[regions.whole] = features.summary
             blocks.append(unit(means))
         return (np.stack(blocks, axis=1) * regions.weights[:, None, None]).astype(np.float16)
 
 
 class Summary(Encoder):
-    """The last channel's summary as it is: a backbone's class token."""
+    """The main channel's summary as it is: a backbone's class token."""
 
     def encode(self, description: Description, regions: Regions) -> Array:
-        return np.atleast_2d(np.asarray(list(description.evidence.values())[-1].summary))
+        return np.atleast_2d(np.asarray(description.main.summary))

@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from fieldmark.encode.per_channel import ChannelEncoder, Learned, principal
+from fieldmark.core.pca import principal_axes
+from fieldmark.core.stage import require, with_settings
+from fieldmark.core.types import Array, LocalFeatures
+from fieldmark.encode.per_channel import ChannelEncoder, Learned
 from fieldmark.kmeans import sample
-from fieldmark.stage import require
-from fieldmark.types import Array, LocalFeatures
 
 
+@with_settings
 class ResidualEncoder(ChannelEncoder):
     """Descriptors are scaled to a total variance of 0.4, about RootSIFT's, so that `place` means the same for all.
 
@@ -19,11 +21,10 @@ class ResidualEncoder(ChannelEncoder):
     seed : for sampling descriptors and starting k-means
     """
 
-    def __init__(self, *, words: int = 128, dimensions: int = 64, place: float = 0.5, seed: int = 0) -> None:
-        self.words = words
-        self.dimensions = dimensions
-        self.place = place
-        self.seed = seed
+    words: int = 128
+    dimensions: int = 64
+    place: float = 0.5
+    seed: int = 0
 
     def validate(self) -> None:
         super().validate()
@@ -41,7 +42,8 @@ class ResidualEncoder(ChannelEncoder):
         return np.hstack([reduced, (points - 0.5) * np.float32(self.place)]) if self.place else reduced
 
     def learn_channel(self, name: str, features: LocalFeatures, rng: np.random.Generator) -> Learned:
-        mean, axes, variances = principal(features.vectors, self.dimensions)
+        mean = features.vectors.mean(axis=0)
+        axes, variances = principal_axes(features.vectors - mean, self.dimensions)
         learned = {"mean": mean, "axes": axes * np.sqrt(0.4 / max(variances.sum(), 1e-12), dtype=np.float32)}
         reduced = self._reduce(features.vectors, features.points, learned)
         return learned | self.learn_words(sample(reduced, 500 * self.words, rng), rng)

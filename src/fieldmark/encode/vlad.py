@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from fieldmark.core.arrays import unit
+from fieldmark.core.types import Array
 from fieldmark.encode.per_channel import Learned, signed_power
 from fieldmark.encode.residuals import ResidualEncoder
 from fieldmark.kmeans import kmeans, nearest, sum_by
-from fieldmark.types import Array, unit
 
 
 def vlad(vectors: Array, inside: Array, words: Array) -> Array:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from fieldmark.core.types import Array
 from fieldmark.kmeans import kmeans, nearest
-from fieldmark.types import Array
 
 
 class KDTreeSearch:
@@ -41,7 +41,7 @@ def first_leaf(branches: int, depth: int) -> int:
 
 def descend(vectors: Array, centres: Array) -> Array:
     """The nodes below the root that each descriptor passes, shape (n, depth); the last is its leaf."""
-    from fieldmark.encode.kernels import greedy_descent
+    from fieldmark.encode.loops import greedy_descent
 
     depth = round(np.log(len(centres) * (centres.shape[1] - 1) + 1) / np.log(centres.shape[1]))
     return greedy_descent(np.ascontiguousarray(vectors, np.float32), centres, depth)

@@ -2,14 +2,15 @@
 
 import numpy as np
 
+from fieldmark.core.errors import InputError
+from fieldmark.core.stage import require, with_settings
+from fieldmark.core.types import Array, Description, LocalFeatures, Regions
 from fieldmark.encode.per_channel import ChannelEncoder, Learned
 from fieldmark.encode.point_sets import padded_sets
-from fieldmark.errors import InputError
 from fieldmark.kmeans import kmeans, nearest, sample
-from fieldmark.stage import require
-from fieldmark.types import Array, Description, LocalFeatures, Regions
 
 
+@with_settings
 class WordPairs(ChannelEncoder):
     """(colour word, shape word) of the patches in each region; shape (regions, points, 2), padded with −1.
 
@@ -20,11 +21,10 @@ class WordPairs(ChannelEncoder):
     seed : for sampling descriptors and starting k-means
     """
 
-    def __init__(self, *, words: int = 300, colours: int = 100, points: int = 6000, seed: int = 0) -> None:
-        self.words = words
-        self.colours = colours
-        self.points = points
-        self.seed = seed
+    words: int = 300
+    colours: int = 100
+    points: int = 6000
+    seed: int = 0
 
     def validate(self) -> None:
         super().validate()

@@ -4,48 +4,28 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fieldmark.core.stage import with_settings
+from fieldmark.core.types import WHOLE_BOX, WHOLE_PHOTO, Description, Regions
 from fieldmark.locate.windows import WindowTemplates
-from fieldmark.types import Description, Regions
-
-WEIGHT = 0.3
-"""Of each template, where the whole photo has 1."""
 
 
+@with_settings
 class FigureParts(WindowTemplates):
-    """The whole photo and `WindowTemplates` that may move further. The parameters are the same."""
+    """The whole photo and `WindowTemplates` that may move further. Each weighs `part_weight`, the photo 1."""
 
     sample_size = 600
 
-    def __init__(
-        self,
-        *,
-        sizes: Sequence[int] = (2,),
-        counts: Sequence[int] = (9,),
-        alpha: float = 0.2,
-        beta: float = 0.2,
-        sparsity: float = 0.1,
-        coupling: float = 0.1,
-        salience: float = 1.0,
-        mirror: bool = True,
-        max_iter: int = 20,
-    ) -> None:
-        super().__init__(
-            sizes=sizes,
-            counts=counts,
-            alpha=alpha,
-            beta=beta,
-            sparsity=sparsity,
-            coupling=coupling,
-            salience=salience,
-            mirror=mirror,
-            max_iter=max_iter,
-        )
+    sizes: Sequence[int] = (2,)
+    counts: Sequence[int] = (9,)
+    alpha: float = 0.2
+    beta: float = 0.2
+    part_weight: float = 0.3
 
     def names(self) -> list[str]:
-        return ["whole photo", *super().names()]
+        return [WHOLE_PHOTO, *super().names()]
 
     def regions(self, description: Description) -> Regions:
         templates = super().regions(description)
-        boxes = np.vstack([(0, 0, 1, 1), templates.boxes]).astype(np.float32)
-        weights = np.r_[1, WEIGHT * templates.weights].astype(np.float32)
-        return Regions(boxes, weights, fitness=np.r_[np.nan, templates.fitness])
+        boxes = np.vstack([WHOLE_BOX, templates.boxes]).astype(np.float32)
+        weights = np.r_[1, self.part_weight * templates.weights].astype(np.float32)
+        return Regions(boxes, weights, fitness=np.r_[np.nan, templates.fitness], whole=0)

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from fieldmark.types import Array
+from fieldmark.core.types import Array
 
 
 @njit(cache=True, nogil=True)

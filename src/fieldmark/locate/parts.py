@@ -3,20 +3,19 @@
 import numpy as np
 from scipy.special import softmax
 
+from fieldmark.core.arrays import as_float32, mean_and_deviation, unit
+from fieldmark.core.stage import Locator, require, with_settings
+from fieldmark.core.types import WHOLE_BOX, WHOLE_PHOTO, Array, Description, LocalFeatures, Regions
 from fieldmark.kmeans import kmeans
 from fieldmark.locate.template_model import Candidates, Rules, detect, fitness, learn
-from fieldmark.stage import Locator, require
-from fieldmark.types import Array, Description, LocalFeatures, Regions, single, spread, unit
 
-AT_LEAST = 4
-"""This many parts are placed in any photo, however poorly they fit."""
-SOFTNESS = 0.15
 SMALLEST = 0.06
 """A part's box reaches at least this share of the longer side from its centre."""
 
 
+@with_settings
 class PartTemplates(Locator):
-    """The whole photo, then templates learned by Algorithm 1 on the last channel.
+    """The whole photo, then templates learned by Algorithm 1 on one channel.
 
     R(x) is a token less its photo's object mean, so that tokens group by part and not by class. The
     templates that detection uses share the tokens among them, by likeness and by nearness; the others are
@@ -30,45 +29,46 @@ class PartTemplates(Locator):
     coupling : the most that co-occurrence adds to a template's score
     salience : what a token loses for lying wholly off the object
     reach : how far a part spreads from its best token, as a share of the object's size
+    least_parts : this many are placed in any photo, however poorly they fit
+    softness : the temperature at which parts share a token
+    channel : the one to learn on; by default the description's main one
     max_iter : the most iterations of learning
     seed : for the starting templates
     """
 
-    sample_size = 600
+    sample_size, has_templates = 600, True
 
-    def __init__(
-        self,
-        *,
-        parts: int = 16,
-        beta: float = 0.04,
-        sparsity: float = 0.1,
-        coupling: float = 0.1,
-        salience: float = 0.5,
-        reach: float = 0.6,
-        max_iter: int = 15,
-        seed: int = 0,
-    ) -> None:
-        self.parts = parts
-        self.beta = beta
-        self.sparsity = sparsity
-        self.coupling = coupling
-        self.salience = salience
-        self.reach = reach
-        self.max_iter = max_iter
-        self.seed = seed
+    parts: int = 16
+    beta: float = 0.04
+    sparsity: float = 0.1
+    coupling: float = 0.1
+    salience: float = 0.5
+    reach: float = 0.6
+    least_parts: int = 4
+    softness: float = 0.15
+    channel: str = ""
+    max_iter: int = 15
+    seed: int = 0
 
     def validate(self) -> None:
         require(self, "parts", 1 <= self.parts <= 64, "from 1 to 64")
-        require(self, "reach", self.reach > 0, "above 0")
-        for name in ("beta", "sparsity", "coupling", "salience", "max_iter"):
+        for name in ("reach", "softness"):
+            require(self, name, getattr(self, name) > 0, "above 0")
+        for name in ("least_parts", "beta", "sparsity", "coupling", "salience", "max_iter"):
             require(self, name, getattr(self, name) >= 0, "0 or more")
 
     def names(self) -> list[str]:
-        return ["whole photo"] + [f"part {k + 1}" for k in range(self.parts)]
+        return [WHOLE_PHOTO] + [f"part {k + 1}" for k in range(self.parts)]
+
+    def _tokens(self, description: Description) -> tuple[LocalFeatures, Array]:
+        """The channel, and its salience."""
+        require(self, "channel", self.channel in ("", *description.evidence), f"one of {list(description.evidence)}")
+        features = description.evidence.get(self.channel) or description.main
+        return features, np.ones(len(features.points), np.float32) if features.salience is None else features.salience
 
     def gather(self, description: Description, rng: object = None) -> Candidates:
-        features, salience = _last(description)
-        tokens = single(features.vectors)
+        features, salience = self._tokens(description)
+        tokens = as_float32(features.vectors)
         centred = tokens - salience @ tokens / salience.sum()
         return Candidates(unit(centred), features.points * description.extent, self.salience * (salience - 1))
 
@@ -87,14 +87,14 @@ class PartTemplates(Locator):
         return Rules(self.beta, self.sparsity, self.coupling)
 
     def regions(self, description: Description) -> Regions:
-        (features, salience), photo = _last(description), self.gather(description)
+        (features, salience), photo = self._tokens(description), self.gather(description)
         scores = fitness(self.templates_, photo)
-        chosen = detect(scores, photo.places, self.relations_, self.rules, at_least=AT_LEAST)
+        chosen = detect(scores, photo.places, self.relations_, self.rules, at_least=self.least_parts)
         visible = np.flatnonzero(chosen >= 0)
 
-        size = np.linalg.norm(spread(salience[None] ** 2, photo.places)[1]) + 1e-3
+        size = np.linalg.norm(mean_and_deviation(salience[None] ** 2, photo.places)[1]) + 1e-3
         distance = np.square(photo.places[chosen[visible], None] - photo.places).sum(axis=2)
-        logits = unit(self.templates_[visible]) @ photo.features.T / SOFTNESS - distance / (
+        logits = unit(self.templates_[visible]) @ photo.features.T / self.softness - distance / (
             2 * (self.reach * size) ** 2
         )
         members = np.zeros((self.parts + 1, len(salience)), np.float32)
@@ -103,13 +103,8 @@ class PartTemplates(Locator):
         attended = members[visible + 1] * (salience if features.weights is None else features.weights) + 1e-12
         weights, boxes = np.zeros(self.parts + 1, np.float32), np.zeros((self.parts + 1, 4), np.float32)
         weights[0], weights[visible + 1] = 1, (attended.sum(axis=1) / attended.sum() * self.parts) ** 0.25
-        centres, deviations = spread(attended * members[visible + 1] + 1e-12, features.points)
+        centres, deviations = mean_and_deviation(attended * members[visible + 1] + 1e-12, features.points)
         half = np.maximum(1.6 * deviations, SMALLEST / description.extent)
-        boxes[0], boxes[visible + 1] = (0, 0, 1, 1), np.hstack([centres - half, centres + half]).clip(0, 1)
+        boxes[0], boxes[visible + 1] = WHOLE_BOX, np.hstack([centres - half, centres + half]).clip(0, 1)
         fits = np.where(chosen >= 0, scores[np.arange(self.parts), chosen], -np.inf)
-        return Regions(boxes, weights, members, np.r_[np.nan, fits])
-
-
-def _last(description: Description) -> tuple[LocalFeatures, Array]:
-    features = list(description.evidence.values())[-1]
-    return features, np.ones(len(features.points), np.float32) if features.salience is None else features.salience
+        return Regions(boxes, weights, members, np.r_[np.nan, fits], whole=0)

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fieldmark.stage import Locator, require
-from fieldmark.types import Description, Regions, grid_points
+from fieldmark.core.arrays import grid_points
+from fieldmark.core.stage import Locator, require, with_settings
+from fieldmark.core.types import WHOLE_PHOTO, Description, Regions
 
 
+@with_settings
 class Pyramid(Locator):
     """An n×n grid for each n in `levels`, coarse to fine and row by row.
 
@@ -17,9 +19,8 @@ class Pyramid(Locator):
     weighting : "area" weighs a level by n⁻² (Bo), "lazebnik" by its matches' fineness, "equal" not at all
     """
 
-    def __init__(self, *, levels: Sequence[int] = (1, 2, 4), weighting: str = "equal") -> None:
-        self.levels = levels
-        self.weighting = weighting
+    levels: Sequence[int] = (1, 2, 4)
+    weighting: str = "equal"
 
     def validate(self) -> None:
         rising = len(self.levels) > 0 and list(self.levels) == sorted(set(self.levels) & set(range(1, 17)))
@@ -28,7 +29,7 @@ class Pyramid(Locator):
 
     def names(self) -> list[str]:
         return [
-            "whole photo" if n == 1 else f"{n}x{n} row {cell // n + 1} column {cell % n + 1}"
+            WHOLE_PHOTO if n == 1 else f"{n}x{n} row {cell // n + 1} column {cell % n + 1}"
             for n in self.levels
             for cell in range(n * n)
         ]
@@ -43,4 +44,5 @@ class Pyramid(Locator):
             weights = np.ones(len(n))
         edges = [np.arange(side + 1) / side for side in self.levels]
         boxes = [np.hstack([grid_points(e[:-1], e[:-1]), grid_points(e[1:], e[1:])]) for e in edges]
-        return Regions(np.concatenate(boxes), np.repeat(weights, np.square(self.levels)).astype(np.float32))
+        weights = np.repeat(weights, np.square(self.levels)).astype(np.float32)
+        return Regions(np.concatenate(boxes), weights, whole=0 if self.levels[0] == 1 else None)

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from fieldmark.stage import Locator, require
-from fieldmark.types import Description, Regions
+from fieldmark.core.stage import Locator, require, with_settings
+from fieldmark.core.types import WHOLE_BOX, WHOLE_PHOTO, Description, Regions
 
 
+@with_settings
 class RandomRegions(Locator):
     """The whole photo, then rectangles whose sides span from a quarter to nearly all of it.
 
@@ -15,19 +16,18 @@ class RandomRegions(Locator):
     seed : for their sizes and places
     """
 
-    def __init__(self, *, rectangles: int = 48, seed: int = 0) -> None:
-        self.rectangles = rectangles
-        self.seed = seed
+    rectangles: int = 48
+    seed: int = 0
 
     def validate(self) -> None:
         require(self, "rectangles", 1 <= self.rectangles <= 500, "from 1 to 500")
 
     def names(self) -> list[str]:
-        return ["whole photo"] + [f"region {k}" for k in range(1, self.rectangles)]
+        return [WHOLE_PHOTO] + [f"region {k}" for k in range(1, self.rectangles)]
 
     def regions(self, description: Description) -> Regions:
         rng = np.random.default_rng(self.seed)
         sides = rng.uniform(0.25, 0.9, (self.rectangles - 1, 2))
         corners = (1 - sides) * rng.beta(2, 2, sides.shape)
-        boxes = np.vstack([(0, 0, 1, 1), np.hstack([corners, corners + sides])]).astype(np.float32)
-        return Regions(boxes, np.ones(len(boxes), np.float32))
+        boxes = np.vstack([WHOLE_BOX, np.hstack([corners, corners + sides])]).astype(np.float32)
+        return Regions(boxes, np.ones(len(boxes), np.float32), whole=0)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fieldmark.types import Array
+from fieldmark.core.types import Array
 
 
 @dataclass(frozen=True)

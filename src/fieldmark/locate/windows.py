@@ -7,16 +7,21 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
+from fieldmark.core.arrays import grid_points, unit
+from fieldmark.core.pca import principal_axes
+from fieldmark.core.stage import Locator, require, with_settings
+from fieldmark.core.types import CUE, MIRRORED_CUE, Array, Description, LocalFeatures, Regions
 from fieldmark.locate.template_model import Candidates, Rules, detect, fitness, learn
-from fieldmark.stage import Locator, require
-from fieldmark.types import CUE, MIRRORED_CUE, Array, Description, LocalFeatures, Regions, grid_points, unit
 
 LATTICE = 24
 """The cue is resampled to this many cells a side, and windows move a cell at a time."""
 BLOCKS = 4
 """R(x) is the cue's mean in each of BLOCKS × BLOCKS blocks of the window."""
+CUE_AXES, CUE_VARIANCE = 8, 0.98
+"""The cue keeps this many principal axes, or fewer that hold this much of its variance, so that matching is quick."""
 
 
+@with_settings
 class Windows(Locator):
     """Square grids of evenly spaced windows, held fixed: the templates' starting places, and their control.
 
@@ -26,9 +31,8 @@ class Windows(Locator):
     counts : how many windows each group has; square numbers
     """
 
-    def __init__(self, *, sizes: Sequence[int] = (2, 3), counts: Sequence[int] = (9, 25)) -> None:
-        self.sizes = sizes
-        self.counts = counts
+    sizes: Sequence[int] = (2, 3)
+    counts: Sequence[int] = (9, 25)
 
     def validate(self) -> None:
         distinct = 0 < len(self.sizes) == len(set(self.sizes) & {1, 2, 3, 4, 6})
@@ -43,6 +47,7 @@ class Windows(Locator):
         return _regions(_starts(tuple(self.sizes), tuple(self.counts)))
 
 
+@with_settings
 class WindowTemplates(Windows):
     """Templates learned by Algorithm 1 on the `cue` channel, a grid of any local features.
 
@@ -58,27 +63,15 @@ class WindowTemplates(Windows):
     max_iter : the most iterations of learning
     """
 
-    def __init__(
-        self,
-        *,
-        sizes: Sequence[int] = (2, 3),
-        counts: Sequence[int] = (9, 25),
-        alpha: float = 0.085,
-        beta: float = 32 / 300,
-        sparsity: float = 0.1,
-        coupling: float = 0.1,
-        salience: float = 1.0,
-        mirror: bool = True,
-        max_iter: int = 20,
-    ) -> None:
-        super().__init__(sizes=sizes, counts=counts)
-        self.alpha = alpha
-        self.beta = beta
-        self.sparsity = sparsity
-        self.coupling = coupling
-        self.salience = salience
-        self.mirror = mirror
-        self.max_iter = max_iter
+    has_templates = True
+
+    alpha: float = 0.085
+    beta: float = 32 / 300
+    sparsity: float = 0.1
+    coupling: float = 0.1
+    salience: float = 1.0
+    mirror: bool = True
+    max_iter: int = 20
 
     def validate(self) -> None:
         super().validate()
@@ -94,9 +87,9 @@ class WindowTemplates(Windows):
     def learn(self, gathered: list[tuple[Array, tuple[float, float]]]) -> None:
         cells = np.concatenate([views[:, ::3, ::3, :-1].reshape(-1, views.shape[-1] - 1) for views, _ in gathered])
         self.mean_ = cells.mean(axis=0, dtype=np.float32)
-        variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(cells.T)))
-        kept = np.searchsorted(np.cumsum(variances[::-1]), 0.98 * variances.sum()) + 1
-        self.axes_ = axes[:, ::-1][:, : min(kept, 8)].astype(np.float32)
+        axes, variances = principal_axes(cells.astype(float) - self.mean_, cells.shape[1])
+        kept = np.searchsorted(np.cumsum(variances), CUE_VARIANCE * variances.sum()) + 1
+        self.axes_ = axes[:, : min(kept, CUE_AXES)].astype(np.float32)
         if self.mirror:
             self.facing_ = _principal_side(np.stack([self._lean(views) for views, _ in gathered]))
         photos = [self.candidates(*each)[0] for each in gathered]
@@ -138,7 +131,10 @@ class WindowTemplates(Windows):
 
 def _regions(windows: Array) -> Regions:
     centres, reach = windows[:, :2], windows[:, 2:] / 2
-    return Regions(np.hstack([centres - reach, centres + reach]).clip(0, 1), np.ones(len(windows), np.float32))
+    whole = next(iter(np.flatnonzero(windows[:, 2] == 1).tolist()), None)  # a window of size 1
+    return Regions(
+        np.hstack([centres - reach, centres + reach]).clip(0, 1), np.ones(len(windows), np.float32), whole=whole
+    )
 
 
 def _spaced(size: int, n: int) -> Array:

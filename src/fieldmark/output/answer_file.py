@@ -15,15 +15,15 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from fieldmark.errors import InputError
-from fieldmark.files import replacing
+from fieldmark.core.errors import InputError
+from fieldmark.core.files import replacing
 from fieldmark.output.answer_lines import CsvLines, JsonLines
 from fieldmark.output.table import Row, columns, printable
 from fieldmark.photos.decode import clipped_box
 from fieldmark.photos.identity import HASH_LENGTH, file_hash, places, short_key
 from fieldmark.photos.photo import Photo
-from fieldmark.photos.rows import decoded, is_checked
-from fieldmark.photos.tables import BOX, listed_file
+from fieldmark.photos.readers.rows import decoded, is_checked
+from fieldmark.photos.readers.tables import BOX, listed_file
 from fieldmark.run.runner import Runner
 
 log = logging.getLogger(__name__)

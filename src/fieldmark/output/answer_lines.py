@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from fieldmark.output.table import BOM, Row, json_line
-from fieldmark.photos.rows import csv_line, find_header, records
+from fieldmark.photos.readers.rows import csv_line, find_header, records
 
 OURS = ("path", "label", "model")
 """The columns by which a file of answers is known."""

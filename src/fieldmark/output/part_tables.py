@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from fieldmark.explain import in_pixels
-from fieldmark.files import replacing
+from fieldmark.core.files import replacing
+from fieldmark.core.types import Array
+from fieldmark.model.explanation import in_pixels
 from fieldmark.output.table import BOM, printable
 from fieldmark.photos.photo import Photo
-from fieldmark.photos.rows import csv_line
-from fieldmark.photos.tables import BOX
-from fieldmark.types import Array
+from fieldmark.photos.readers.rows import csv_line
+from fieldmark.photos.readers.tables import BOX
 
 
 def _write(path: Path, rows: Iterable[list]) -> None:
@@ -29,7 +29,7 @@ def write_boxes(path: Path, photos: list[Photo], names: list[str], frames: Array
     def rows() -> Iterable[list]:
         yield ["path", "part", *BOX, "fitness"]
         for i, k in np.argwhere(np.isfinite(fitness)).tolist():
-            box = in_pixels(boxes[i, k], frames[i]) or frames[i].tolist()
+            box = in_pixels(boxes[i, k], frames[i])
             yield [printable(photos[i].name), names[k], *box, round(float(fitness[i, k]), 4)]
 
     _write(path, rows())

@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from fieldmark.errors import InputError
-from fieldmark.files import replacing
+from fieldmark.core.errors import InputError
+from fieldmark.core.files import replacing
 from fieldmark.output.table import BOM, Row, printable
 from fieldmark.photos.identity import file_hash, places
 from fieldmark.photos.names import class_name
 from fieldmark.photos.photo import Photo
-from fieldmark.photos.rows import csv_line, is_checked
-from fieldmark.photos.sorted_folder import RECORD, STATUS_FOLDERS, Copy, read_record
+from fieldmark.photos.readers.rows import csv_line, is_checked
+from fieldmark.photos.readers.sorted_folder import RECORD, STATUS_FOLDERS, Copy, read_record
 
 _UNSAFE = re.compile(r'[<>:"/\\|?*%\x00-\x1f]|^[. ]|[. ]$')
 _RESERVED = re.compile(rf"({'|'.join(STATUS_FOLDERS)}|con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)

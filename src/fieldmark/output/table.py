@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from fieldmark.answer import Answer
+from fieldmark.model.answer import Answer
 from fieldmark.photos.identity import short_hash
-from fieldmark.photos.tables import BOX
+from fieldmark.photos.readers.tables import BOX
 
 Row = dict[str, Any]
 BOM = "\ufeff"

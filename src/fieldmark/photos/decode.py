@@ -9,12 +9,12 @@ from functools import cache, lru_cache
 import numpy as np
 from PIL import Image, ImageCms, UnidentifiedImageError
 
-from fieldmark.errors import PhotoError
-from fieldmark.photos.bit_depth import TIFF_STARTS, deep_colour, eight_bit, stated_white, with_low_bits
-from fieldmark.photos.cut_jpeg import lacks_its_end, mended
-from fieldmark.photos.exif import Exif, read_exif
+from fieldmark.core.errors import DiskError, PhotoError
 from fieldmark.photos.identity import digest_of
 from fieldmark.photos.photo import Box, Photo
+from fieldmark.photos.pixels.bit_depth import TIFF_STARTS, deep_colour, eight_bit, stated_white, with_low_bits
+from fieldmark.photos.pixels.cut_jpeg import lacks_its_end, mended
+from fieldmark.photos.pixels.exif import Exif, read_exif
 
 MAX_PIXELS = 400_000_000
 MAX_BYTES = 4_000_000_000
@@ -74,7 +74,7 @@ def content(photo: Photo) -> bytes | None:
             raise PhotoError(f"it is larger than the limit of {MAX_BYTES // 10**9} GB")
         return path.read_bytes()
     except OSError as error:
-        raise PhotoError(f"it cannot be read ({error.strerror})") from error
+        raise DiskError(f"it cannot be read ({error.strerror})") from error
 
 
 def decode(photo: Photo, detail: int | None = None, data: bytes | None = None) -> Picture:

@@ -6,10 +6,11 @@ apart however much backdrop they share.
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import cv2
 import numpy as np
@@ -18,8 +19,9 @@ from scipy import sparse
 from scipy.fft import dctn
 from scipy.sparse.csgraph import connected_components
 
+from fieldmark.core.arrays import unit
+from fieldmark.core.types import Array
 from fieldmark.photos.decode import Picture
-from fieldmark.types import Array, unit
 
 SIDE = 48
 NEIGHBOURS = 6
@@ -180,3 +182,10 @@ def components(n: int, pairs: Sequence[tuple[int, int]]) -> Array:
     """The same number for items that a chain of pairs joins."""
     ends = np.array(pairs, int).reshape(-1, 2).T
     return connected_components(sparse.coo_array((np.ones(len(pairs)), tuple(ends)), (n, n)), directed=False)[1]
+
+
+def tied(n: int, ties: Iterable[tuple[int, Sequence[Any]]]) -> Array:
+    """The same number for items that share a value, other than None, in the same place of their ties."""
+    first: dict[tuple, int] = {}
+    pairs = [(i, first.setdefault(tie, i)) for i, values in ties for tie in enumerate(values) if tie[1] is not None]
+    return components(n, pairs)

@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from fieldmark.errors import InputError, PhotoError
+from fieldmark.core.errors import InputError, PhotoError
 
 Box = tuple[int, int, int, int]
 """(x, y, width, height) in the upright original's pixels."""
+MAX_PHOTOS = 250_000
+"""For training, whose vectors then take 10 GB."""
 NO_ANIMAL = "the detector found no animal in it"
 
 

@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from fieldmark.errors import InputError
-from fieldmark.photos.folders import class_folders, named_photo, photos_in
+from fieldmark.core.errors import InputError
 from fieldmark.photos.identity import places, short_key
-from fieldmark.photos.megadetector import MIN_CONFIDENCE, read_detections
 from fieldmark.photos.names import spreadsheet_twins
 from fieldmark.photos.photo import Listing, Photo, some
-from fieldmark.photos.published import read_published
-from fieldmark.photos.tables import read_table
+from fieldmark.photos.readers.folders import class_folders, named_photo, photos_in
+from fieldmark.photos.readers.megadetector import MIN_CONFIDENCE, read_detections
+from fieldmark.photos.readers.published import read_published
+from fieldmark.photos.readers.tables import read_table
 
 log = logging.getLogger(__name__)
 Sources = str | os.PathLike | Iterable[str | os.PathLike]

@@ -1,1 +1,1 @@
-"""Running work on many photos: threads, progress and the feature cache."""
+"""Running stages on many photos: the extractor, threads or a cluster, and the store."""

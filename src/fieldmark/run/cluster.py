@@ -17,7 +17,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from fieldmark.errors import InputError
+from fieldmark.core.errors import InputError
 from fieldmark.photos.photo import Photo
 
 log = logging.getLogger(__name__)
@@ -78,7 +78,7 @@ def _task(name: str, items: list[tuple[Any, bool]]) -> list:
     return [plugin.work(item) for item, _ in items]
 
 
-def spread(work: Callable, items: Sequence[Any], cluster: Any) -> Generator[Any, None, None]:
+def cluster_map(work: Callable, items: Sequence[Any], cluster: Any) -> Generator[Any, None, None]:
     """`work` on each item, in order. A few tasks for each of the workers' threads are under way at a time."""
     with connect(cluster) if isinstance(cluster, str) else nullcontext(cluster) as client:
         from distributed import KilledWorker

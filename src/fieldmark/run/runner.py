@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from fieldmark.blas import blas_limit
+from fieldmark.core.threads import thread_limit
 from fieldmark.run import cluster
 
 Item = TypeVar("Item")
@@ -37,22 +37,24 @@ class Runner:
     def threads(self) -> int:
         return self.jobs if self.jobs and self.jobs > 0 else cores()
 
-    def map(self, work: Callable[[Item], Result], items: Sequence[Item], title: str) -> Iterator[Result]:
+    def map(self, work: Callable[[Item], Result], items: Sequence[Item], title: str) -> Generator[Result]:
         """Only a few results wait at any time, so memory does not grow with the number of items.
 
         Matrix products keep to one thread while it waits. A caller that works between results should hold that
         limit too, since the next photos are under way meanwhile.
         """
         if len(items) == 1 and self.cluster is None:
-            with blas_limit(1):
+            with thread_limit(1):
                 result = work(items[0])
             yield result
             return
-        results = self._on_threads(work, items) if self.cluster is None else cluster.spread(work, items, self.cluster)
+        results = (
+            self._on_threads(work, items) if self.cluster is None else cluster.cluster_map(work, items, self.cluster)
+        )
         with closing(results), self._progress() as progress:
             task = progress.add_task(title, total=len(items))
             for _ in items:
-                with blas_limit(1):
+                with thread_limit(1):
                     result = next(results)
                 yield result
                 progress.advance(task)
@@ -72,7 +74,7 @@ class Runner:
     @contextmanager
     def step(self, title: str) -> Iterator[None]:
         """A stretch of work that has no count, on no more threads than were asked for."""
-        with blas_limit(self.jobs if self.jobs and self.jobs > 0 else None), self._progress() as progress:
+        with thread_limit(self.jobs if self.jobs and self.jobs > 0 else None), self._progress() as progress:
             progress.add_task(title, total=None)
             yield
 

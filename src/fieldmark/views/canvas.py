@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps, PngImagePlugin, UnidentifiedImageError
 
-from fieldmark.errors import InputError
-from fieldmark.files import replacing
-from fieldmark.types import Array
+from fieldmark.core.errors import InputError
+from fieldmark.core.files import replacing
+from fieldmark.core.types import Array
 
 PAPER, INK, FAINT, RULE = "#fbf9f4", "#22201c", "#6f6a60", "#e6e1d5"
 ACCENTS = ("#d1342b", "#1565c0", "#8e24aa", "#00796b", "#b26a00")

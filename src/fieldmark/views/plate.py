@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from PIL import Image, ImageDraw
 
-from fieldmark.explain import EXAMPLES, Explanation, Part
+from fieldmark.model.explanation import EXAMPLES, Explanation, Part
 from fieldmark.photos.decode import decode
 from fieldmark.views.canvas import ACCENTS, FAINT, GAP, MARGIN, PAPER, RULE, TILE, cut_out, font, write
 

@@ -7,12 +7,12 @@ from matplotlib.ticker import PercentFormatter
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
-from fieldmark.classify.themes import ThemeModel
-from fieldmark.discovery import Discovery
-from fieldmark.evaluation import Assessment
+from fieldmark.core.arrays import unit
+from fieldmark.core.types import Array
 from fieldmark.kmeans import sum_by
 from fieldmark.recognizer import Recognizer
-from fieldmark.types import Array, unit
+from fieldmark.tasks.discover import Discovery
+from fieldmark.tasks.evaluate import Assessment
 from fieldmark.views.canvas import ACCENTS, FAINT, RULE
 from fieldmark.views.figures import label, styled
 
@@ -24,10 +24,10 @@ COUNTED = 30
 
 def _tree(model: Recognizer, classes: Array) -> Array:
     """Average linkage of the classes: by their mean parts in the training photos, or by their themes' words."""
-    if isinstance(themes := model.recipe_.classifier, ThemeModel):
-        distances = squareform(themes.class_distances[np.ix_(classes, classes)])
+    if model.recipe_.classifier.has_themes:
+        distances = squareform(model.recipe_.classifier.class_distances[np.ix_(classes, classes)])
     else:
-        examples = model.examples_
+        examples = model.predictor_.examples
         sketches = (examples.sketches * examples.boxes.any(axis=2, keepdims=True)).astype(np.float32)
         means = sum_by(examples.labels, sketches.reshape(len(sketches), -1), len(model.classes_))
         distances = pdist(unit(means[classes]))

@@ -10,9 +10,9 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from fieldmark.errors import InputError, PhotoError
-from fieldmark.evaluation import Assessment
+from fieldmark.core.errors import InputError, PhotoError
 from fieldmark.photos.decode import decode
+from fieldmark.tasks.evaluate import Assessment
 from fieldmark.views import plots, theme_plots
 from fieldmark.views.canvas import data_url, framed, jpeg
 from fieldmark.views.figures import rendered

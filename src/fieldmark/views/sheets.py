@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from fieldmark.discovery import Discovery
+from fieldmark.core.types import Array
 from fieldmark.photos.decode import decode
 from fieldmark.photos.photo import Photo
-from fieldmark.retrieval.index import Hit
-from fieldmark.types import Array
+from fieldmark.tasks.discover import Discovery
+from fieldmark.tasks.search.index import Hit
 from fieldmark.views.canvas import FAINT, GAP, MARGIN, PAPER, RULE, framed, write
 
 MOST_HITS = 200

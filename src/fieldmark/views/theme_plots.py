@@ -4,17 +4,14 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from fieldmark.classify.themes import ThemeModel
-from fieldmark.describe.local import LocalPatches
+from fieldmark.core.errors import InputError
+from fieldmark.core.types import Array
 from fieldmark.describe.patches import SIDE, pixel_patches
 from fieldmark.describe.resizing import fitted
-from fieldmark.encode.counts import WordCounts
-from fieldmark.errors import InputError
-from fieldmark.evaluation import Assessment
 from fieldmark.kmeans import sum_by
 from fieldmark.photos.decode import decode
 from fieldmark.recipe import Recipe
-from fieldmark.types import Array
+from fieldmark.tasks.evaluate import Assessment
 from fieldmark.views.figures import label, styled
 
 SAMPLE = 150
@@ -22,8 +19,9 @@ ROWS, COLUMNS = 40, 16
 
 
 def has_themes(recipe: Recipe) -> bool:
-    wanted = zip(recipe.stages, (LocalPatches, object, WordCounts, ThemeModel), strict=False)
-    return all(isinstance(stage, kind) for stage, kind in wanted)
+    """Whether the model has themes of words, each of which stands for patches of one size in the photo."""
+    patches = len(recipe.describers) == 1 and {"descriptor", "sizes"} <= recipe.describers[0].get_params().keys()
+    return bool(recipe.classifier.has_themes and recipe.encoder.word_branches and patches)
 
 
 def _stages(found: Assessment) -> list:

@@ -14,15 +14,15 @@ from fastapi import FastAPI, Form, HTTPException, Response, UploadFile
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
-from fieldmark.errors import InputError
+from fieldmark.core.arrays import strips
+from fieldmark.core.errors import InputError
 from fieldmark.output import table
 from fieldmark.photos.decode import decode
-from fieldmark.photos.folders import named_photo
 from fieldmark.photos.photo import Photo
-from fieldmark.photos.rows import csv_line
+from fieldmark.photos.readers.folders import named_photo
+from fieldmark.photos.readers.rows import csv_line
 from fieldmark.recognizer import Recognizer
-from fieldmark.retrieval.index import Index, describe_query
-from fieldmark.scratch import strips
+from fieldmark.tasks.search.index import Index, describe_query
 from fieldmark.views.canvas import cut_out, data_url, jpeg
 from fieldmark.web import guard, schemas
 
@@ -42,7 +42,7 @@ def create_app(model: Recognizer, host: str = "127.0.0.1") -> FastAPI:
     app.middleware("http")(guard.guard(host, app.state.token))
     for kind, suffix in (("text/javascript", ".js"), ("text/css", ".css"), ("text/html", ".html")):
         mimetypes.add_type(kind, suffix)  # Windows' registry may say otherwise, and browsers then refuse the file
-    examples, classes, index = model.examples_, model.classes_.tolist(), Index.of_examples(model)
+    examples, classes, index = model.predictor_.examples, model.classes_.tolist(), Index.of_examples(model)
     cores, picture_of = threading.Semaphore(model.runner.threads), lru_cache(maxsize=128)(examples.picture)
 
     @contextmanager

@@ -1,0 +1,1 @@
+"""The default classifier: a weighted sum of part kernels."""

@@ -1,0 +1,110 @@
+"""How alike two views of one part are: a Gaussian kernel on directions, under a metric learned from labels.
+
+A block here is one channel of one region, not a transformer's layer. Its vectors are whitened by their scatter
+within classes, and the directions along which the class means differ are then stretched.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg.lapack import strtri
+
+from fieldmark.core.arrays import as_float32, strips
+from fieldmark.core.pca import principal_axes
+from fieldmark.core.scratch import empty_or_memmap
+from fieldmark.core.types import Array
+from fieldmark.kmeans import sum_by
+
+SHRINKAGE = 0.6
+"""Added to the within-class variances, in units of their mean."""
+NOISE = 0.4
+"""The variance between classes, in units of its mean, at which a direction gets half of the stretch."""
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Photos' blocks in each block's leading principal axes, which no label has touched."""
+
+    coordinates: Array
+    """Shape (blocks, photos, axes)."""
+    rest: Array
+    """The squared length that lies outside the axes, shape (blocks, photos)."""
+    votes: Array
+    """How much each counts, shape (blocks, photos); 0 for a part that is not visible."""
+    channels: int
+    """How many blocks each region has."""
+    dimensions: int
+    """Of the vectors before projection."""
+
+    rows: Array | None = None
+    """The photos meant, where they are not all. `coordinates` stays whole until one block is picked."""
+
+    def __getitem__(self, photos: Array | slice) -> "Blocks":
+        rows = np.arange(self.votes.shape[-1]) if self.rows is None else self.rows
+        return replace(self, rest=self.rest[..., photos], votes=self.votes[..., photos], rows=rows[photos])
+
+    def pick(self, block: int) -> "Blocks":
+        """One block, with no axis of blocks."""
+        coordinates = self.coordinates[block] if self.rows is None else self.coordinates[block, self.rows]
+        return Blocks(as_float32(coordinates), self.rest[block], self.votes[block], self.channels, self.dimensions)
+
+
+def directions(vectors: Array) -> tuple[Array, Array]:
+    """Rows as unit vectors, and their lengths."""
+    vectors = as_float32(vectors)
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    return vectors / np.maximum(lengths, 1e-12)[:, None], lengths
+
+
+def direction_axes(vectors: Array, count: int) -> tuple[Array, Array]:
+    """The mean direction, and up to `count` axes as columns; shape (dimensions, min(count, *vectors.shape))."""
+    unit, votes = directions(vectors)
+    mean = votes @ unit / max(votes.sum(), 1e-12)
+    centred = (unit - mean) * (votes > 0)[:, None]
+    return mean, principal_axes(centred, count)[0]
+
+
+def project(vectors: Array, means: Array, axes: Array, channels: int, dtype: type = np.float32) -> Blocks:
+    """`vectors` has shape (photos, blocks, dimensions)."""
+    shape = (len(axes), len(vectors))
+    rest, votes = np.empty((2, *shape), np.float32)
+    out = Blocks(empty_or_memmap((*shape, axes.shape[2]), dtype), rest, votes, channels, axes.shape[1])
+    for rows in strips(len(vectors), 4096):
+        for b in range(len(axes)):
+            unit, votes[b, rows] = directions(vectors[rows, b])
+            unit -= means[b]
+            inside = out.coordinates[b, rows] = unit @ axes[b]
+            rest[b, rows] = np.maximum(np.einsum("ij,ij->i", unit, unit) - np.einsum("ij,ij->i", inside, inside), 0)
+    return out
+
+
+def learn_metric(block: Blocks, y: Array, floor: float) -> Array:
+    """The matrix that maps one block's coordinates to the space in which cosines are taken."""
+    x, votes, classes = block.coordinates, block.votes, y.max() + 1
+    identity = np.eye(x.shape[1], dtype=np.float32)
+    means = sum_by(y, x * votes[:, None], classes) / np.maximum(np.bincount(y, votes), 1e-6).astype(np.float32)[:, None]
+    residuals = (x - means[y]) * np.sqrt(votes)[:, None]
+    within = residuals.T @ residuals
+    total = np.trace(within)
+    within *= block.dimensions / (total + votes @ block.rest) if total > 1e-6 * len(y) else 0
+    whiten = strtri(np.linalg.cholesky(identity + within / SHRINKAGE), lower=1)[0].T
+    means = means @ whiten
+    between = means.T @ means
+    noise = NOISE * np.trace(between) / min(means.shape) + 1e-12
+    return whiten @ (identity - (1 - floor) * noise * np.linalg.inv(between + noise * identity))
+
+
+def embed(block: Blocks, metric: Array, floor: float) -> Array:
+    """Rows of length 1, if what lies outside the axes is counted too."""
+    z = block.coordinates @ metric
+    return z / np.sqrt(np.einsum("ij,ij->i", z, z) + floor**2 * block.rest + 1e-12)[:, None]
+
+
+def kernel(one: Array, other: Array, sharpness: float) -> Array:
+    """(exp(γ cos) − 1) / (exp γ − 1): 1 for the same direction, and 0 for unrelated ones."""
+    values = one @ other.T
+    values *= np.float32(sharpness)
+    np.exp(values, out=values)
+    values -= 1
+    values *= np.float32(1 / np.expm1(sharpness))
+    return values

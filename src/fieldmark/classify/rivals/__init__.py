@@ -1,0 +1,1 @@
+"""The classifiers of the systems that Yang et al. compare with."""

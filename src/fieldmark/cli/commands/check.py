@@ -1,0 +1,32 @@
+"""`fieldmark check`."""
+
+from dataclasses import asdict
+
+from fieldmark.cli import show
+from fieldmark.cli.options import Backbone, Cluster, Data, Device, Jobs, Json, Method, NoBoxes, learning, running
+
+
+def check(
+    data: Data,
+    json: Json = False,
+    method: Method = "parts",
+    backbone: Backbone = None,
+    no_boxes: NoBoxes = False,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
+    device: Device = "cpu",
+) -> None:
+    """Find bad files, duplicates and likely wrong labels."""
+    from fieldmark.photos.photo import MAX_PHOTOS
+    from fieldmark.photos.sources import read_labelled
+    from fieldmark.tasks import check as checking
+
+    photos = read_labelled(data, None, boxes=not no_boxes, most=MAX_PHOTOS)
+    with running(jobs, cluster, device) as options:
+        findings = checking.check(photos, **options, **learning(method, None, backbone))
+    if json:
+        show.as_json([asdict(finding) for finding in findings])
+        return
+    for finding in findings:
+        show.say(f"{finding.kind}: {finding.message}", *(f"    {path}" for path in finding.paths))
+    show.say(f"Checked {len(photos)} photos: {len(findings) or 'no'} findings. Nothing was changed.")

@@ -1,0 +1,52 @@
+"""`fieldmark discover`."""
+
+import io
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from fieldmark.cli import show
+from fieldmark.cli.options import Backbone, Cluster, Device, Jobs, NoBoxes, Seed, Settings, learning, running
+from fieldmark.core.errors import InputError
+
+
+def discover(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="Photos, or a table or MegaDetector's JSON of them.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="Where the pictures and tables go.")],
+    method: Annotated[str, Option(metavar="NAME", help="parts, parts-classic or templates.")] = "parts",
+    settings: Settings = None,
+    backbone: Backbone = None,
+    seed: Seed = 0,
+    no_boxes: NoBoxes = False,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
+    device: Device = "cpu",
+) -> None:
+    """Learn parts from photos that have no labels."""
+    from PIL import Image
+
+    from fieldmark.output import part_tables, sorting
+    from fieldmark.photos.sources import read_unlabelled
+    from fieldmark.tasks import discover as discovery
+    from fieldmark.views import canvas, figures, plots, sheets
+
+    photos = sorting.outside(output, read_unlabelled(folder, boxes=not no_boxes), [folder])
+    gallery, matrix, *tables = paths = [
+        output / name for name in ("gallery.png", "cooccurrence.png", "cooccurrence.csv", "parts.csv")
+    ]
+    for path in paths:
+        show.writable(path)
+    for path in (gallery, matrix):
+        canvas.require_replaceable(path)
+    if taken := [path for path in tables if path.exists() and not gallery.exists()]:
+        raise InputError(
+            f"{taken[0]} exists and is not from discover, so it will not be replaced; name another folder."
+        )
+    with running(jobs, cluster, device) as options:
+        found = discovery.discover(photos, **options, **learning(method, settings, backbone), seed=seed)
+    canvas.save(sheets.gallery(found), gallery)
+    canvas.save(Image.open(io.BytesIO(figures.rendered(plots.cooccurrence(found), "png"))), matrix)
+    part_tables.write_cooccurrence(tables[0], found.names, found.cooccurrence)
+    part_tables.write_boxes(tables[1], found.photos, found.names, found.frames, found.boxes, found.fitness)
+    show.say(f"Learned {len(found.names)} templates from {len(found.photos)} photos:", *(f"    {p}" for p in paths))

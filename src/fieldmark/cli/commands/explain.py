@@ -1,0 +1,58 @@
+"""`fieldmark explain`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from fieldmark.cli import show
+from fieldmark.cli.options import Json, Model, NoBoxes, Photos, Weights, open_model
+from fieldmark.core.errors import InputError
+
+
+def explain(
+    model: Model,
+    photo: Annotated[Path, Argument(metavar="PHOTO")],
+    versus: Annotated[str | None, Option(metavar="CLASS", help="The rival; the runner-up by default.")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE.png", help="Draw the explanation.")] = None,
+    json: Json = False,
+    box: Annotated[str | None, Option(metavar="X,Y,WIDTH,HEIGHT", help="Where the object is, in pixels.")] = None,
+    photos: Photos = None,
+    no_boxes: NoBoxes = False,
+    backbone: Weights = None,
+) -> None:
+    """Show which parts decided for one class and against another."""
+    from fieldmark.photos.photo import Photo
+    from fieldmark.views import canvas
+    from fieldmark.views.plate import plate
+
+    recognizer = open_model(model, {}, backbone, not no_boxes, photos)
+    if output:
+        canvas.require_replaceable(output)
+        show.writable(output)
+    explanation = recognizer.explain(Photo(photo, _box(box) if box and not no_boxes else None), versus)
+    if output:
+        canvas.save(plate(explanation), output)
+        show.missing_photos(recognizer.predictor_.examples.has_photos)
+    if json:
+        show.as_json(explanation.to_dict())
+        return
+    show.say(
+        f"{explanation.label} ({explanation.status}, confidence {explanation.confidence:.0%}), "
+        f"ahead of {explanation.rival} by {explanation.margin:.3f}"
+    )
+    rest = [part for part in explanation.parts[8:] if part.box]
+    if len(rest) == 1:
+        rest = []
+    for part in (part for part in explanation.parts if part not in rest):
+        show.say(f"{part.contribution:+8.3f}  {part.name}" + (f" at {list(part.box)}" if part.box else ""))
+    if rest:
+        show.say(f"{sum(part.contribution for part in rest):+8.3f}  {len(rest)} other parts")
+
+
+def _box(text: str) -> tuple[float, float, float, float]:
+    try:
+        x, y, width, height = map(float, text.split(","))
+    except ValueError:
+        raise InputError(f"--box takes four numbers, X,Y,WIDTH,HEIGHT, not {text!r}.") from None
+    return x, y, width, height

@@ -1,0 +1,28 @@
+"""`fieldmark info`."""
+
+from fieldmark.cli import show
+from fieldmark.cli.options import Json, Model
+
+
+def info(model: Model, json: Json = False) -> None:
+    """Describe a model file."""
+    from fieldmark.model import file as model_file
+    from fieldmark.photos.photo import some
+
+    tree = model_file.read(model, arrays=False)
+    try:
+        found = tree["estimate"]
+        facts = {name: tree[name] for name in ("method", "settings", "classes", "format", "model", "uses_boxes")}
+        facts |= {"estimated_accuracy": found["accuracy"], "estimated_interval": found["interval"]}
+    except (KeyError, TypeError) as error:
+        raise model_file.damaged(model, error) from error
+    if json:
+        show.as_json(facts)
+        return
+    show.say(
+        f"Model: {facts['model']}, format {facts['format']}",
+        f"Method: {facts['method']}, learned from {'boxes' if facts['uses_boxes'] else 'whole photos'}",
+        f"Settings: {show.settings(facts['settings'])}",
+        f"Classes ({len(facts['classes'])}): {some(facts['classes'], 20)}",
+    )
+    show.estimate(found)

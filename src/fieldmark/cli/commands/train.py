@@ -1,0 +1,61 @@
+"""`fieldmark train`."""
+
+import zipfile
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from fieldmark.cli import show
+from fieldmark.cli.options import (
+    Backbone,
+    Cluster,
+    Data,
+    Device,
+    Jobs,
+    Method,
+    NoBoxes,
+    Seed,
+    Settings,
+    learning,
+    running,
+)
+from fieldmark.core.errors import InputError
+
+
+def train(
+    data: Data,
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
+    method: Method = "parts",
+    settings: Settings = None,
+    backbone: Backbone = None,
+    seed: Seed = 0,
+    with_photos: Annotated[bool, Option("--with-photos", help="Embed thumbnails, for explanations elsewhere.")] = False,
+    no_boxes: NoBoxes = False,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
+    device: Device = "cpu",
+) -> None:
+    """Learn classes from labelled photos, and estimate the accuracy."""
+    from fieldmark.photos.photo import MAX_PHOTOS
+    from fieldmark.photos.sources import read_labelled
+    from fieldmark.recognizer import Recognizer
+
+    if not _may_replace(output):
+        raise InputError(f"{output} exists and is not a model, so it will not be replaced; name another file.")
+    with running(jobs, cluster, device) as options:
+        model = Recognizer(**options, **learning(method, settings, backbone), seed=seed, with_photos=with_photos)
+        photos = read_labelled(data, "train", boxes=not no_boxes, most=MAX_PHOTOS)
+        show.writable(output)
+        model.fit(photos).save(output)
+    count = len(model.predictor_.examples.digests)
+    show.say(f"Trained {method} on {count} photos of {len(model.classes_)} classes: {output}")
+    show.estimate(model.estimate_)
+
+
+def _may_replace(path: Path) -> bool:
+    from fieldmark.model.file import MANIFEST
+
+    if not path.is_file() or path.suffix == ".fieldmark" or path.stat().st_size == 0:
+        return True
+    return zipfile.is_zipfile(path) and zipfile.Path(path, MANIFEST).exists()

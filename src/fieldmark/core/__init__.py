@@ -1,0 +1,1 @@
+"""What every layer shares: plain types, array helpers, files and errors."""

@@ -1,0 +1,1 @@
+"""A pretrained transformer's tokens as local features: the default describer."""

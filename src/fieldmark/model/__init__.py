@@ -1,0 +1,1 @@
+"""A trained model: its answers, its explanations and its file. It knows nothing of training."""

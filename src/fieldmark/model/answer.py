@@ -1,0 +1,43 @@
+"""What a model says of one photo."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fieldmark.core.errors import PhotoError
+from fieldmark.core.types import Array
+from fieldmark.photos.photo import Box, Photo
+
+
+@dataclass(frozen=True)
+class Answer:
+    photo: Photo
+    status: str
+    """`ok`, `unsure` (between known classes), `unknown` (like nothing trained), or with no guess, `error` or
+    what a detector found in place of an animal: `empty`, `person` or `vehicle`."""
+    message: str = ""
+    classes: Array = field(default_factory=lambda: np.zeros(0), repr=False)
+    probabilities: Array = field(default_factory=lambda: np.zeros(0), repr=False)
+    """One for each of `classes`; none where there is no guess."""
+    novelty: float = np.nan
+    """Higher is less like any class."""
+    box: Box | None = None
+    """The photo's box in pixels, after clipping."""
+    digest: str = field(default="", repr=False)
+    vote: float = field(default=np.nan, repr=False)
+    """Its part in `likely_accuracy`."""
+    error: PhotoError | None = field(default=None, repr=False)
+
+    def ranking(self, count: int) -> list[tuple[Any, float]]:
+        """The likeliest classes with their probabilities."""
+        order = np.argsort(-self.probabilities, kind="stable")[:count]
+        return list(zip(self.classes[order].tolist(), self.probabilities[order].tolist(), strict=True))
+
+    @property
+    def label(self) -> Any:
+        return self.ranking(1)[0][0] if len(self.classes) else None
+
+    @property
+    def confidence(self) -> float:
+        return float(self.probabilities.max()) if len(self.classes) else np.nan

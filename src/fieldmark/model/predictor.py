@@ -1,0 +1,122 @@
+"""A trained model at work: photos in, answers and explanations out."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fieldmark.core.arrays import strips
+from fieldmark.core.errors import InputError, PhotoError
+from fieldmark.core.threads import thread_limit
+from fieldmark.core.types import Array
+from fieldmark.model.answer import Answer
+from fieldmark.model.batch_accuracy import AccuracyGauge
+from fieldmark.model.calibration import Calibration, margins
+from fieldmark.model.examples import Examples
+from fieldmark.model.explanation import Explanation, share_out
+from fieldmark.photos.names import class_name
+from fieldmark.photos.photo import NO_ANIMAL, Photo, some
+from fieldmark.recipe import Recipe
+from fieldmark.run.extractor import Encoded
+from fieldmark.run.runner import Runner
+
+BATCH = 64
+"""Photos that are classified at once, which makes good use of a matrix product."""
+_NEEDS_BOXES = "give boxes, retrain with --no-boxes, or pass --no-boxes (in Python, set uses_boxes_ = False) for crops"
+
+
+@dataclass
+class Predictor:
+    recipe: Recipe
+    classes: Array
+    calibration: Calibration
+    gauge: AccuracyGauge | None
+    examples: Examples
+    uses_boxes: bool
+    knows_blanks: bool
+    """Whether a class consists of blank pictures, so that those are not `unknown`."""
+    estimate: dict[str, Any]
+    reference_features: list[Array]
+    """What each describer gave for a generated picture, where the model was trained."""
+    fingerprint: str = ""
+
+    def require_boxes(self, photos: Sequence[Photo]) -> None:
+        """Refuse whole photos if the model learned from boxes, since it would quietly lose accuracy on them."""
+        usable = [photo for photo in photos if not (photo.empty or photo.problem)]
+        if self.uses_boxes and usable and not any(photo.box for photo in usable):
+            raise InputError(f"This model learned from boxes and these photos have none; {_NEEDS_BOXES}.")
+
+    def answers(self, photos: Sequence[Photo], runner: Runner) -> Iterator[tuple[Answer, Encoded | None]]:
+        """An answer for each photo, in order, with the vectors that it rests on."""
+
+        def settled(photo: Photo) -> Answer | None:
+            if photo.empty:
+                return Answer(photo, photo.others[0] if photo.others else "empty", photo.company)
+            if self.uses_boxes and photo.box is None and not photo.problem:
+                return _failed(photo, PhotoError(f"it has no box and the model learned from boxes; {_NEEDS_BOXES}"))
+            return None
+
+        results = self.recipe.extractor.extract([p for p in photos if not settled(p)], runner, "Recognising")
+        with closing(results):
+            for strip in strips(len(photos), BATCH):
+                with thread_limit(1):
+                    batch = [(photo, settled(photo) or next(results)) for photo in photos[strip]]
+                    usable = [(photo, result) for photo, result in batch if isinstance(result, Encoded)]
+                    judged = iter([*self.judge(usable)] if usable else [])
+                for photo, result in batch:
+                    if isinstance(result, Encoded):
+                        yield next(judged), result
+                    else:
+                        yield result if isinstance(result, Answer) else _failed(photo, result), None
+
+    def answer(self, photo: Photo, runner: Runner) -> tuple[Answer, Encoded]:
+        """One photo's answer and vectors. A photo that cannot be used raises `PhotoError`."""
+        self.require_boxes([photo])
+        ((answer, encoded),) = self.answers([photo], runner)
+        if encoded is None:
+            raise unusable(answer)
+        return answer, encoded
+
+    def judge(self, batch: list[tuple[Photo, Encoded]]) -> Iterator[Answer]:
+        """The answers for photos that are already encoded."""
+        vectors = np.stack([encoded.vectors for _, encoded in batch])
+        verdict = self.recipe.classifier.verdict(vectors)
+        probabilities, leads = self.calibration.probabilities(verdict.scores), margins(verdict.scores)
+        novelties = self.calibration.novelty(verdict.clues, self.examples.remoteness(vectors)).tolist()
+        votes = self.gauge.votes(verdict.scores).tolist() if self.gauge else [np.nan] * len(batch)
+        for i, (photo, encoded) in enumerate(batch):
+            frame, chances = encoded.frame, probabilities[i]
+            blank = frame.signature.blank and not self.knows_blanks
+            novelty, box = 1.0 if blank else novelties[i], photo.box and frame.box
+            message = "; ".join(filter(None, ["the picture is blank" * blank, frame.note, photo.company]))
+            status = self.calibration.status(chances.max(), leads[i], novelty)
+            yield Answer(photo, status, message, self.classes, chances, novelty, box, frame.digest, votes[i])
+
+    def explain(self, answer: Answer, encoded: Encoded, versus: Any = None) -> Explanation:
+        """Why the best guess and not `versus`, which is the runner-up by default."""
+        photo, classes = answer.photo, self.classes.tolist()
+        names = [class_name(str(label)) for label in classes]
+        if versus in classes:  # an exact match comes first, where two names differ only in spacing
+            names = [name if label == versus else "" for name, label in zip(names, classes, strict=True)]
+        if versus is not None and class_name(str(versus)) not in names:
+            raise InputError(f"The model has no class {versus!r}; it has {some(classes, 10)}.")
+        best, rival = np.argsort(-answer.probabilities, kind="stable")[:2].tolist()
+        if versus is not None and (rival := names.index(class_name(str(versus)))) == best:
+            raise InputError(f"{versus} is the answer itself; name another class as the rival.")
+        terms = self.recipe.classifier.contributions(encoded.vectors[None])[0].astype(float)
+        pair = {best: classes[best], rival: classes[rival]}
+        parts = share_out(encoded, terms[:, best] - terms[:, rival], self.recipe.locator.names(), self.examples, pair)
+        margin = sum(part.contribution for part in parts)
+        return Explanation(
+            pair[best], pair[rival], margin, parts, answer.confidence, answer.status, photo, self.examples
+        )
+
+
+def _failed(photo: Photo, error: PhotoError) -> Answer:
+    return Answer(photo, "error", "; ".join(filter(None, [str(error), photo.company])), error=error)
+
+
+def unusable(answer: Answer) -> PhotoError:
+    return PhotoError(f"{answer.photo.name} cannot be used: {answer.message or NO_ANIMAL}.")

@@ -1,0 +1,62 @@
+"""The stages that a model file may name. Each is imported only when a file names it.
+
+A name here is part of the format: keep it when its class moves or no method uses it any longer.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from fieldmark.core.trees import Tree
+
+HOMES = {
+    "describe.backbone.describer": ["Backbone"],
+    "describe.edges.cue": ["TemplateCue"],
+    "describe.figure_patches": ["FigurePatches"],
+    "describe.kdes": ["KernelDescriptors"],
+    "describe.local": ["LocalPatches"],
+    "describe.shape_and_colour": ["ShapeAndColour"],
+    "locate.figure_parts": ["FigureParts"],
+    "locate.parts": ["PartTemplates"],
+    "locate.pyramid": ["Pyramid"],
+    "locate.random_regions": ["RandomRegions"],
+    "locate.windows": ["Windows", "WindowTemplates"],
+    "encode.counts": ["ChannelCounts", "WordCounts"],
+    "encode.emk": ["MatchKernel"],
+    "encode.fisher": ["EvenFisher", "Fisher"],
+    "encode.llc": ["LLC"],
+    "encode.point_sets": ["PointSets"],
+    "encode.pooling": ["Pooling", "Summary"],
+    "encode.vlad": ["VLAD"],
+    "encode.word_pairs": ["WordPairs"],
+    "classify.kernel_svm": ["KernelSVM"],
+    "classify.logistic": ["Logistic"],
+    "classify.parts.classifier": ["PartKernels"],
+    "classify.pyramid_match": ["PyramidMatchSVM"],
+    "classify.rivals.forest": ["Forest"],
+    "classify.rivals.mkl": ["MultipleKernels"],
+    "classify.rivals.portmanteau": ["PortmanteauSVM"],
+    "classify.svm": ["LinearRidge", "LinearSVM"],
+    "classify.themes": ["ThemeModel"],
+}
+MODULES = {name: f"fieldmark.{module}" for module, names in HOMES.items() for name in names}
+
+
+def is_registered(stage: Any) -> bool:
+    return MODULES.get(type(stage).__name__) == type(stage).__module__
+
+
+def _learned(attributes: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in attributes.items() if name.endswith("_")}
+
+
+def stage_to_tree(stage: Any) -> Tree:
+    return {"stage": type(stage).__name__, "settings": stage.get_params(), "learned": _learned(vars(stage))}
+
+
+def stage_from_tree(tree: Tree) -> Any:
+    """The tree must give every setting: a default could have changed since. A new setting needs a migration."""
+    stage = getattr(import_module(MODULES[tree["stage"]]), tree["stage"])(**tree["settings"])
+    if missing := stage.get_params().keys() - tree["settings"].keys():
+        raise ValueError(f"{tree['stage']} lacks a setting, {min(missing)}")
+    vars(stage).update(_learned(tree["learned"]))
+    return stage

@@ -1,0 +1,1 @@
+"""The quirks of picture files that `decode` allows for."""

@@ -1,0 +1,1 @@
+"""A reader for each way of listing photos and labels."""

@@ -1,0 +1,72 @@
+"""A photo's local features: from the store where they are costly and known, and else from its pixels."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from functools import cache
+
+from fieldmark.core.stage import Describer
+from fieldmark.core.trees import Tree
+from fieldmark.core.types import Description, LocalFeatures
+from fieldmark.photos.decode import Picture, content, decode, pixel_digest
+from fieldmark.photos.duplicates import Signature
+from fieldmark.photos.identity import digest_of
+from fieldmark.photos.photo import Box, Photo
+from fieldmark.run.store import Shelf
+
+LAYOUT = 3
+"""Of the stored entries. It is part of their keys."""
+
+
+def feature_shelf(*, writing: bool = True) -> Shelf:
+    return Shelf("", 4e9 if writing else 0)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What is known of a photo apart from its features."""
+
+    box: Box
+    digest: str
+    """A hash of the file, or of the pixels of a picture in memory."""
+    signature: Signature
+    note: str = ""
+    """What was wrong with the file, though it could be used."""
+
+    @classmethod
+    def from_tree(cls, tree: Tree) -> "Frame":
+        signature = Signature(**tree["signature"] | {"size": tuple(tree["signature"]["size"])})
+        return cls(tuple(tree["box"]), tree["digest"], signature, tree["note"])
+
+
+def describe(describers: Sequence[Describer], photo: Photo, shelf: Shelf) -> tuple[Frame, Description]:
+    detail, data = max(describer.detail for describer in describers), content(photo)
+    picture = cache(lambda: decode(photo, detail, data))
+    # All boxes of one picture share its digest. In memory, the decoded pixels also stand for its profile and EXIF.
+    seen = digest_of(picture().image.tobytes() if data is None else data)
+    digest = pixel_digest(photo.source) if data is None and photo.box else seen
+    costly = [describer for describer in describers if describer.cache_key()]
+    key = [LAYOUT, seen, digest, photo.box, photo.relative, detail, data is None and picture().box]
+    key += [describer.cache_key() for describer in costly]
+    if costly and (entry := shelf.get(key)):
+        frame, size, channels = _from_entry(entry)
+    else:
+        frame, size = Frame(picture().box, digest, Signature.of(picture()), picture().note), picture().image.size
+        channels = _channels(costly, picture)
+        if costly:
+            shelf.put(
+                key, {"frame": asdict(frame), "size": size, "channels": {n: vars(f) for n, f in channels.items()}}
+            )
+    channels |= _channels([describer for describer in describers if describer not in costly], picture)
+    return frame, Description(dict(sorted(channels.items())), size)
+
+
+def _channels(describers: Sequence[Describer], picture: Callable[[], Picture]) -> dict[str, LocalFeatures]:
+    return {name: found for describer in describers for name, found in describer.channels(picture().image).items()}
+
+
+def _from_entry(entry: Tree) -> tuple[Frame, tuple[int, int], dict[str, LocalFeatures]]:
+    channels = {
+        name: LocalFeatures(**stored | {"grid": stored["grid"] and tuple(stored["grid"])})
+        for name, stored in entry["channels"].items()
+    }
+    return Frame.from_tree(entry["frame"]), tuple(entry["size"]), channels

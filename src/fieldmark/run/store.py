@@ -1,0 +1,102 @@
+"""The store: work that is kept on disk because it would take long to do again.
+
+It is only ever a shortcut, so an entry that cannot be read or written is computed instead. Entries are written
+whole or not at all, so runs can share it. Each is filed under a key made from all that shaped it: a photo's content,
+or where reading the photo is the work to be spared, its `stamp`. A shelf drops the entries that were used longest ago.
+"""
+
+import math
+import os
+import shutil
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from fieldmark.core.files import DRAFTS, replacing
+from fieldmark.core.scratch import cache_folder
+from fieldmark.core.trees import Tree, join_tree, split_tree
+from fieldmark.photos.identity import short_key
+
+RESERVE = 1_000_000_000
+"""Nothing is written to a disk with less than this free."""
+SUFFIX = ".features"
+ABANDONED_DRAFT = 600
+"""Seconds after which a half-written entry must be that of a killed run."""
+
+
+def stamp(path: str | os.PathLike) -> str:
+    """Changes whenever a file's content does."""
+    with suppress(OSError, ValueError):
+        found = Path(path).stat()
+        return f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns}"
+    return ""
+
+
+@dataclass
+class Shelf:
+    """One kind of entry. A copy that is sent to another machine uses that machine's folder."""
+
+    name: str
+    max_bytes: float
+    """With 0 it is only read."""
+    max_age: float = math.inf
+    """Seconds for which an unused entry is kept."""
+    folders: int = 256
+    """Its entries are dealt to this many folders, each quick to list and trimmed alone."""
+    _room: dict[Path, float] = field(default_factory=dict, repr=False)
+
+    def _path(self, key: object) -> Path:
+        name = short_key(key)
+        return cache_folder() / self.name / f"{name[0] % self.folders:02x}" / (name.hex() + SUFFIX)
+
+    def holds(self, key: object) -> bool:
+        return self._path(key).exists()
+
+    def get(self, key: object) -> Tree | None:
+        with suppress(OSError, SafetensorError, KeyError):
+            arrays = load((path := self._path(key)).read_bytes())
+            with suppress(OSError):
+                os.utime(path)
+            return join_tree(arrays["tree"].tobytes(), lambda number: arrays[str(number)])
+        return None
+
+    def put(self, key: object, tree: Tree, reserve: int = 0) -> None:
+        """Unless the disk has less than `reserve` bytes to spare."""
+        if not self.max_bytes:
+            return
+        (text, arrays), path = split_tree(tree), self._path(key)
+        named = {str(number): array.copy() for number, array in enumerate(arrays)}  # in C order, as it needs them
+        data = save(named | {"tree": np.frombuffer(text, np.uint8)})
+        with suppress(OSError):
+            cache_folder().mkdir(parents=True, exist_ok=True, mode=0o700)
+            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            if shutil.disk_usage(path.parent).free > RESERVE + reserve + len(data):
+                with replacing(path, durable=False) as file:
+                    file.write(data)
+                room = self._room.get(path.parent, 0) - len(data)
+                self._room[path.parent] = room if room >= 0 else self._trim(path.parent)
+
+    def delete(self, key: object) -> None:
+        with suppress(OSError):
+            self._path(key).unlink()
+
+    def _trim(self, folder: Path) -> float:
+        """Bring a folder within its share, keeping its newest entry, and return how much to write before trimming
+        again: a tenth of the share at most, since other runs may be filling it too. Only our own files are touched."""
+        share = self.max_bytes / self.folders
+        for draft in folder.glob(DRAFTS):
+            if draft.stat().st_mtime < time.time() - ABANDONED_DRAFT:
+                draft.unlink()
+        entries = sorted((s.st_mtime, s.st_size, path) for path in folder.glob("*" + SUFFIX) for s in [path.stat()])
+        room = share - sum(size for _, size, _ in entries)
+        wanted = share / 10 if room < 0 else 0
+        for used, size, path in entries[:-1]:
+            if room < wanted or used < time.time() - self.max_age:
+                path.unlink(missing_ok=True)
+                room += size
+        return min(room, share / 10)

@@ -1,0 +1,1 @@
+"""What `evaluate`, `check`, `discover` and `search` do."""

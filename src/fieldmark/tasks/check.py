@@ -1,0 +1,94 @@
+"""Faults in a set of labelled photos. Nothing is changed."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fieldmark.core.types import Array
+from fieldmark.methods import configured
+from fieldmark.photos.cameras import class_follows_camera
+from fieldmark.photos.duplicates import views_under_several_labels
+from fieldmark.photos.names import similar_names
+from fieldmark.photos.photo import Photo, some
+from fieldmark.recognizer import Recognizer
+from fieldmark.training.checkpoint import resumable
+from fieldmark.training.encoded_set import EncodedSet
+from fieldmark.training.fitting import fit_predictor, labelled
+from fieldmark.trust.validation import Validation
+
+RARE = 5
+"""With fewer independent photos than this, a class cannot be in every fold."""
+SUSPECT = 0.8
+"""A label is likely wrong when a model that never saw the photo is this sure of another."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    """`unreadable`, `duplicate`, `conflict`, `backdrop`, `camera`, `rare_class`, `similar_names` or `wrong_label`."""
+    paths: list[str]
+    message: str
+
+
+def check(photos: Iterable[Any], labels: Iterable[Any] | None = None, **options: Any) -> list[Finding]:
+    """Unreadable files, duplicates, one photo under two labels, rare classes and likely wrong labels.
+
+    `options` are those of `Recognizer`.
+    """
+    model, photos = Recognizer(**options), labelled(photos, labels)
+    recipe = configured(model.method, model.settings, model.seed)
+    with resumable(recipe, photos, model.runner, model.seed) as data:
+        findings = [Finding("unreadable", [photo.name], f"It cannot be used: {why}.") for photo, why in data.unreadable]
+        findings += [*map(_copies, data.copies), *_shortcuts(data), *_classes(data)]
+        if len(classes := np.unique(data.labels)) > 1:
+            findings += _wrong_labels(data, classes, fit_predictor(recipe, data, model.runner, model.seed)[1])
+    return findings
+
+
+def _wrong_labels(data: EncodedSet, classes: Array, held_out: Validation) -> Iterator[Finding]:
+    """The surest first."""
+    chances, guesses = held_out.probabilities.max(axis=1), classes[held_out.probabilities.argmax(axis=1)]
+    for i in np.argsort(-chances, kind="stable"):
+        if chances[i] >= SUSPECT and guesses[i] != (photo := data.photos[held_out.rows[i]]).label:
+            message = f"Labelled {photo.label}, but it looks like {guesses[i]} ({chances[i]:.0%})."
+            yield Finding("wrong_label", [photo.name], message)
+
+
+def _copies(files: list[Photo]) -> Finding:
+    paths, labels = [photo.name for photo in files], sorted({str(photo.label) for photo in files})
+    if len(labels) > 1:
+        return Finding("conflict", paths, f"One picture has {len(labels)} labels: {some(labels)}.")
+    return Finding("duplicate", paths, f"{len(files)} files of {labels[0]} hold the same picture.")
+
+
+def _shortcuts(data: EncodedSet) -> Iterator[Finding]:
+    """Labels that follow something other than the object."""
+    signatures = [frame.signature for frame in data.frames]
+    conflicts = [{photo.name for photo in files} for files in data.copies if len({p.label for p in files}) > 1]
+    copied = set().union(*conflicts)
+    for rows in views_under_several_labels(signatures, data.labels):
+        paths, labels = [data.photos[row].name for row in rows], sorted(set(map(str, data.labels[rows].tolist())))
+        if len(paths) > 2 or not copied.issuperset(paths):
+            message = (
+                f"{len(paths)} photos show the same view under the labels {some(labels)}. If that is only the "
+                "backdrop, as in a burst's frames after the animal has left, remove them."
+            )
+            yield Finding("backdrop", paths, message)
+    if warning := class_follows_camera(signatures, data.labels):
+        yield Finding("camera", [], warning)
+
+
+def _classes(data: EncodedSet) -> Iterator[Finding]:
+    names = [str(label) for label in data.labels.tolist()]
+    counts = Counter(name for name, _ in set(zip(names, data.groups.tolist(), strict=True)))
+    for name in sorted({str(photo.label) for photo, _ in data.unreadable} | set(counts)):
+        if counts[name] < RARE:
+            paths = [data.photos[row].name for row in np.flatnonzero(np.equal(names, name))]
+            yield Finding(
+                "rare_class", paths, f"{name} has only {counts[name]} independent photos; about 15 work well."
+            )
+    for alike in similar_names(counts):
+        yield Finding("similar_names", [], f"These may be one class: {some(alike)}.")

@@ -1,0 +1,107 @@
+"""From labelled photos to a predictor: encode them, then fit the classifier and its folds."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fieldmark.core.errors import InputError
+from fieldmark.core.trees import fingerprint
+from fieldmark.core.types import Array
+from fieldmark.model.feature_check import reference_features
+from fieldmark.model.predictor import Predictor
+from fieldmark.model.saving import behaviour
+from fieldmark.photos.cameras import class_follows_camera
+from fieldmark.photos.names import similar_names
+from fieldmark.photos.photo import NO_ANIMAL, Photo, as_photos, some
+from fieldmark.recipe import Recipe
+from fieldmark.run.runner import Runner
+from fieldmark.training.checkpoint import resumable
+from fieldmark.training.encoded_set import EncodedSet
+from fieldmark.training.examples import choose_examples
+from fieldmark.trust.estimate import estimate
+from fieldmark.trust.validation import Validation, fit_and_validate
+
+log = logging.getLogger(__name__)
+
+
+def labelled(items: Iterable[Any], labels: Iterable[Any] | None, groups: Iterable[Any] | None = None) -> list[Photo]:
+    """Photos that carry their labels and groups."""
+    photos = as_photos(items)
+    names = [photo.label for photo in photos] if labels is None else _column(labels)
+    ties = [photo.group for photo in photos] if groups is None else _column(groups)
+    if not len(photos) == len(names) == len(ties):
+        raise InputError(
+            f"There are {len(photos)} photos but {len(names)} labels and {len(ties)} groups; give one each."
+        )
+    if any(name is None for name in names):
+        raise InputError("Some photos have no label; give each one, or leave them out.")
+    return [
+        replace(photo, label=name, group=tie, problem=photo.problem or (NO_ANIMAL if photo.empty else None))
+        for photo, name, tie in zip(photos, names, ties, strict=True)
+    ]
+
+
+def _column(values: Any) -> list[Any]:
+    """A list, an array or a table's one column as a list, with None for NaN."""
+    column = np.asarray(values if hasattr(values, "shape") else list(values), object)
+    if column.ndim > 1 and column.size != len(column):
+        raise InputError(f"Labels and groups need one value for each photo, not the shape {column.shape}.")
+    return [None if isinstance(value, float | np.floating) and np.isnan(value) else value for value in column.ravel()]
+
+
+def require_two_classes(labels: Array) -> None:
+    if len(classes := np.unique(labels).tolist()) < 2:
+        raise InputError(
+            f"Training needs photos of at least two classes, and there is only {some(classes) or 'none'}; add another."
+        )
+
+
+def train(recipe: Recipe, photos: list[Photo], runner: Runner, seed: int, *, with_photos: bool) -> Predictor:
+    """All of training, with a message for each fault in the photos."""
+    require_two_classes(labels := np.array([photo.label for photo in photos]))
+    for alike in similar_names(map(str, np.unique(labels))):
+        log.warning(f"These may be one class, but are trained as separate classes: {some(alike)}.")
+    with resumable(recipe, photos, runner, seed) as data:
+        for photo, why in data.unreadable:
+            log.warning(f"Left out {photo.name}: {why}.")
+        if lost := sorted(set(labels.tolist()) - set(data.labels.tolist())):
+            log.warning(f"No photo could be read of: {some(lost)}.")
+        for files in data.copies:
+            if len(names := {photo.label for photo in files}) > 1:
+                log.warning(f"One picture has {len(names)} labels: {some([photo.name for photo in files])}.")
+        if repeats := len(photos) - len(data.photos) - len(data.unreadable):
+            log.warning(f"Exact copies of other photos count once: {repeats} found.")
+        if message := class_follows_camera([frame.signature for frame in data.frames], data.labels):
+            log.warning(message)
+        return fit_predictor(recipe, data, runner, seed, with_photos=with_photos)[0]
+
+
+def fit_predictor(
+    recipe: Recipe, data: EncodedSet, runner: Runner, seed: int, *, with_photos: bool = False
+) -> tuple[Predictor, Validation]:
+    """Fit the classifier of a recipe whose extractor made `data`. The held-out answers come with it."""
+    require_two_classes(data.labels)
+    classes, y = np.unique(data.labels, return_inverse=True)
+    examples = choose_examples(data, y, seed, runner if with_photos else None)
+    with runner.step("Fitting and cross-validating"):
+        found = fit_and_validate(
+            recipe.classifier, data.vectors, y, data.groups, examples.remoteness(data.vectors), seed
+        )
+        references = [reference_features(describer) for describer in recipe.describers]
+    guesses = found.probabilities.argmax(axis=1)
+    predictor = Predictor(
+        recipe,
+        classes,
+        found.calibration,
+        found.gauge,
+        examples,
+        uses_boxes=2 * sum(photo.box is not None for photo in data.photos) > len(y),
+        knows_blanks=2 * sum(frame.signature.blank for frame in data.frames) >= np.bincount(y).max(),
+        estimate=estimate(y[found.rows], guesses, data.groups[found.rows], classes.tolist()),
+        reference_features=references,
+    )
+    predictor.fingerprint = fingerprint(behaviour(predictor))
+    return predictor, found

@@ -1,0 +1,107 @@
+"""Learning a model's confidence, novelty and status from held-out training photos."""
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import betaincinv, log_softmax, softmax, stdtrit
+
+from fieldmark.classify.base import Verdict
+from fieldmark.core.types import Array
+from fieldmark.model.batch_accuracy import AccuracyGauge, rescaled
+from fieldmark.model.calibration import Calibration, margins
+
+ENOUGH = 10
+"""With fewer held-out photos than this, presets take the place of estimates."""
+RIGHT_WHEN_OK = 0.95
+RIGHT_AT_LEAST, DOUBT = 0.94, 0.2
+"""Few photos can look right by luck, so the share right must also reach this, but for this much doubt."""
+THRESHOLDS = np.linspace(0.6, 0.9, 7)
+"""Of confidence. Above the last, too few answers would be left to be of use."""
+THIN_MARGINS = 0.1
+"""The share of the folds' margins that is too thin for `ok`. New photos are often harder than the folds were."""
+PRESET_MARGIN = 0.75
+"""With no folds, `ok` needs this share of the margin that the training photos themselves get."""
+KNOWN_KEPT = 0.955
+"""The share of known photos that stay clear of `unknown`: 95%, with a little to spare."""
+
+
+def fit_temperature(scores: Array, y: Array) -> float:
+    """By maximum likelihood, with one imagined photo whose runner-up is right, or a faultless sample would
+    give certainty."""
+    every = -(-len(y) // 25_000)
+    scores, y = scores[::every], y[::every]
+    scale = max(float(margins(scores).mean()), 1e-9)
+
+    def loss(log_temperature: float) -> float:
+        inverse = np.exp(-log_temperature) / scale
+        return np.logaddexp(0, inverse) - log_softmax(scores * inverse, axis=1)[np.arange(len(y)), y].sum()
+
+    return scale * float(np.exp(minimize_scalar(loss, bounds=(-5, 6), options={"xatol": 0.01}).x))
+
+
+def _unsure_below(probabilities: Array, y: Array) -> float:
+    """The least confidence above which enough answers are right, by Clopper and Pearson's lower bound too."""
+    confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == y
+    for threshold in THRESHOLDS:
+        hits, misses = (np.count_nonzero(each[confidence >= threshold]) for each in (right, ~right))
+        if hits >= RIGHT_WHEN_OK * (hits + misses + 1) and betaincinv(hits, misses + 1, DOUBT) >= RIGHT_AT_LEAST:
+            return float(threshold)
+    return max(float(THRESHOLDS[-1]), 1 - len(y) / 300)  # under 30 photos leave even the temperature in doubt
+
+
+def _clue_weights(clues: Array, is_new: Array) -> Array:
+    """The direction that tells withheld classes from known ones. With few photos, it stays near the top score."""
+    from sklearn.linear_model import LogisticRegression
+
+    top_alone = -np.eye(clues.shape[1])[0]
+    if min(is_new.sum(), (~is_new).sum()) < 100:
+        return top_alone
+    deviations = clues.std(axis=0) + 1e-12
+    return LogisticRegression().fit((clues - clues.mean(axis=0)) / deviations, is_new).coef_[0] / deviations
+
+
+def calibrate(known: Verdict, y: Array, remoteness: Array, mixed: Verdict | None, is_new: Array) -> Calibration:
+    """`known` holds the folds' held-out photos, with their labels and remoteness. `mixed` holds those of the
+    folds that withheld classes, and `is_new` marks the withheld."""
+    weights = _clue_weights(known.clues[:0] if mixed is None else mixed.clues, is_new)
+    result = Calibration(fit_temperature(known.scores, y), 0.9, weights, np.zeros(3), np.ones(3), 0.0)
+    result.unsure_below = _unsure_below(result.probabilities(known.scores), y)
+    result.least_margin = float(np.quantile(margins(known.scores), THIN_MARGINS))
+    signs = result.signs(known.clues, remoteness)
+    result.centres, result.deviations = signs.mean(axis=0), np.maximum(signs.std(axis=0), [1e-9, 1e-9, 0.05])
+    share = min(1.0, KNOWN_KEPT * (1 + 1 / len(y)))
+    result.unknown_above = float(np.quantile(result.strangeness(known.clues, remoteness), share))
+    if len(y) * (1 - KNOWN_KEPT) < 2:  # the quantile rests on a photo or two, so Student's prediction bound backs it
+        result.unknown_above = max(
+            result.unknown_above, float(stdtrit(len(y) - 1, KNOWN_KEPT) * (1 + 1 / len(y)) ** 0.5)
+        )
+    if mixed is not None and is_new.any():
+        # Where withheld classes lie well clear of the known ones, the line goes midway between them.
+        typical = np.full(is_new.sum(), np.median(remoteness))
+        nearest_new = float(np.quantile(result.strangeness(mixed.clues[is_new], typical), 0.1))
+        result.unknown_above += max(nearest_new - result.unknown_above, 0) / 2
+    return result
+
+
+def preset(own: Verdict, remoteness: Array) -> Calibration:
+    """Cautious settings from the training photos' own scores, for when too few can be held out.
+
+    Only a photo that leads almost as a training photo does is `ok`. One that lies far from them all, or whose top
+    score is well under their mean score, is `unknown`.
+    """
+    classes, top, rest = own.scores.shape[1], own.clues[:, 0].mean(), own.scores.mean()
+    gap, n = max(float(top - rest), 1e-9), len(remoteness)
+    # A new photo is less like every class than a training photo is, which among few classes sinks all its scores.
+    lowest = rest + gap * (0.11 - 0.7 / (classes - 1))
+    centres = np.array([-lowest, -lowest, np.log(remoteness.mean() * (n + 1) / (n - 1) + 1e-12)])
+    weights, deviations = -np.eye(own.clues.shape[1])[0], np.array([gap / 10, gap, 0.25])
+    # One photo a class says nothing of how a class varies, so only the like of that very photo is `ok`.
+    least = (PRESET_MARGIN if n > classes else 0.95) * float(margins(own.scores).mean())
+    return Calibration(gap / (4 + np.log(classes)), THRESHOLDS[-1], weights, centres, deviations, 0.0, least)
+
+
+def fit_gauge(scores: Array, y: Array) -> AccuracyGauge:
+    """Half an imagined mistake keeps a faultless sample from promising certainty."""
+    accuracy, scores = np.sum(scores.argmax(axis=1) == y) / (len(y) + 0.5), rescaled(scores)
+    temperature = fit_temperature(scores, y)
+    confidence = softmax(scores / temperature, axis=1).max(axis=1).mean()
+    return AccuracyGauge(float(np.quantile(margins(scores), 1 - accuracy)), temperature, float(accuracy / confidence))

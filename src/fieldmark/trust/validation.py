@@ -1,0 +1,60 @@
+"""Fitting a classifier together with what its folds say about it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fieldmark.classify.base import Classifier, Verdict
+from fieldmark.core.sampling import Split, make_folds
+from fieldmark.core.types import Array
+from fieldmark.model.batch_accuracy import AccuracyGauge
+from fieldmark.model.calibration import Calibration
+from fieldmark.trust.calibration import ENOUGH, calibrate, fit_gauge, preset
+
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Validation:
+    calibration: Calibration
+    gauge: AccuracyGauge | None
+    rows: Array
+    """The photos that could be held out."""
+    probabilities: Array
+    """What a model that never saw each of them says, shape (rows, classes)."""
+
+
+def _joined(splits: list[Split], verdicts: list[Verdict]) -> tuple[Array, Verdict]:
+    rows = np.concatenate([test for _, test in splits])
+    return rows, Verdict(np.concatenate([v.scores for v in verdicts]), np.concatenate([v.clues for v in verdicts]))
+
+
+def fit_and_validate(
+    classifier: Classifier, X: Array, y: Array, groups: Array, remoteness: Array, seed: int
+) -> Validation:
+    """Fit `classifier` on everything. Every step of it that sees labels is repeated inside each fold."""
+    rng = np.random.default_rng(seed)
+    folds = make_folds(y, groups, FOLDS, rng)
+    if sum(len(test) for _, test in folds) < ENOUGH:
+        calibration = preset(classifier.fit(X, y, groups).verdict(X[:: -(-len(y) // 500)]), remoteness)
+        return Validation(calibration, None, np.zeros(0, int), np.zeros((0, y.max() + 1)))
+    withheld = withhold_classes(folds, y, rng)
+    verdicts = classifier.fit_held_out(X, y, groups, folds + withheld)
+    rows, known = _joined(folds, verdicts[: len(folds)])
+    mixed, is_new = None, np.zeros(0, bool)
+    if withheld:
+        mixed_rows, mixed = _joined(withheld, verdicts[len(folds) :])
+        is_new = np.isinf(mixed.scores[np.arange(len(mixed_rows)), y[mixed_rows]])
+    calibration = calibrate(known, y[rows], remoteness[rows], mixed, is_new)
+    return Validation(calibration, fit_gauge(known.scores, y[rows]), rows, calibration.probabilities(known.scores))
+
+
+def withhold_classes(folds: list[Split], y: Array, rng: np.random.Generator) -> list[Split]:
+    """Up to three folds again, each trained without another quarter of the classes, whose photos are all scored."""
+    classes = rng.permutation(y.max() + 1)
+    splits = []
+    for (train, test), start in zip(folds[:3], range(3), strict=False):
+        withheld = np.isin(y, classes[start::4])
+        if len(np.unique(y[train][~withheld[train]])) > 1 and withheld.any():
+            splits.append((train[~withheld[train]], np.union1d(test, np.flatnonzero(withheld))))
+    return splits
