@@ -9,11 +9,16 @@ demo: .venv/installed
 test: .venv/installed
 	$(BIN)/pytest -q
 
-lint: .venv/installed
+lint: .venv/installed node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
+
+node_modules: package.json
+	npm install --silent --no-package-lock --no-audit --no-fund
+	touch $@
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -7,7 +7,6 @@ import sys
 import time
 
 import numpy as np
-from common import paired
 from PIL import Image
 from sets import labels, split
 from threadpoolctl import threadpool_limits
@@ -45,17 +44,11 @@ def cosines():
 
 
 def accuracy():
-    for name, backbone in (("birds-uncropped", "base"), ("cars", "base"), ("birds200", "small")):
+    for name, precisions in (("birds-uncropped", ("int8", "float32")), ("cars", ("int8",))):
         train, test = split(name)
-        int8, float32 = (
-            Recognizer(settings={"backbone": f"dinov2-{backbone}", "precision": p}).fit(train).predict(test)
-            == labels(test)
-            for p in ("int8", "float32")
-        )
-        print(
-            f"{name}, {backbone}: int8 {int8.mean():.1%}, float32 {float32.mean():.1%}: {paired(int8, float32)}",
-            flush=True,
-        )
+        for precision in precisions:
+            model = Recognizer(settings={"backbone": "dinov2-base", "precision": precision}).fit(train)
+            print(f"{name}, dinov2-base, {precision}: {model.score(test, labels(test)):.1%}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 import csv
 import io
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -9,8 +10,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import settings
-from pictures import tiny_backbone, write_classes
+from pictures import specimen, tiny_backbone, write_classes
+from playwright.sync_api import expect, sync_playwright
 
+from fieldmark import Project
 from fieldmark.cli.app import run
 
 settings.register_profile("quick", max_examples=20, derandomize=True, deadline=None, database=None)
@@ -109,3 +112,33 @@ def start():
 @pytest.fixture(scope="session")
 def backbone(tmp_path_factory):
     return tiny_backbone(tmp_path_factory.mktemp("backbone"))
+
+
+@pytest.fixture(scope="session")
+def pile(tmp_path_factory):
+    """A folder of 90 unlabelled photos in uneven shares, and each one's class by its name. Tests must not change it."""
+    folder, rng = tmp_path_factory.mktemp("pile"), np.random.default_rng(3)
+    kinds = rng.permutation(np.repeat([0, 1, 2], [55, 29, 6]))
+    for n, kind in enumerate(kinds):
+        specimen(kind, rng).save(folder / f"{n:02}.png")
+    return folder, {f"{n:02}.png": "abc"[kind] for n, kind in enumerate(kinds)}
+
+
+@pytest.fixture(scope="session")
+def described(pile, backbone, tmp_path_factory):
+    """A project of the pile, with no labels. Tests must copy it."""
+    with Project(path := tmp_path_factory.mktemp("described") / "pile.db", backbone=backbone) as project:
+        project.add(pile[0])
+        project.answers()
+    return path
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not chromium:
+        pytest.skip("needs Chromium on the PATH")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=quiet)

@@ -2,19 +2,14 @@
 
 import csv
 import re
-import shutil
 import subprocess
 
 import numpy as np
 import pytest
 from pictures import specimen
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from fieldmark import Recognizer
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on the PATH")
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
 @pytest.fixture(scope="module")
@@ -25,13 +20,6 @@ def address(start, tmp_path_factory):
     server = start("fieldmark", "serve", path, "--port", 0, stdout=subprocess.PIPE)
     yield re.search(r"http://127\.0\.0\.1:\d+/", server.stdout.readline())[0]
     server.kill()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fieldmark.core.errors import InputError as InputError
     from fieldmark.core.errors import PhotoError as PhotoError
+    from fieldmark.labelling.project import Project as Project
     from fieldmark.photos.photo import Photo as Photo
     from fieldmark.photos.sources import read_labelled as read_labelled
     from fieldmark.photos.sources import read_unlabelled as read_unlabelled
@@ -30,6 +31,7 @@ _HOMES = {
     "InputError": "core.errors",
     "Photo": "photos.photo",
     "PhotoError": "core.errors",
+    "Project": "labelling.project",
     "Recognizer": "recognizer",
     "assess": "tasks.evaluate",
     "check": "tasks.check",

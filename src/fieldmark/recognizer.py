@@ -86,13 +86,25 @@ class Recognizer(ClassifierMixin, BaseEstimator):
     def runner(self) -> Runner:
         return Runner(self.n_jobs, self.verbose, self.cluster, self.device)
 
-    def fit(self, X: Iterable[Any], y: Iterable[Any] | None = None, groups: Iterable[Any] | None = None) -> Self:
-        """`y` and `groups` default to each `Photo`'s own. Unreadable photos are logged and left out."""
+    def fit(
+        self,
+        X: Iterable[Any],
+        y: Iterable[Any] | None = None,
+        groups: Iterable[Any] | None = None,
+        *,
+        unlabelled: Iterable[Any] = (),
+    ) -> Self:
+        """`y` and `groups` default to each `Photo`'s own. Unreadable photos are logged and left out.
+
+        `unlabelled` photos of the same kind are learned from too, where that helps.
+        """
         from fieldmark.methods import configured
         from fieldmark.training.fitting import labelled, train
 
         photos, recipe = labelled(X, y, groups), configured(self.method, self.settings, self.seed)
-        self.predictor_ = train(recipe, photos, self.runner, self.seed, with_photos=self.with_photos)
+        self.predictor_ = train(
+            recipe, photos, self.runner, self.seed, with_photos=self.with_photos, unlabelled=as_photos(unlabelled)
+        )
         return self
 
     classes_ = property(lambda self: self.predictor_.classes)

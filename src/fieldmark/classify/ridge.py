@@ -15,7 +15,7 @@ from fieldmark.kmeans import sum_by
 JITTER = 1e-4
 
 
-def _solve(system: Array, targets: Array) -> Array:
+def solve_positive(system: Array, targets: Array) -> Array:
     """Only the lower triangle of `system` is read, and it is overwritten."""
     return cho_solve(cho_factor(system.T, overwrite_a=True, check_finite=False), targets, check_finite=False)
 
@@ -27,7 +27,7 @@ def ridge(gram: Array, y: Array, penalty: float) -> Array:
     """
     system = gram.copy()
     system[np.diag_indices(len(y))] += max(gram.diagonal().mean(), 1e-6) * penalty / balanced(y)
-    return _solve(system, np.eye(y.max() + 1, dtype=np.float32)[y] - np.float32(1 / (y.max() + 1)))
+    return solve_positive(system, np.eye(y.max() + 1, dtype=np.float32)[y] - np.float32(1 / (y.max() + 1)))
 
 
 class LandmarkSums:
@@ -61,4 +61,4 @@ class LandmarkSums:
         """As the exact `ridge`."""
         targets = self._means() * (self.weights.sum() / len(self.sums))
         system = self.scatter + np.float32(penalty * self.scale) * np.eye(len(self.scatter), dtype=np.float32)
-        return solve_triangular(self.upper, _solve(system, targets - targets.mean(axis=1, keepdims=True)))
+        return solve_triangular(self.upper, solve_positive(system, targets - targets.mean(axis=1, keepdims=True)))

@@ -13,6 +13,7 @@ from fieldmark.core.errors import InputError
 
 COMMANDS = (
     "demo",
+    "label",
     "train",
     "predict",
     "evaluate",

@@ -61,6 +61,9 @@ def settings(chosen: dict[str, Any]) -> str:
 def estimate(found: dict[str, Any]) -> None:
     from fieldmark.photos.photo import some
 
+    if found.get("hard_cases"):
+        say("Estimated accuracy: none, since a project's labels are its hardest photos. Its audit gives the pile's.")
+        return
     if found["accuracy"] is None:
         say("Estimated accuracy: none; there are too few independent photos a class to hold some out.")
         return

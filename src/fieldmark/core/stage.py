@@ -119,6 +119,9 @@ class Locator(Stage):
 class Encoder(Stage):
     """Descriptions with regions to an array of shape (photos, regions, ...)."""
 
+    pools = False
+    """Whether its vectors are short means of features, so that a whole pile of them can be compared."""
+
     @property
     def word_branches(self) -> int | None:
         """Where its vectors are counts of words: how many neighbouring words share a parent, or 1 with no tree."""

@@ -3,9 +3,12 @@
 import hashlib
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
 
 from fieldmark.core.types import Array
 
@@ -37,3 +40,17 @@ def fingerprint(tree: Tree) -> str:
     for array in arrays:
         digest.update(np.ascontiguousarray(array).data)
     return "m" + digest.hexdigest()[:11]
+
+
+def tree_to_bytes(tree: Tree) -> bytes:
+    text, arrays = split_tree(tree)
+    named = {str(number): array.copy() for number, array in enumerate(arrays)}  # in C order, as it needs them
+    return save(named | {"tree": np.frombuffer(text, np.uint8)})
+
+
+def tree_from_bytes(data: bytes) -> Tree | None:
+    """None if the bytes are damaged."""
+    with suppress(SafetensorError, KeyError):
+        arrays = load(data)
+        return join_tree(arrays["tree"].tobytes(), lambda number: arrays[str(number)])
+    return None

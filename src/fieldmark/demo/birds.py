@@ -166,3 +166,13 @@ def write_birds(folder: Path, per_class: int = 15, seed: int = 0) -> dict[Path, 
                 drawing.picture.save(path, quality=92)
                 marks[path] = drawing.mark
     return marks
+
+
+def write_pile(folder: Path, count: int = 240, seed: int = 1) -> dict[Path, str]:
+    """Draw unlabelled birds, each species half again as rare as the one before, and return what each is."""
+    rng, truths, shares = np.random.default_rng(seed), {}, 1.5 ** -np.arange(len(SPECIES))
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, kind in enumerate(rng.choice(len(SPECIES), count, p=shares / shares.sum()), 1):
+        draw_bird(SPECIES[kind], rng).picture.save(path := folder / f"{number:03}.jpg", quality=92)
+        truths[path] = SPECIES[kind]
+    return truths

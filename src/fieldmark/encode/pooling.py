@@ -13,6 +13,8 @@ class Pooling(Encoder):
     The whole photo takes a channel's summary instead, where there is one.
     """
 
+    pools = True
+
     def encode(self, description: Description, regions: Regions) -> Array:
         blocks = []
         for features in description.evidence.values():
@@ -28,6 +30,8 @@ class Pooling(Encoder):
 
 class Summary(Encoder):
     """The main channel's summary as it is: a backbone's class token."""
+
+    pools = True
 
     def encode(self, description: Description, regions: Regions) -> Array:
         return np.atleast_2d(np.asarray(description.main.summary))

@@ -42,6 +42,11 @@ class Predictor:
     """What each describer gave for a generated picture, where the model was trained."""
     fingerprint: str = ""
 
+    def withdraw_estimate(self) -> None:
+        """For labels that were chosen as hard cases, on which folds say far too little."""
+        self.estimate = self.estimate | {"accuracy": None, "interval": None, "hard_cases": True}
+        self.gauge = None
+
     def require_boxes(self, photos: Sequence[Photo]) -> None:
         """Refuse whole photos if the model learned from boxes, since it would quietly lose accuracy on them."""
         usable = [photo for photo in photos if not (photo.empty or photo.problem)]

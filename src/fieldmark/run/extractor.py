@@ -80,9 +80,13 @@ class Extractor:
         vectors = np.zeros(0) if self.encoder is None else self.encoder.encode(description, regions)
         return Encoded(frame, replace(regions, members=None), vectors)
 
-    def extract(self, photos: Sequence[Photo], runner: Runner, title: str) -> Generator[Encoded | PhotoError]:
-        """Each photo's vectors, or why it has none, in order."""
-        work = partial(self.on(runner.device).extract_one, shelf=feature_shelf(writing=len(photos) <= WORTH_STORING))
+    def extract(
+        self, photos: Sequence[Photo], runner: Runner, title: str, job: int = 0
+    ) -> Generator[Encoded | PhotoError]:
+        """Each photo's vectors, or why it has none, in order. `job` counts all of a run of which these are a part."""
+        work = partial(
+            self.on(runner.device).extract_one, shelf=feature_shelf(writing=max(len(photos), job) <= WORTH_STORING)
+        )
         return runner.map(partial(_forgiving, work), photos, title)
 
 

@@ -13,13 +13,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load, save
-
 from fieldmark.core.files import DRAFTS, replacing
 from fieldmark.core.scratch import cache_folder
-from fieldmark.core.trees import Tree, join_tree, split_tree
+from fieldmark.core.trees import Tree, tree_from_bytes, tree_to_bytes
 from fieldmark.photos.identity import short_key
 
 RESERVE = 1_000_000_000
@@ -58,20 +54,18 @@ class Shelf:
         return self._path(key).exists()
 
     def get(self, key: object) -> Tree | None:
-        with suppress(OSError, SafetensorError, KeyError):
-            arrays = load((path := self._path(key)).read_bytes())
+        with suppress(OSError):
+            data = (path := self._path(key)).read_bytes()
             with suppress(OSError):
                 os.utime(path)
-            return join_tree(arrays["tree"].tobytes(), lambda number: arrays[str(number)])
+            return tree_from_bytes(data)
         return None
 
     def put(self, key: object, tree: Tree, reserve: int = 0) -> None:
         """Unless the disk has less than `reserve` bytes to spare."""
         if not self.max_bytes:
             return
-        (text, arrays), path = split_tree(tree), self._path(key)
-        named = {str(number): array.copy() for number, array in enumerate(arrays)}  # in C order, as it needs them
-        data = save(named | {"tree": np.frombuffer(text, np.uint8)})
+        data, path = tree_to_bytes(tree), self._path(key)
         with suppress(OSError):
             cache_folder().mkdir(parents=True, exist_ok=True, mode=0o700)
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)

@@ -21,6 +21,7 @@ from fieldmark.run.runner import Runner
 from fieldmark.training.checkpoint import resumable
 from fieldmark.training.encoded_set import EncodedSet
 from fieldmark.training.examples import choose_examples
+from fieldmark.training.unlabelled import WithPile, encode_pile
 from fieldmark.trust.estimate import estimate
 from fieldmark.trust.validation import Validation, fit_and_validate
 
@@ -59,9 +60,13 @@ def require_two_classes(labels: Array) -> None:
         )
 
 
-def train(recipe: Recipe, photos: list[Photo], runner: Runner, seed: int, *, with_photos: bool) -> Predictor:
+def train(
+    recipe: Recipe, photos: list[Photo], runner: Runner, seed: int, *, with_photos: bool, unlabelled: list[Photo]
+) -> Predictor:
     """All of training, with a message for each fault in the photos."""
     require_two_classes(labels := np.array([photo.label for photo in photos]))
+    if unlabelled and not recipe.encoder.pools:
+        raise InputError("Only the methods parts and probe can learn from unlabelled photos; leave those out.")
     for alike in similar_names(map(str, np.unique(labels))):
         log.warning(f"These may be one class, but are trained as separate classes: {some(alike)}.")
     with resumable(recipe, photos, runner, seed) as data:
@@ -76,20 +81,20 @@ def train(recipe: Recipe, photos: list[Photo], runner: Runner, seed: int, *, wit
             log.warning(f"Exact copies of other photos count once: {repeats} found.")
         if message := class_follows_camera([frame.signature for frame in data.frames], data.labels):
             log.warning(message)
-        return fit_predictor(recipe, data, runner, seed, with_photos=with_photos)[0]
+        pile = encode_pile(recipe.extractor, unlabelled, data, runner, seed) if unlabelled else None
+        return fit_predictor(recipe, data, runner, seed, with_photos=with_photos, pile=pile)[0]
 
 
 def fit_predictor(
-    recipe: Recipe, data: EncodedSet, runner: Runner, seed: int, *, with_photos: bool = False
+    recipe: Recipe, data: EncodedSet, runner: Runner, seed: int, *, with_photos: bool = False, pile: Array | None = None
 ) -> tuple[Predictor, Validation]:
     """Fit the classifier of a recipe whose extractor made `data`. The held-out answers come with it."""
     require_two_classes(data.labels)
     classes, y = np.unique(data.labels, return_inverse=True)
     examples = choose_examples(data, y, seed, runner if with_photos else None)
+    classifier = recipe.classifier if pile is None else WithPile(recipe.classifier, pile, seed)
     with runner.step("Fitting and cross-validating"):
-        found = fit_and_validate(
-            recipe.classifier, data.vectors, y, data.groups, examples.remoteness(data.vectors), seed
-        )
+        found = fit_and_validate(classifier, data.vectors, y, data.groups, examples.remoteness(data.vectors), seed)
         references = [reference_features(describer) for describer in recipe.describers]
     guesses = found.probabilities.argmax(axis=1)
     predictor = Predictor(

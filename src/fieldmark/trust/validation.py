@@ -1,10 +1,12 @@
 """Fitting a classifier together with what its folds say about it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
-from fieldmark.classify.base import Classifier, Verdict
+from fieldmark.classify.base import Verdict
 from fieldmark.core.sampling import Split, make_folds
 from fieldmark.core.types import Array
 from fieldmark.model.batch_accuracy import AccuracyGauge
@@ -12,6 +14,13 @@ from fieldmark.model.calibration import Calibration
 from fieldmark.trust.calibration import ENOUGH, calibrate, fit_gauge, preset
 
 FOLDS = 5
+
+
+class Validated(Protocol):
+    """What validation needs of a classifier."""
+
+    def fit_held_out(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]: ...
+    def verdict(self, X: Array) -> Verdict: ...
 
 
 @dataclass(frozen=True)
@@ -30,13 +39,14 @@ def _joined(splits: list[Split], verdicts: list[Verdict]) -> tuple[Array, Verdic
 
 
 def fit_and_validate(
-    classifier: Classifier, X: Array, y: Array, groups: Array, remoteness: Array, seed: int
+    classifier: Validated, X: Array, y: Array, groups: Array, remoteness: Array, seed: int
 ) -> Validation:
     """Fit `classifier` on everything. Every step of it that sees labels is repeated inside each fold."""
     rng = np.random.default_rng(seed)
     folds = make_folds(y, groups, FOLDS, rng)
     if sum(len(test) for _, test in folds) < ENOUGH:
-        calibration = preset(classifier.fit(X, y, groups).verdict(X[:: -(-len(y) // 500)]), remoteness)
+        classifier.fit_held_out(X, y, groups, [])
+        calibration = preset(classifier.verdict(X[:: -(-len(y) // 500)]), remoteness)
         return Validation(calibration, None, np.zeros(0, int), np.zeros((0, y.max() + 1)))
     withheld = withhold_classes(folds, y, rng)
     verdicts = classifier.fit_held_out(X, y, groups, folds + withheld)

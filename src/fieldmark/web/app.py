@@ -1,18 +1,13 @@
 """The routes. Each calls what the command of the same name calls."""
 
-import mimetypes
-import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 from fastapi import FastAPI, Form, HTTPException, Response, UploadFile
-from fastapi.responses import FileResponse
-from fastapi.staticfiles import StaticFiles
 
 from fieldmark.core.arrays import strips
 from fieldmark.core.errors import InputError
@@ -25,8 +20,8 @@ from fieldmark.recognizer import Recognizer
 from fieldmark.tasks.search.index import Index, describe_query
 from fieldmark.views.canvas import cut_out, data_url, jpeg
 from fieldmark.web import guard, schemas
+from fieldmark.web.server import guarded_app
 
-STATIC = Path(__file__).with_name("static")
 PREVIEW, TILE = 900, 200
 
 
@@ -37,11 +32,7 @@ def create_app(model: Recognizer, host: str = "127.0.0.1") -> FastAPI:
             "This model learned from boxes and uploads have none; retrain with --no-boxes, "
             "or pass --no-boxes if the photos will already be cropped."
         )
-    app = FastAPI(title="Fieldmark", version="1", docs_url=None, redoc_url=None)  # those pages load other sites
-    app.state.token = None if guard.is_loopback(host) else secrets.token_urlsafe(24)
-    app.middleware("http")(guard.guard(host, app.state.token))
-    for kind, suffix in (("text/javascript", ".js"), ("text/css", ".css"), ("text/html", ".html")):
-        mimetypes.add_type(kind, suffix)  # Windows' registry may say otherwise, and browsers then refuse the file
+    app = guarded_app("index.html", host, needs_token=not guard.is_loopback(host))
     examples, classes, index = model.predictor_.examples, model.classes_.tolist(), Index.of_examples(model)
     cores, picture_of = threading.Semaphore(model.runner.threads), lru_cache(maxsize=128)(examples.picture)
 
@@ -125,11 +116,6 @@ def create_app(model: Recognizer, host: str = "127.0.0.1") -> FastAPI:
         headers = {"Content-Disposition": 'attachment; filename="answers.csv"'}
         return Response(text.encode(errors="replace"), media_type="text/csv; charset=utf-8", headers=headers)
 
-    @app.get("/", include_in_schema=False)
-    def page() -> FileResponse:
-        return FileResponse(STATIC / "index.html")
-
-    app.mount("/static", StaticFiles(directory=STATIC))
     return app
 
 

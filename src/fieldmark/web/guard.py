@@ -45,7 +45,7 @@ def _our_name(header: str, listening: str) -> bool:
 def _refusal(request: Request, listening: str) -> tuple[int, str] | None:
     headers = request.headers
     if not _our_name(host := headers.get("host", ""), listening):
-        return 403, "This server does not answer to that name; open the address that 'fieldmark serve' printed."
+        return 403, "This server does not answer to that name; open the address that it printed."
     if headers.get("origin", f"http://{host}") != f"http://{host}":
         return 403, "Requests from other sites are refused."
     if "transfer-encoding" in headers:

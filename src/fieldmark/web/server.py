@@ -1,12 +1,32 @@
-"""Listening on an address, and saying where to point the browser."""
+"""What both pages share: a guarded app with the static files, and listening on an address."""
 
+import mimetypes
 import os
+import secrets
 import socket
+from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
 
 from fieldmark.core.errors import InputError
+from fieldmark.web.guard import guard
+
+STATIC = Path(__file__).with_name("static")
+
+
+def guarded_app(page: str, host: str, *, needs_token: bool) -> FastAPI:
+    """An app that shows this page, for a server that listens on `host`. Its token is `app.state.token`."""
+    app = FastAPI(title="Fieldmark", version="1", docs_url=None, redoc_url=None)  # those pages load other sites
+    app.state.token = secrets.token_urlsafe(24) if needs_token else None
+    app.middleware("http")(guard(host, app.state.token))
+    for kind, suffix in (("text/javascript", ".js"), ("text/css", ".css"), ("text/html", ".html")):
+        mimetypes.add_type(kind, suffix)  # Windows' registry may say otherwise, and browsers then refuse the file
+    app.get("/", include_in_schema=False)(lambda: FileResponse(STATIC / page))
+    app.mount("/static", StaticFiles(directory=STATIC))
+    return app
 
 
 def run_server(app: FastAPI, host: str, port: int) -> None:

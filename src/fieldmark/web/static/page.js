@@ -1,6 +1,6 @@
 // Taking in photos, and the list of answers.
 
-import { $, call, complain, element, percent, post, wrapping } from "./api.js";
+import { $, call, complain, element, percent, post, save, send, wrapping } from "./api.js";
 import { setUp, show } from "./detail.js";
 
 const AT_ONCE = 3;
@@ -110,9 +110,9 @@ document.ondragleave = () => document.body.classList.remove("dragging");
 document.ondrop = async (event) => {
   event.preventDefault();
   document.body.classList.remove("dragging");
-  const dropped = [...event.dataTransfer.items].filter((item) => item.kind === "file").map((item) => [item.webkitGetAsEntry(), item.getAsFile()]);
+  const dropped = [...event.dataTransfer.items].filter((item) => item.kind === "file").map((item) => ({ entry: item.webkitGetAsEntry(), file: item.getAsFile() }));
   const files = [];
-  for (const [entry, file] of dropped) {
+  for (const { entry, file } of dropped) {
     if (entry?.isDirectory) for await (const found of walk(entry)) files.push(found);
     else files.push([file, file.name]);
   }
@@ -120,9 +120,7 @@ document.ondrop = async (event) => {
 };
 $("download").onclick = async () => {
   try {
-    const body = JSON.stringify(entries.map((entry) => entry.row));
-    const response = await call("csv", { method: "POST", headers: { "Content-Type": "application/json" }, body });
-    element("a", { href: URL.createObjectURL(await response.blob()), download: "answers.csv" }).click();
+    await save(await send("csv", entries.map((entry) => entry.row)), "answers.csv");
   } catch (error) {
     complain(error);
   }

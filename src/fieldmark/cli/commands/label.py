@@ -1,0 +1,45 @@
+"""`fieldmark label`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from fieldmark.cli import show
+from fieldmark.cli.options import Backbone, Device, Jobs
+from fieldmark.core.errors import InputError
+
+
+def label(
+    project: Annotated[Path, Argument(metavar="PROJECT", help="The project file; it is created if it is missing.")],
+    paths: Annotated[
+        list[Path] | None, Argument(metavar="[PATH...]", help="Photos to add: whatever 'predict' reads.")
+    ] = None,
+    labelled: Annotated[
+        list[Path] | None, Option("--from", metavar="DATA", help="Labels to bring in: whatever 'train' reads.")
+    ] = None,
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="A free one by default.")] = 0,
+    backbone: Backbone = None,
+    jobs: Jobs = None,
+    device: Device = "cpu",
+) -> None:
+    """Label a pile of photos in a web page, with as few labels as will do."""
+    from fieldmark.labelling.project import Project
+    from fieldmark.labelling.session import Session
+    from fieldmark.photos.sources import read_labelled, read_unlabelled
+    from fieldmark.web.labelling import create_labelling_app
+    from fieldmark.web.server import run_server
+
+    if project.is_dir():
+        raise InputError(
+            f"{project} is a folder; name the project file first, as in 'fieldmark label survey.db {project}'."
+        )
+    if not (project.exists() or paths or labelled):
+        raise InputError(f"There is no project {project}; to start one, name a folder of photos after it.")
+    photos, labels = read_unlabelled(paths) if paths else [], read_labelled(labelled, None) if labelled else []
+    show.writable(project)
+    with Project(project, backbone=backbone, n_jobs=jobs, device=device) as opened:
+        opened.add(photos)
+        opened.add_labels(labels)
+        with Session(opened) as session:
+            run_server(create_labelling_app(session), "127.0.0.1", port)

@@ -1,0 +1,97 @@
+"""Drawing a project's audit, and the figures that rest on it."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import astuple
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+
+from fieldmark.labelling.decisions import Decision, Decisions
+from fieldmark.labelling.estimates import Audit
+from fieldmark.labelling.pile import Pile
+from fieldmark.labelling.state import State
+
+FEWEST = 10
+"""An audit of fewer photos gives no figures."""
+
+
+class Audits:
+    def __init__(self, pile: Pile, decisions: Decisions) -> None:
+        self.pile, self.decisions, self.file = pile, decisions, pile.file
+
+    def _latest(self) -> tuple[list[int], int, int]:
+        """The last audit's photos in the order drawn, the last decision before it, and the pile's size then."""
+        last = "SELECT after, pile FROM audits ORDER BY id DESC"
+        rows = self.file.query(f"SELECT photo, after, pile FROM audits WHERE (after, pile) = ({last}) ORDER BY id")
+        return ([row[0] for row in rows], rows[0][1], rows[0][2]) if rows else ([], 0, 0)
+
+    def waiting(self, decisions: Mapping[int, Decision]) -> list[int]:
+        photos, after, _ = self._latest()
+        return [photo for photo in photos if photo not in decisions or decisions[photo].number <= after]
+
+    def draw(self, state: State, count: int, rng: np.random.Generator) -> list[int]:
+        """`count` photos to label. They add to the last audit, unless other labels or photos have come since."""
+        photos, after, size = self._latest()
+        drawn = set(photos)
+        later = any(each.label and each.first > after and n not in drawn for n, each in state.decisions.items())
+        waiting = self.waiting(state.decisions)
+        if later or size != len(state.numbers):
+            drawn, waiting, after = set(), [], self.file.query("SELECT coalesce(max(id), 0) FROM decisions")[0][0]
+        new = state.numbers[rng.permutation(state.open_rows(drawn))[: max(count - len(waiting), 0)]].tolist()
+        with self.file.transaction() as change:
+            rows = [(photo, after, len(state.numbers)) for photo in new]
+            change.executemany("INSERT INTO audits (photo, after, pile) VALUES (?, ?, ?)", rows)
+        return waiting + new
+
+    def _audit(self, state: State) -> tuple[State, Audit] | None:
+        """The project as it stood when the audit was done, and the audit; None if there is none that holds."""
+        (photos, _, size), waiting = self._latest(), set(self.waiting(state.decisions))
+        # Only those up to the first that is waiting are a random sample: people do the easy ones first.
+        done = list(takewhile(lambda photo: photo not in waiting, photos))
+        if size != len(state.numbers) or len(done) < FEWEST or not all(photo in state.rows for photo in done):
+            return None
+        until = max(state.decisions[photo].first for photo in done)
+        if any(each.label and each.first > until for each in state.decisions.values()):
+            state = State(self.pile, self.decisions, until)
+        return (
+            (state, Audit(state.guesses, np.array([state.rows[photo] for photo in done])))
+            if state.guesses.model
+            else None
+        )
+
+    def figures(self, state: State) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
+        """The accuracy, and each class's count."""
+        checked = Counter(each.label for each in state.decisions.values() if each.label)
+        rest, guessed = state.guesses.unlabelled, Counter[str]()
+        if state.guesses.model:
+            guessed.update(state.guesses.classes[state.guesses.table["guess"][rest]].tolist())
+        accuracy: dict[str, Any] = {"accuracy": None, "interval": None, "audited": 0, "labels_since": 0}
+        counts: dict[str, dict[str, Any]] = {
+            name: {"count": n + guessed[name], "interval": None, "checked": n, "guessed": guessed[name]}
+            for name, n in sorted(checked.items())
+        }
+        if checked and not len(rest):
+            accuracy |= {"accuracy": 1.0, "interval": [1.0, 1.0]}
+            counts = {name: row | {"interval": [row["count"]] * 2} for name, row in counts.items()}
+        elif found := self._audit(state):
+            then, audit = found
+            share, since = audit.accuracy(), len(state.guesses.labelled) - len(then.guesses.labelled)
+            accuracy = {
+                "accuracy": share.value,
+                "interval": [share.low, share.high],
+                "audited": audit.size,
+                "labels_since": since,
+            }
+            later = Counter(each.label for n, each in state.decisions.items() if n in then.rows and each.label)
+            later.subtract(then.guesses.classes[then.guesses.y].tolist())
+            unlabelled = dict(zip(then.guesses.classes.tolist(), audit.counts(), strict=True))
+            for name, row in counts.items():
+                if name in unlabelled:  # a class found since has only its guesses
+                    # Labels given since leave the true counts as they were, but set a floor under them.
+                    value, low, high = (
+                        max(round(each) - later[name], 0) + checked[name] for each in astuple(unlabelled[name])
+                    )
+                    row |= {"count": value, "interval": [low, high]}
+        return accuracy, counts

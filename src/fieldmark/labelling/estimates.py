@@ -1,0 +1,82 @@
+"""A pile's accuracy and class counts, from a random sample of the photos that had no label.
+
+The sample's labels train the model like any others, so each is judged by a model that did not see it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betaincinv
+
+from fieldmark.core.arrays import strips
+from fieldmark.core.types import Array
+from fieldmark.labelling.guesses import Guesses
+
+FOLDS = 10
+"""So that each fold's model lacks few of the labels that the real one has."""
+ONE_WAY = 0.4
+"""Mistakes into and out of a class partly cancel. The net error of its count is typically this share of them all."""
+ONE_WAY_AT_WORST = 0.8
+"""What the intervals allow for."""
+UNSEEN = 2.0
+"""The intervals also allow for this many mistakes that the sample happened to miss, shared among the classes."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+    """The ends of a 95% interval."""
+
+
+class Audit:
+    """`rows` are the sample's in `guesses`. One that has no label was skipped, and counts as a wrong guess."""
+
+    def __init__(self, guesses: Guesses, rows: Array) -> None:
+        self.guesses, self.size = guesses, len(rows)
+        sampled, everyone = np.flatnonzero(np.isin(guesses.labelled, rows)), np.arange(len(guesses.labelled))
+        splits = [(np.setdiff1d(everyone, test), test) for k in range(FOLDS) if len(test := sampled[k::FOLDS])]
+        splits = [(train, test) for train, test in splits if len(set(guesses.y[train])) > 1]
+        self.truths = guesses.y[np.concatenate([sampled[:0], *(test for _, test in splits)])]
+        self.answers = guesses.held_out(splits).scores.argmax(axis=1) if splits else self.truths
+        self.hits = int(np.sum(self.truths == self.answers))
+
+    def accuracy(self) -> Estimate:
+        """Of the whole pile, in which a checked photo is right."""
+        checked, rest = len(self.guesses.labelled), len(self.guesses.unlabelled)
+        # The rest is itself a sample, which widens the interval as if the audit were smaller.
+        share, n = self.hits / self.size, self.size * max(rest, 1) / (self.size + rest)
+        hits, misses = share * n, (1 - share) * n  # Clopper and Pearson's interval
+        low, high = (
+            betaincinv(hits, misses + 1, 0.025) if hits else 0,
+            betaincinv(hits + 1, misses, 0.975) if misses else 1,
+        )
+        return Estimate(*(float(checked + rest * each) / (checked + rest) for each in (share, low, high)))
+
+    def counts(self) -> list[Estimate]:
+        """For each class, of the photos that have no label.
+
+        The sample's net mistakes, scaled up, would correct the counted guesses without bias, but one mistake would then
+        move a count by more than all that it stands for. So the correction is shrunk, as the posterior mean under a
+        Gaussian prior on the net error; the more mistakes a class has in the sample, the less.
+        """
+        guesses, rest, classes = self.guesses, self.guesses.unlabelled, len(self.guesses.classes)
+        counted, scale = np.bincount(guesses.table["guess"][rest], minlength=classes), len(rest) / self.size
+        wrong = self.truths != self.answers
+        gains, losses = (np.bincount(each[wrong], minlength=classes) for each in (self.truths, self.answers))
+        # The model's own doubts say where mistakes are likely, and the sample how many there are.
+        doubts = np.bincount(guesses.table["guess"][rest], 1 - guesses.table["confidence"][rest], classes)
+        doubts = 2 * doubts + sum(guesses.probabilities(rest[s]).sum(axis=0) for s in strips(len(rest))) - counted
+        expected = (doubts := doubts.clip(1e-9)) / doubts.sum() * 2 * (self.size - self.hits + 1)
+        mistakes = (gains + losses + expected) / 2
+
+        def posterior(one_way: float, mistakes: Array) -> tuple[Array, Array]:
+            trust = one_way**2 * mistakes / (one_way**2 * mistakes + 1)
+            return counted + scale * trust * (gains - losses), scale * np.sqrt(trust * mistakes + mistakes / scale)
+
+        value = posterior(ONE_WAY, mistakes)[0].clip(0)
+        value *= len(rest) / max(value.sum(), 1e-9)
+        centre, deviation = posterior(ONE_WAY_AT_WORST, mistakes + UNSEEN / classes)
+        low, high = np.minimum(centre - 1.96 * deviation, value), np.maximum(centre + 1.96 * deviation, value)
+        return list(map(Estimate, value.tolist(), *(end.clip(0, len(rest)).tolist() for end in (low, high))))

@@ -1,0 +1,150 @@
+"""A compact vector for each of a project's photos, computed a little at a time and kept in the project."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from fieldmark.core.arrays import strips
+from fieldmark.core.errors import PhotoError
+from fieldmark.core.threads import thread_limit
+from fieldmark.core.trees import fingerprint, tree_from_bytes, tree_to_bytes
+from fieldmark.labelling.files import File, Files
+from fieldmark.methods import configured
+from fieldmark.model.registry import stage_from_tree, stage_to_tree
+from fieldmark.run.extractor import Encoded, Extractor
+from fieldmark.run.runner import Runner
+from fieldmark.run.store import stamp
+from fieldmark.training.compact import ENOUGH, Compactor
+
+VERSION = 1
+"""Of the stored vectors. Those of another are computed again."""
+FIRST = 300
+"""Photos from which the parts are learned, and after which labelling can start."""
+OUTGROWN = 1.5
+"""The compact axes are learned again once the pile is this many times as large, until they rest on `ENOUGH`."""
+AT_A_TIME = 32
+"""Photos for each thread between two chances to do something else."""
+
+
+@dataclass(frozen=True)
+class Space:
+    """How a project turns a photo into its vector."""
+
+    extractor: Extractor
+    compactor: Compactor
+    learned_from: int
+
+
+class Pile:
+    def __init__(self, files: Files, backbone: str, runner: Runner) -> None:
+        self.files, self.file, self.backbone, self.runner = files, files.file, backbone, runner
+        self.revision, self._saved = 0, self.file.setting("vectors_of")
+        self.space: Space | None = None
+        self.vectors: dict[int, tuple[bytes, float | None, str]] = {}
+        """Each photo's vector in float16, with when and by which camera it was taken."""
+        with suppress(KeyError, TypeError, ValueError):  # it is only derived, so anything amiss is learned again
+            if (tree := tree_from_bytes(self.file.setting("space") or b"")) and tree["key"] == [VERSION, backbone]:
+                *describers, locator, encoder = map(stage_from_tree, tree["stages"])
+                self.space = Space(
+                    Extractor(describers, locator, encoder), Compactor(**tree["compactor"]), tree["photos"]
+                )
+                self.vectors = {row[0]: row[1:] for row in self.file.query("SELECT * FROM vectors")}
+
+    def _usable(self) -> list[File]:
+        """In an order that is random but always the same, so that the first few stand for all."""
+        files = [each for each in self.files.all() if not each.problem and not each.photo.empty]
+        return [files[i] for i in np.random.default_rng(0).permutation(len(files))]
+
+    def progress(self) -> tuple[int, int]:
+        """How many files are described, and how many can be."""
+        done = [each.content in self.vectors for each in self.files.all() if not (each.problem or each.photo.empty)]
+        return sum(done), len(done)
+
+    def work(self, *, quick_start: bool = False) -> Iterator[None]:
+        """Describe all that is new, pausing after each few photos. `quick_start` makes the first few usable early."""
+        if quick_start and not self.space:
+            yield from self._learn(self._usable()[:FIRST])
+        usable = self._usable()
+        learned_from = self.space.learned_from if self.space else 0
+        if learned_from < ENOUGH and min(len(usable), OUTGROWN * ENOUGH) >= OUTGROWN * learned_from:
+            yield from self._learn(usable[:ENOUGH])
+        for described in self._encode(
+            [each for each in self._usable() if each.content not in self.vectors], len(usable)
+        ):
+            self._store(described)
+            yield
+        self.files.forget_moved()
+
+    def _encode(self, files: list[File], job: int, extractor: Extractor | None = None) -> Iterator[dict[int, Encoded]]:
+        """With the project's own extractor, photos that have a vector are passed over."""
+        for strip in strips(len(files), AT_A_TIME * self.runner.threads):
+            self.files.identify(files[strip])
+            new = {
+                each.content: each
+                for each in files[strip]
+                if each.content and (extractor or each.content not in self.vectors)
+            }
+            photos, described = [each.photo for each in new.values()], {}
+            if photos and (using := extractor or (self.space and self.space.extractor)):
+                with thread_limit(1):
+                    results = list(using.extract(photos, self.files.runner, "", job))
+                for (number, each), result in zip(new.items(), results, strict=True):
+                    if isinstance(result, PhotoError):
+                        each.problem = str(result)
+                    elif stamp(each.photo.source) == each.stamp:
+                        described[number] = result
+            yield described
+
+    def _learn(self, sample: list[File]) -> Iterator[None]:
+        if not sample:
+            return
+        kept = self.space if self.space and self.space.learned_from >= FIRST else None
+        extractor = kept.extractor if kept else configured("parts", {"backbone": self.backbone}).extractor
+        if not kept:
+            extractor.learn([each.photo for each in sample[:FIRST]], self.runner, 0)
+        described: dict[int, Encoded] = {}
+        for more in self._encode(sample, 0, extractor):
+            described |= more
+            if kept:  # the old axes serve meanwhile
+                self._store(more)
+            yield
+        if not described:
+            return
+        space = Space(extractor, Compactor.learn(np.stack([each.vectors for each in described.values()])), len(sample))
+        stages = [stage_to_tree(stage) for stage in (*extractor.describers, extractor.locator, extractor.encoder)]
+        tree = {
+            "key": [VERSION, self.backbone],
+            "stages": stages,
+            "compactor": vars(space.compactor),
+            "photos": len(sample),
+        }
+        rows = _rows(space, described)
+        with self.file.transaction() as change:
+            self._saved = fingerprint(tree)
+            self.file.set("space", tree_to_bytes(tree))
+            self.file.set("vectors_of", self._saved)
+            change.execute("DELETE FROM vectors")
+            self.space, self.vectors = space, {}
+            self._insert(change, rows)
+        yield
+
+    def _store(self, described: dict[int, Encoded]) -> None:
+        if described and self.space:
+            rows = _rows(self.space, described)
+            with self.file.transaction() as change:
+                self._insert(change, rows)
+
+    def _insert(self, change: sqlite3.Connection, rows: list[tuple]) -> None:
+        if self.file.setting("vectors_of") == self._saved:  # unless another program has since learned other axes
+            change.executemany("REPLACE INTO vectors VALUES (?, ?, ?, ?)", rows)
+        self.vectors |= {row[0]: row[1:] for row in rows}
+        self.revision += 1
+
+
+def _rows(space: Space, described: dict[int, Encoded]) -> list[tuple]:
+    vectors = space.compactor(np.stack([each.vectors for each in described.values()])).astype(np.float16)
+    shots = (each.frame.signature for each in described.values())
+    return [(n, v.tobytes(), shot.taken, shot.camera) for n, v, shot in zip(described, vectors, shots, strict=True)]

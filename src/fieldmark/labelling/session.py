@@ -1,0 +1,156 @@
+"""A project while a person works on it: photos are described and the model refitted in the background.
+
+Nothing here waits for either. Each call uses the last `State` that was finished, with the decisions as they are now.
+"""
+
+import logging
+import threading
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from fieldmark.core.errors import InputError
+from fieldmark.core.types import Array
+from fieldmark.labelling.decisions import Decision
+from fieldmark.labelling.project import Project
+from fieldmark.labelling.reasons import Reasons
+from fieldmark.labelling.state import State
+
+log = logging.getLogger(__name__)
+FIRST_GROUPS, GROUP = 12, 6
+"""With no labels, so many typical photos are offered, each with its neighbours in a group of this size."""
+ROUND, ROUND_EACH, ROUND_MOST = 24, 3, 150
+"""Photos offered from one fit: at least so many, and more for each class, so that groups of one class can form."""
+GRID = 24
+"""The most photos that a person can judge at a glance."""
+GROWN = 1.2
+"""While photos are being described, the model is refitted whenever there are this many times as many."""
+CHOICES = 5
+
+
+@dataclass(frozen=True)
+class Offer:
+    """Photos to decide together."""
+
+    numbers: list[int]
+    proposal: str | None
+    audit: bool = False
+
+
+class Session:
+    def __init__(self, project: Project) -> None:
+        self.project, self.trouble = project, ""
+        self.state: State | None = None
+        self.describing, self.reasons = True, Reasons(project.pile)
+        self._round: list[int] = []
+        self._next_round: list[int] = []
+        self._first_round = False
+        self._wake, self._stopping = threading.Event(), False
+        self._thread = threading.Thread(target=self._work, daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self._stopping = True
+        self._wake.set()
+        self._thread.join()
+
+    def changed(self) -> None:
+        self._wake.set()
+
+    @property
+    def fresh(self) -> bool:
+        """Whether the guesses follow from every photo and label."""
+        return bool(self.state and not self.describing and self.state.key == self.project.revision())
+
+    def _work(self) -> None:
+        steps = self.project.pile.work(quick_start=True)
+        while not self._stopping:
+            try:
+                self._wake.clear()
+                self.describing = self.describing and next(steps, StopIteration) is not StopIteration
+                if self._needs_refit():
+                    self._refit()
+                if not self.describing:
+                    self._wake.wait(1)  # and look for other programs' labels
+            except Exception as error:  # the page must say so, and labels can still be stored
+                self.trouble, self.describing = str(error) or type(error).__name__, False
+                log.warning(self.trouble, exc_info=not isinstance(error, InputError))
+                self._wake.wait()
+
+    def _needs_refit(self) -> bool:
+        if not self.describing:
+            return not self.fresh
+        count = len(self.project.pile.vectors)
+        if not self.state:
+            return count > 0
+        return self.state.key[0] != self.project.revision()[0] or count > GROWN * len(self.state.rows)
+
+    def _refit(self) -> None:
+        state = State(self.project.pile, self.project.decisions)
+        count = min(max(ROUND, ROUND_EACH * len(state.guesses.classes)), ROUND_MOST)
+        if state.guesses.model:
+            _ = state.guesses.table
+        offers = state.suggest(count if state.guesses.model else FIRST_GROUPS, [])
+        self.state, self._next_round = state, offers
+
+    def offer(self, decisions: Mapping[int, Decision]) -> Offer | None:
+        """The audit's photos come first. A round is finished before the next begins, so that groups stay put."""
+        if not (state := self.state):
+            return None
+        names = {each.label for each in decisions.values()}
+        if waiting := [n for n in self.project.audits.waiting(decisions) if n in state.files]:
+            guess = state.guess(waiting[0])
+            return Offer(
+                [n for n in waiting if state.guess(n) == guess][:GRID], guess if guess in names else None, True
+            )
+        if not (left := [number for number in self._round if number not in decisions and number in state.rows]):
+            left = self._round = [number for number in self._next_round if number not in decisions]
+            self._first_round = not state.guesses.model
+        if not left:
+            return None
+
+        def proposal(number: int) -> str | None:
+            fits = state.guesses.model and state.guesses.table["status"][state.rows[number]] != "unknown"
+            return guess if fits and not self._first_round and (guess := state.guess(number)) in names else None
+
+        if name := proposal(left[0]):
+            return Offer([number for number in left if proposal(number) == name][:GRID], name)
+        rows = state.open_rows([*decisions, *left])
+        near = rows[
+            np.argsort(-(state.guesses.vectors @ state.guesses.vectors[state.rows[left[0]]])[rows])[: GROUP - 1]
+        ]
+        return Offer([left[0], *state.numbers[near].tolist()], None)
+
+    def likeliest(self, numbers: list[int], names: Collection[str | None]) -> list[str]:
+        """The classes that these photos are most like."""
+        if not (
+            (state := self.state)
+            and state.guesses.model
+            and (rows := [state.rows[n] for n in numbers if n in state.rows])
+        ):
+            return sorted(filter(None, names))[:CHOICES]
+        ranked = state.guesses.classes[np.argsort(-state.guesses.scores[rows].mean(axis=0))].tolist()
+        return [name for name in ranked if name in names][:CHOICES]
+
+    def sheet(self, decisions: Mapping[int, Decision]) -> dict[str, Array]:
+        """Each described photo's `number`, `label`, `status` and `confidence`. A class that has gone since the last fit
+        is no label."""
+        state = self.state
+        numbers = state.numbers if state else np.zeros(0, int)
+        labels, statuses = np.full(len(numbers), None, object), np.full(len(numbers), "unknown", "U7")
+        confidences, names = np.zeros(len(numbers)), {each.label for each in decisions.values()}
+        if state and state.guesses.model:
+            table = state.guesses.table
+            classes = np.array([name if name in names else None for name in state.guesses.classes.tolist()], object)
+            labels, statuses[:], confidences[:] = classes[table["guess"]], table["status"], table["confidence"]
+        for number, (label, *_) in decisions.items():
+            if state and (row := state.rows.get(number)) is not None:
+                statuses[row] = "checked" if label else "skipped"
+                if label and label != labels[row]:  # the model disagrees, which is worth a second look
+                    labels[row], confidences[row] = label, 0
+        return {"number": numbers, "label": labels, "status": statuses, "confidence": confidences}

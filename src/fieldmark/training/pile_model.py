@@ -1,0 +1,82 @@
+"""A classifier of compact vectors that learns from a few labels and from the unlabelled pile around them.
+
+A metric is learned as for a part: vectors are whitened by their scatter within classes, and stretched where class
+means differ. A score is half the cosine with the class's mean and half a kernel ridge regression. The surest guesses
+in the pile then help to learn the metric and the means again, but the regression sees only people's labels.
+"""
+
+import numpy as np
+
+from fieldmark.classify.base import Verdict
+from fieldmark.classify.parts.metric import Blocks, learn_metric
+from fieldmark.classify.ridge import solve_positive
+from fieldmark.core.arrays import unit
+from fieldmark.core.sampling import Split, stratified_sample
+from fieldmark.core.types import Array
+from fieldmark.kmeans import sum_by
+from fieldmark.model.calibration import margins
+
+FLOOR = 0.3
+"""The stretch of a direction in which the classes do not differ."""
+SHARPNESS, PENALTY = 3.0, 0.05
+"""Of the regression, whose kernel is exp(SHARPNESS (cosine − 1))."""
+SUPPORTS = 2500
+"""The regression uses at most this many labels, which bounds the time for each photo."""
+ROUNDS, TRUSTED, GUESS_WEIGHT = 3, 0.7, 0.3
+"""Each round takes this share of each class's guesses, the surest, and weighs each as this much of a label."""
+PLENTY = 20
+"""Unlabelled photos for each class. With fewer, guesses are too few to average out their mistakes, and do harm."""
+PILE_SAMPLE = 8000
+"""More of the pile than this teaches nothing new."""
+
+
+def trusted_guesses(scores: Array) -> Array:
+    """The rows of each class's surest guesses."""
+    guesses = scores.argmax(axis=1)
+    order = np.lexsort((-margins(scores), guesses))
+    rank = np.arange(len(order)) - np.searchsorted(guesses[order], guesses[order])
+    return order[rank + 1 <= TRUSTED * np.bincount(guesses)[guesses[order]]]
+
+
+class PileModel:
+    """`y` numbers the classes from 0, and each has a photo; there are at least two."""
+
+    def __init__(self, labelled: Array, y: Array, pile: Array) -> None:
+        self.uses_pile = len(pile) >= PLENTY * (y.max() + 1)
+        pile, weights = pile[:: len(pile) // PILE_SAMPLE + 1], np.ones(len(y), np.float32)
+        self._learn_means(labelled, y, weights)
+        for _ in range(ROUNDS if self.uses_pile else 0):
+            rows = trusted_guesses(scores := self.embed(pile) @ self.means.T)
+            votes = np.concatenate([weights, np.full(len(rows), GUESS_WEIGHT, np.float32)])
+            self._learn_means(np.vstack([labelled, pile[rows]]), np.r_[y, scores[rows].argmax(axis=1)], votes)
+        rows = stratified_sample(y, max(SUPPORTS, y.max() + 1), 0)
+        self.supports, y = self.embed(labelled[rows]), y[rows]
+        gram, sizes = self._kernel(self.supports), np.sqrt(np.bincount(y))[y]  # large classes give way, but not fully
+        gram[np.diag_indices(len(y))] += PENALTY * sizes / sizes.mean()
+        self.duals = solve_positive(gram, np.eye(y.max() + 1, dtype=np.float32)[y])
+
+    def _learn_means(self, vectors: Array, y: Array, weights: Array) -> None:
+        block = Blocks(vectors, np.zeros(len(y), np.float32), weights, 1, vectors.shape[1])
+        self.metric = learn_metric(block, y, FLOOR)
+        self.means = unit(sum_by(y, self.embed(vectors) * weights[:, None], y.max() + 1))
+
+    def _kernel(self, embedded: Array) -> Array:
+        values = embedded @ (np.float32(SHARPNESS) * self.supports.T)
+        values -= np.float32(SHARPNESS)
+        return np.exp(values, out=values)
+
+    def embed(self, vectors: Array) -> Array:
+        """Unit vectors whose cosines tell the classes apart."""
+        return unit(vectors @ self.metric)
+
+    def scores(self, vectors: Array) -> Array:
+        """Shape (photos, classes), each from about 0 to 1."""
+        embedded = self.embed(vectors)
+        return (embedded @ self.means.T + self._kernel(embedded) @ self.duals) / 2
+
+
+def held_out_scores(labelled: Array, y: Array, pile: Array, split: Split) -> Verdict:
+    """For a split's held-out rows, from a model that saw neither their labels nor their vectors."""
+    present, inner = np.unique(y[split[0]], return_inverse=True)
+    scores = PileModel(labelled[split[0]], inner, pile).scores(labelled[split[1]])
+    return Verdict.of(scores).among(present, y.max() + 1)

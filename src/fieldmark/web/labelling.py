@@ -1,0 +1,159 @@
+"""The labelling page's routes: what to decide next, deciding, and browsing. They are the page's own, and may change."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any
+
+import numpy as np
+from fastapi import FastAPI, Query, Request
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field
+
+from fieldmark.core.errors import InputError
+from fieldmark.core.types import Array
+from fieldmark.labelling.decisions import NOTHING, Conflict, Decision, tidy
+from fieldmark.labelling.project import RECENT
+from fieldmark.labelling.session import Offer, Session
+from fieldmark.output.table import printable
+from fieldmark.web.labelling_photos import photo_routes
+from fieldmark.web.labelling_results import result_routes
+from fieldmark.web.server import guarded_app
+
+PAGE = 60
+"""Photos at a time in a list."""
+EXAMPLES = 6
+"""Checked photos beside a proposed class."""
+
+
+class Shown(BaseModel):
+    number: int
+    decision: int = Field(description="The number of the decision that it had when it was shown, or 0")
+
+
+class Labels(BaseModel):
+    photos: list[Shown]
+    label: str | None = Field(description="Null skips them")
+    suggested: bool = False
+
+
+class Undo(BaseModel):
+    action: int
+
+
+class Rename(BaseModel):
+    old: str
+    new: str
+
+
+def create_labelling_app(session: Session) -> FastAPI:
+    """For a server on loopback. Every request needs `app.state.token`."""
+    app, project = guarded_app("label.html", "127.0.0.1", needs_token=True), session.project
+    app.include_router(photo_routes(session))
+    app.include_router(result_routes(session))
+
+    @app.exception_handler(InputError)
+    def refuse(request: Request, error: InputError) -> JSONResponse:
+        return JSONResponse({"detail": printable(str(error))}, 409 if isinstance(error, Conflict) else 422)
+
+    def tiles(rows: Iterable[int], sheet: dict[str, Array], decisions: Mapping[int, Decision]) -> list[dict[str, Any]]:
+        files = session.state.files if session.state else {}
+        return [
+            {
+                "number": (number := int(sheet["number"][row])),
+                "name": printable(files[number].photo.name) if number in files else "",
+                "decision": decisions[number].number if number in decisions else 0,
+                "label": sheet["label"][row],
+                "status": str(sheet["status"][row]),
+                "confidence": float(sheet["confidence"][row]),
+            }
+            for row in rows
+        ]
+
+    @app.get("/api/status")
+    def status() -> dict[str, Any]:
+        fresh, (revision, decisions), (described, photos) = (
+            session.fresh,
+            project.decisions.standing(),
+            project.pile.progress(),
+        )
+        sheet, checked = session.sheet(decisions), Counter(each.label for each in decisions.values() if each.label)
+        shown, recent = Counter(sheet["label"].tolist()), project.decisions.corrections()[-RECENT:]
+        faults = [each for each in project.files.all() if each.problem]
+        return {
+            "name": printable(project.file.path.name),
+            "revision": revision,
+            "describing": session.describing,
+            "fresh": fresh,
+            "trouble": printable(session.trouble),
+            "described": described,
+            "photos": photos,
+            "unusable": len(faults),
+            "faults": [printable(f"{each.photo.name}: {each.problem}") for each in faults[:PAGE]],
+            "checked": checked.total(),
+            "classes": [
+                {"name": name, "checked": n, "all": max(shown[name], n)} for name, n in sorted(checked.items())
+            ],
+            "recent": {"labels": len(recent), "corrected": sum(recent), "worthMore": project.worth_more()},
+            "auditWaiting": len(project.audits.waiting(decisions)),
+            "undo": project.decisions.last_action(),
+            "nothing": NOTHING,
+        }
+
+    @app.get("/api/next")
+    def next_group() -> dict[str, Any]:
+        revision, decisions = project.decisions.standing()
+        offer = session.offer(decisions) or Offer([], None)
+        sheet, examples = (
+            session.sheet(decisions),
+            [n for n, each in decisions.items() if each.label and each.label == offer.proposal],
+        )
+        return {
+            "revision": revision,
+            "photos": tiles(np.searchsorted(sheet["number"], offer.numbers), sheet, decisions),
+            "proposal": offer.proposal,
+            "audit": offer.audit,
+            "choices": session.likeliest(offer.numbers, {each.label for each in decisions.values()}),
+            "examples": examples[:EXAMPLES],
+        }
+
+    @app.get("/api/photos")
+    def browse(label: str = "", status: str = "", start: Annotated[int, Query(ge=0)] = 0) -> dict[str, Any]:
+        """The most doubtful first, and those that a person has checked last."""
+        revision, decisions = project.decisions.standing()
+        sheet = session.sheet(decisions)
+        rows = np.flatnonzero(sheet["label"] == label) if label else np.arange(len(sheet["number"]))
+        statuses = Counter(sheet["status"][rows].tolist())
+        rows = rows[sheet["status"][rows] == status] if status else rows
+        rows = rows[np.lexsort((sheet["confidence"][rows], sheet["status"][rows] == "checked"))]
+        photos = tiles(rows[start : start + PAGE], sheet, decisions)
+        choices = session.likeliest([each["number"] for each in photos], {each.label for each in decisions.values()})
+        return {
+            "revision": revision,
+            "photos": photos,
+            "total": len(rows),
+            "page": PAGE,
+            "statuses": statuses,
+            "choices": choices,
+        }
+
+    @app.post("/api/labels")
+    def decide(labels: Labels) -> None:
+        seen, state = {photo.number: photo.decision for photo in labels.photos}, session.state
+        if not state or not seen.keys() <= state.files.keys() | state.rows.keys():
+            raise Conflict("These photos are not in the project; reload the page.")
+        name = None if labels.label is None else tidy(labels.label)
+        kind = "suggested" if labels.suggested else "chosen"
+        project.decisions.record(kind, [(number, name, state.guess(number)) for number in seen], seen)
+        session.changed()
+
+    @app.post("/api/undo")
+    def undo(last: Undo) -> None:
+        project.decisions.undo(last.action)
+        session.changed()
+
+    @app.post("/api/rename")
+    def rename(names: Rename) -> None:
+        project.rename(names.old, names.new)
+        session.changed()
+
+    return app

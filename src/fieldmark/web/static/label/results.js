@@ -1,0 +1,75 @@
+// The view of the accuracy, the counts and the progress, with the audit and the downloads.
+
+import { $, call, complain, counted, element, get, newest, percent, save, wrapping } from "../api.js";
+import { change, project } from "./project.js";
+
+const askResults = newest(() => get("results"));
+let revision = -1;
+
+export const results = {
+  async show() {
+    revision = -1;
+    $("accuracy").textContent = "Bringing the guesses up to date…";
+    $("audit-note").textContent = "";
+    $("counts").replaceChildren();
+    // 409 means that a refit is under way, after which `stale` brings us here again.
+    const found = project.status.fresh && (await askResults().catch((error) => (error.status === 409 ? null : Promise.reject(error))));
+    if (found) draw(found);
+  },
+  stale: (status) => status.revision !== revision,
+  onStatus({ fresh }) {
+    for (const button of $("figures").querySelectorAll("button")) button.disabled = !fresh || button.ariaBusy === "true";
+  },
+};
+
+function draw({ accuracy: { accuracy, interval, audited, labels_since: since }, counts, progress, ...found }) {
+  revision = found.revision;
+  const waiting = project.status.auditWaiting ? ` ${counted(project.status.auditWaiting, "photo")} of the audit still wait under Label.` : "";
+  const later = since ? ` You have added ${counted(since, "label")} since, so it is probably higher now; audit again to see.` : "";
+  $("accuracy").textContent = accuracy === null ? "How many are right? An audit will tell" : `${percent(accuracy)} of the pile is right`;
+  $("audit-note").textContent = waiting + (accuracy === null
+    ? " The photos that you labelled were the hardest, so they cannot tell. Check a random sample, which also corrects the counts."
+    : audited ? ` From ${percent(interval[0])} to ${percent(interval[1])} (95% interval), by an audit of ${audited} random photos. A larger audit narrows it.${later}` : " You have checked every photo.");
+  $("counts").replaceChildren(...counts.map((row) => element("tr", {}, element("td", {}, ...wrapping(row.name)),
+    ...[row.count, row.interval?.join(" to ") ?? "needs an audit", row.checked, row.guessed].map((cell) => element("td", {}, `${cell}`)))));
+  $("plot").replaceChildren(progress.length ? plot(progress) : element("p", {}, "It appears once you have judged 20 guesses."));
+}
+
+function shape(tag, attributes, ...children) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children);
+  return node;
+}
+
+function plot(points) {
+  const [width, height, left, bottom, last] = [Math.min($("plot").clientWidth, 720), 190, 44, 160, points.at(-1)[0]];
+  const [x, y] = [(labels) => left + ((width - left - 10) * labels) / last, (share) => bottom - (bottom - 10) * share];
+  const rules = [0, 0.25, 0.5, 0.75, 1].flatMap((share) => [
+    shape("line", { x1: left, x2: x(last), y1: y(share), y2: y(share) }),
+    shape("text", { x: left - 6, y: y(share) + 4, "text-anchor": "end" }, percent(share))]);
+  return shape("svg", { width, height, role: "img", "aria-label": `Lately ${percent(points.at(-1)[1])} were corrected` }, ...rules,
+    shape("polyline", { points: points.map(([labels, share]) => `${x(labels)},${y(share)}`).join(" ") }),
+    ...points.map(([labels, share]) => shape("circle", { cx: x(labels), cy: y(share), r: 3.5 })),
+    shape("text", { x: left, y: height - 8 }, "0"),
+    shape("text", { x: x(last), y: height - 8, "text-anchor": "end" }, `${counted(last, "suggested photo")}`));
+}
+
+$("auditing").onsubmit = (event) => {
+  event.preventDefault();
+  change("audit", { count: Number($("audit-size").value) }, () => (location.hash = "#label"), results.show);
+};
+
+$("downloads").onclick = async ({ target }) => {
+  if (!target.value) return;
+  const text = target.textContent;
+  Object.assign(target, { disabled: true, ariaBusy: "true", textContent: `${text}: working…` });
+  try {
+    await save(await call(`download/${target.value}`), target.value);
+    complain(null);
+  } catch (error) {
+    complain(error);
+  } finally {
+    Object.assign(target, { disabled: false, ariaBusy: "false", textContent: text });
+  }
+};

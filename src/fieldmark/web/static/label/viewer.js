@@ -1,0 +1,40 @@
+// One photo, large, with the reasons for its label.
+
+import { $, element, get, newest, percent } from "../api.js";
+import { showParts } from "../parts.js";
+import { project } from "./project.js";
+
+let current;
+const reasonsFor = newest(async (photo, versus) => {
+  const picture = element("img", { src: `/api/photos/${photo.number}/large` });
+  const [why] = await Promise.all([get(`photos/${photo.number}/why`, { versus }), picture.decode()]);
+  return { ...why, picture };
+});
+
+export function openLarge(photo) {
+  current = photo;
+  const sure = photo.label && photo.status !== "checked" ? `, ${percent(photo.confidence)} sure` : "";
+  $("viewer-title").textContent = photo.label ?? "No guess yet";
+  Object.assign($("viewer-status"), { className: `status ${photo.status}`, textContent: photo.status + sure, hidden: !photo.label });
+  $("viewer-name").textContent = photo.name;
+  // A new element, since an old one would show the last photo until this one has loaded.
+  $("large").replaceWith(element("img", { id: "large", alt: "The photo", src: `/api/photos/${photo.number}/large` }));
+  $("reasons").hidden = true;
+  $("viewer").showModal();
+  explain("");
+}
+
+async function explain(versus) {
+  $("viewer-note").textContent = "Working out the reasons…";
+  try {
+    const why = await reasonsFor(current, versus);
+    if (!why) return;
+    $("viewer-note").textContent = "";
+    [$("large").hidden, $("reasons").hidden] = [true, false];
+    showParts(why, project.status.classes.map(({ name }) => name));
+  } catch (error) {
+    $("viewer-note").textContent = error.message;
+  }
+}
+
+$("versus").onchange = () => explain($("versus").value);

@@ -1,0 +1,223 @@
+"""The labelling page in headless Chromium, served by the real command."""
+
+import csv
+import re
+import shutil
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+from fastapi.testclient import TestClient
+from playwright.sync_api import expect
+
+import fieldmark
+from fieldmark import Project
+from fieldmark.labelling.session import Session
+from fieldmark.web.labelling import create_labelling_app
+
+NAMES = {"a": "<b>red</b>", "b": "green", "c": "blue"}
+
+
+@pytest.fixture
+def taught(described, pile, tmp_path):
+    """A project with three labels of each class."""
+    with Project(path := shutil.copy(described, tmp_path)) as project:
+        for kind, name in NAMES.items():
+            for file in [file for file in pile[1] if pile[1][file] == kind][:3]:
+                project.label(pile[0] / file, name)
+    return path
+
+
+@pytest.fixture
+def visit(start, browser):
+    """Starts the command, and returns it with a way to open tabs."""
+    context, faults, servers = browser.new_context(viewport={"width": 1280, "height": 900}), [], []
+
+    def serve(*words):
+        servers.append(start("fieldmark", "label", *words, stdout=subprocess.PIPE))
+        address = re.search(r"http://127\.0\.0\.1:\d+/\?token=\S+", servers[-1].stdout.readline())[0]
+
+        def tab():
+            page = context.new_page()
+            page.on("pageerror", lambda error: faults.append(error))
+            page.on(
+                "request",
+                lambda sent: sent.url.startswith((address.split("?")[0], "data:", "blob:")) or faults.append(sent.url),
+            )
+            page.goto(address)
+            expect(page.locator(".photo").first).to_be_visible()
+            return page
+
+        return servers[-1], tab
+
+    yield serve
+    context.close()
+    for server in servers:
+        server.kill()
+    assert not faults
+
+
+def click(locator):
+    """With a pointer that travels there, over whatever lies between."""
+    locator.scroll_into_view_if_needed()
+    box = locator.bounding_box()
+    locator.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=6)
+    locator.page.mouse.down(), locator.page.mouse.up()
+
+
+def shown(page):
+    return [Path(name).name for name in page.locator(".photo img").evaluate_all("all => all.map(each => each.alt)")]
+
+
+def settle(page):
+    expect(page.locator("#work")).to_have_attribute("aria-busy", "false")
+
+
+def decide_group(page, truth):
+    """As a careful person would, by mouse."""
+    expect(page.locator(".photo").first).to_be_visible()
+    names, proposal = (
+        [NAMES[truth[name]] for name in shown(page)],
+        re.search(r" as (.*) Enter", page.locator("#accept").text_content())[1],
+    )
+    accepting = proposal in names
+    for place, name in enumerate(names):
+        if name != proposal if accepting else name == names[0]:
+            click(page.locator(".photo").nth(place))
+    if accepting:
+        click(page.locator("#accept"))
+    else:
+        page.fill("#name", names[0])
+        click(page.locator("#naming button"))
+    settle(page)
+
+
+def labels_in(path):
+    with Project(path) as project:
+        return {a.photo.path.name: a.label for a in project.answers() if a.status == "checked"}
+
+
+def test_from_a_pile_to_audited_counts_and_downloads(visit, pile, backbone, tmp_path):
+    page = visit(path := tmp_path / "new.db", pile[0], "--backbone", backbone)[1]()
+    expect(page.locator("#question")).to_have_text("What are these?")
+    while page.locator("#class-list li").count() < 4:
+        decide_group(page, pile[1])
+    click(page.locator("nav a", has_text="Results"))
+    expect(page.locator("#accuracy")).to_contain_text("An audit will tell")
+    page.fill("#audit-size", "10")
+    click(page.locator("#auditing button"))
+    expect(page.locator("#hint")).to_contain_text("Audit")
+    while "Audit" in page.locator("#hint").text_content() and shown(page):
+        decide_group(page, pile[1])
+    click(page.locator("nav a", has_text="Results"))
+    expect(page.locator("#audit-note")).to_contain_text("audit of 10 random photos")
+    expect(page.locator("#counts td:first-child")).to_have_text(sorted(NAMES.values()))
+    for name in ("answers.csv", "model.fieldmark"):
+        with page.expect_download() as download:
+            click(page.locator(f"#downloads [value='{name}']"))
+        download.value.save_as(tmp_path / name)
+    rows, labels = list(csv.DictReader((tmp_path / "answers.csv").read_text("utf-8-sig").splitlines())), labels_in(path)
+    assert len(rows) == 90 and {Path(row["path"]).name: row["label"] for row in rows if row["checked"]} == labels
+    assert all(label == NAMES[pile[1][name]] for name, label in labels.items()) and page.locator("b").count() == 0
+    assert len(fieldmark.read_labelled(tmp_path / "answers.csv")) == len(labels)
+    assert fieldmark.load(tmp_path / "model.fieldmark").classes_.tolist() == sorted(NAMES.values())
+
+
+def test_the_keyboard_picks_out_accepts_names_skips_and_undoes(visit, taught):
+    page, before = visit(taught)[1](), labels_in(taught)
+    while len(group := shown(page)) < 4 or page.locator("#accept").is_hidden():
+        page.keyboard.press("s"), settle(page)
+    for key in ("ArrowRight", " ", "ArrowRight", " ", "ArrowRight", " ", "Enter"):
+        page.keyboard.press(key)
+    settle(page)
+    assert shown(page) == group[:3] and page.locator("#accept").is_hidden()
+    for keys in ((" ", "n", *"GREEN", "Enter"), (" ", "x"), ("1",), ("u",)):
+        for key in keys:
+            page.keyboard.press(key)
+        settle(page)
+        expect(page.locator("#undo")).to_be_enabled()
+    expect(page.locator("#undo")).to_have_attribute("title", "1 photo: nothing of interest")
+    labels = {name: label for name, label in labels_in(taught).items() if name not in before}
+    assert labels.keys() == {*group} - {group[2]} and [labels[name] for name in group[:2]] == [
+        "green",
+        "nothing of interest",
+    ]
+
+
+def test_browsing_confirming_merging_and_reasons(visit, taught):
+    page = visit(taught)[1]()
+    click(page.locator("#class-list button", has_text="green"))
+    expect(page.locator("#question")).to_have_text("green")
+    click(page.locator(".photo").first), click(page.locator("#accept"))
+    click(page.locator("#filters button", has_text="checked 4"))
+    expect(page.locator(".photo")).to_have_count(4)
+    click(page.locator(".open").first)
+    expect(page.locator("#for")).to_have_text("green")
+    expect(page.locator("#against-tiles img").first).to_have_js_property("naturalWidth", 320)
+    page.keyboard.press("Escape")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.fill("#new-name", "Blue"), click(page.locator("#renaming button"))
+    expect(page.locator("#question")).to_have_text("blue")
+    assert sorted(labels_in(taught).values()) == ["<b>red</b>"] * 3 + ["blue"] * 7
+    page.set_viewport_size({"width": 380, "height": 740})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380
+
+
+def test_a_late_reply_never_lands_on_another_photo(visit, taught):
+    page, held = visit(taught)[1](), []
+    page.route("**/why?*", lambda route: held.append(route) if not held else route.continue_())
+    for name in ("green", "blue"):
+        page.keyboard.press("Escape")
+        click(page.locator("#class-list button", has_text=name))
+        expect(page.locator("#question")).to_have_text(name)
+        with page.expect_request("**/why?*"):
+            click(page.locator(".open").last)
+    expect(page.locator("#for")).to_have_text("blue")
+    with page.expect_response(held[0].request.url) as late:
+        held[0].continue_()
+    assert late.value.json()["label"] == "green"
+    page.wait_for_timeout(300)
+    assert page.locator("#for").text_content() == "blue"
+
+
+def test_a_second_tab_a_reload_and_a_stopped_server_lose_nothing_and_are_noticed(visit, taught):
+    server, tab = visit(taught)
+    one, other = tab(), tab()
+    group = shown(one)
+    other.route("**/api/status?*", lambda route: route.abort())
+    one.keyboard.press("x"), settle(one)
+    other.keyboard.press("1"), settle(other)
+    expect(other.locator("#trouble")).to_contain_text("decided elsewhere")
+    other.unroute("**/api/status?*")
+    one.reload()
+    for page in (one, other):
+        expect(page.locator("#about")).to_contain_text(f"{9 + len(group)} checked")
+        expect(page.locator(".photo").first).to_be_visible()
+    server.kill(), server.wait()
+    expect(one.locator("#offline")).to_contain_text("does not answer")
+    waiting = shown(one)
+    one.keyboard.press("x")
+    expect(one.locator("#trouble")).to_contain_text("may not have been saved")
+    assert shown(one) == waiting and [labels_in(taught)[name] for name in group] == ["nothing of interest"] * len(group)
+
+
+def test_it_needs_its_token_serves_only_its_photos_and_never_waits_for_a_refit(taught, pile, monkeypatch):
+    with Project(taught) as project, Session(project) as session:
+        client = TestClient(app := create_labelling_app(session), "http://127.0.0.1")
+        assert {client.get(path).status_code for path in ("/", "/api/status", "/api/photos/1/picture")} == {403}
+        while not client.get("/api/status", params={"token": app.state.token}).json()["fresh"]:
+            pass
+        assert [client.get(f"/api/photos/{n}/picture").status_code for n in (1, 91, "..%2f..")] == [200, 404, 404]
+        session.state.files[1].photo = fieldmark.Photo(__file__)
+        assert client.get("/api/photos/1/large").status_code == 404
+        monkeypatch.setattr(session, "_refit", lambda: release.wait())
+        release, seen = threading.Event(), set()
+        try:
+            for _ in range(2):
+                photos = client.get("/api/next").json()["photos"][:1]
+                assert client.post("/api/labels", json={"photos": photos, "label": "x"}).status_code == 200
+                seen |= {photo["number"] for photo in photos}
+            assert len(seen) == 2 and client.get("/api/results").status_code == 409
+        finally:
+            release.set()
