@@ -11,6 +11,7 @@ import time
 import warnings
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from sklearn.linear_model import LogisticRegression
 
 from fieldmark import Photo, Project, Recognizer, read_labelled
 from fieldmark.core.arrays import unit
+from fieldmark.core.threads import thread_map
 from fieldmark.methods import configured
 from fieldmark.run.runner import Runner
 
@@ -63,10 +65,8 @@ def reached(curve, target):
 
 def probe_labels(name, photos, seed):
     """Random labels and the probe, with the better of two penalties at each step."""
-    if not (path := RESULTS / f"probe-{name}.npy").exists():
-        np.save(path, [each.vectors[0] for each in configured("probe").extractor.extract(photos, Runner(), "")])
     order, curve = np.random.default_rng(seed).permutation(len(photos)), [(0, 0)]
-    X, y = np.load(path)[order], labels(photos)[order]
+    X, y = np.load(RESULTS / f"probe-{name}.npy")[order], labels(photos)[order]
     while curve[-1][1] < TARGETS[name]:
         n = min(curve[-1][0] + len(y) // (20 if curve[-1][1] > TARGETS[name] - 0.06 else 8), len(y) - 1)
         heads = (LogisticRegression(C=cost, max_iter=300).fit(X[:n], y[:n]) for cost in (0.1, 1))
@@ -88,7 +88,9 @@ def labels_needed(*names):
                 while expert.project.worth_more() and len(expert.given) < len(photos) - 20:
                     expert.round()
                 stops.append(f"{len(expert.given)} at {expert.right():.1%}")
-        theirs = [probe_labels(name, photos, seed) for seed in range(SEEDS)]
+        if not (path := RESULTS / f"probe-{name}.npy").exists():
+            np.save(path, [each.vectors[0] for each in configured("probe").extractor.extract(photos, Runner(), "")])
+        theirs = thread_map(partial(probe_labels, name, photos), range(SEEDS))
         print(
             f"{name}, {len(photos)} photos, {TARGETS[name]:.0%}: {np.mean(ours):.0f} labels {np.round(ours)}, probe "
             f"{np.mean(theirs):.0f} {np.round(theirs)}, ratio {np.mean(theirs) / np.mean(ours):.2f};",
@@ -115,13 +117,13 @@ def rare():
 
 
 def audits():
-    """200 audits of 50 photos in each pile, after the labels given. Each starts from a copy of the same project."""
+    """75 audits of 50 photos in each pile, after the labels given. Each starts from a copy of the same project."""
     for name, count in (("leaves", 40), ("seedlings", 60), ("birds-uncropped", 100), ("plankton-pile", 400)):
         expert = Expert(photos := pile(name), 0)
         while len(expert.given) < count:
             expert.round()
         start, truth, rows = expert.project.file.path, Counter(labels(photos).tolist()), []
-        for seed in range(200):
+        for seed in range(75):
             with Project(shutil.copy(start, start.with_name("copy.db"))) as expert.project:
                 sample = expert.project.audit(50, seed=seed)
                 expert.project.add_labels([replace(photo, label=expert.truth[photo.path]) for photo in sample])

@@ -14,11 +14,11 @@ from fieldmark.labelling.guesses import Guesses
 
 FOLDS = 10
 """So that each fold's model lacks few of the labels that the real one has."""
-ONE_WAY = 0.4
+ONE_WAY = 0.2
 """Mistakes into and out of a class partly cancel. The net error of its count is typically this share of them all."""
 ONE_WAY_AT_WORST = 0.8
 """What the intervals allow for."""
-UNSEEN = 2.0
+UNSEEN = 3.0
 """The intervals also allow for this many mistakes that the sample happened to miss, shared among the classes."""
 
 

@@ -9,7 +9,7 @@ from fieldmark.classify.base import Verdict
 from fieldmark.core.arrays import as_float32, strips
 from fieldmark.core.sampling import Split, make_folds, stratified_sample
 from fieldmark.core.scratch import in_strips
-from fieldmark.core.threads import thread_map
+from fieldmark.core.threads import thread_limit, thread_map
 from fieldmark.core.types import Array
 from fieldmark.labelling.choosing import candidates, doubt, herd
 from fieldmark.model.calibration import Calibration, margins
@@ -32,7 +32,8 @@ class Guesses:
         self.unlabelled = np.setdiff1d(np.arange(len(vectors)), self.labelled)
         self.classes, self.y = np.unique([label for label in labels if label is not None], return_inverse=True)
         self.pile = vectors[self.unlabelled[:: len(self.unlabelled) // PILE_SAMPLE + 1]]
-        self.model = PileModel(vectors[self.labelled], self.y, self.pile) if len(self.classes) > 1 else None
+        with thread_limit(1):  # its products are small, and on a busy machine their threads would wait for each other
+            self.model = PileModel(vectors[self.labelled], self.y, self.pile) if len(self.classes) > 1 else None
         self.scores = np.zeros((len(vectors), 0), np.float32)
         if self.model:
             self.scores = np.concatenate(thread_map(self.model.scores, [vectors[s] for s in strips(len(vectors), 512)]))
@@ -75,7 +76,8 @@ class Guesses:
         doubts = doubt(in_strips(lambda rows: margins(self.scores[rows]), among)) if self.model else np.ones(len(among))
         drawn = candidates(doubts, count, np.random.default_rng(len(self.labelled)))
         rows, embed = among[drawn], self.model.embed if self.model else np.asarray
-        found = herd(
-            embed(self.vectors[rows]), doubts[drawn], embed(self.vectors[self.labelled]), self.bursts[rows], count
-        )
+        with thread_limit(1):
+            found = herd(
+                embed(self.vectors[rows]), doubts[drawn], embed(self.vectors[self.labelled]), self.bursts[rows], count
+            )
         return rows[found].tolist()

@@ -11,12 +11,13 @@ let revision, empty;
 export const labelling = {
   async show() {
     const next = await askNext();
-    if (next && location.hash === "#label") draw(next);
+    // Only a proposal can be corrected, so only groups that have one measure the progress.
+    if (next && location.hash === "#label") draw({ ...next, suggested: !next.audit && next.proposal !== null });
   },
   /** Whether what is on the screen no longer holds. */
   stale: (status) => empty || status.revision > revision,
-  onStatus({ recent, auditWaiting }) {
-    $("advice").hidden = recent.worthMore || auditWaiting > 0;
+  onStatus({ recent, auditWaiting, describing }) {
+    $("advice").hidden = recent.worthMore || auditWaiting > 0 || describing;
     $("advice").replaceChildren(`Only ${recent.corrected} of the last ${recent.labels} hard photos needed correcting, so more labelling will change little. `,
       element("a", { href: "#results" }, "Audit the pile and see the results."));
   },
@@ -32,7 +33,7 @@ function draw(next) {
   $("hint").textContent = empty ? "" : `${audit ? `Audit: these were drawn at random, so check each with care. ` : ""}${how}`;
   const known = examples.map((number) => element("img", { src: pictureOf(number), alt: `A checked photo of ${proposal}` }));
   $("examples").replaceChildren(...(proposal ? [element("span", { className: "light" }, "Checked:"), ...known] : []));
-  showGroup({ ...next, suggested: !audit, anew: labelling.show, after: (left, refused) => rest(next, left, refused) });
+  showGroup({ ...next, anew: labelling.show, after: (left, refused) => rest(next, left, refused) });
 }
 
 /** The photos that a decision left stay on the screen, so that each gets its label. */

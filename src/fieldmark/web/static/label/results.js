@@ -26,10 +26,10 @@ function draw({ accuracy: { accuracy, interval, audited, labels_since: since }, 
   revision = found.revision;
   const waiting = project.status.auditWaiting ? ` ${counted(project.status.auditWaiting, "photo")} of the audit still wait under Label.` : "";
   const later = since ? ` You have added ${counted(since, "label")} since, so it is probably higher now; audit again to see.` : "";
-  $("accuracy").textContent = accuracy === null ? "How many are right? An audit will tell" : `${percent(accuracy)} of the pile is right`;
+  $("accuracy").textContent = accuracy === null ? "How many are right? An audit will tell" : audited ? `${Math.floor(100 * interval[0])}% to ${Math.ceil(100 * interval[1])}% of the pile is right` : "Every photo is checked";
   $("audit-note").textContent = waiting + (accuracy === null
     ? " The photos that you labelled were the hardest, so they cannot tell. Check a random sample, which also corrects the counts."
-    : audited ? ` From ${percent(interval[0])} to ${percent(interval[1])} (95% interval), by an audit of ${audited} random photos. A larger audit narrows it.${later}` : " You have checked every photo.");
+    : audited ? ` That is the 95% interval around ${percent(accuracy)}, by an audit of ${audited} random photos. A larger audit narrows it.${later}` : "");
   $("counts").replaceChildren(...counts.map((row) => element("tr", {}, element("td", {}, ...wrapping(row.name)),
     ...[row.count, row.interval?.join(" to ") ?? "needs an audit", row.checked, row.guessed].map((cell) => element("td", {}, `${cell}`)))));
   $("plot").replaceChildren(progress.length ? plot(progress) : element("p", {}, "It appears once you have judged 20 guesses."));
