@@ -18,7 +18,8 @@ HEADER = "path,label,confidence,runner_up,novelty,status,message,x,y,width,heigh
 
 def test_rows_follow_the_contract(cli, model, shapes):
     outcome = cli("predict", model, shapes / "test", "--top", 9)
-    assert outcome.out.splitlines()[0] == HEADER + ",label_2,confidence_2,label_3,confidence_3,checked,file_hash"
+    later = ",label_2,confidence_2,label_3,confidence_3,checked,taken,burst,burst_label,file_hash"
+    assert outcome.out.splitlines()[0] == HEADER + later
     assert [row["label"] for row in outcome.rows] == list("aaabbbccc")
     for row in outcome.rows:
         assert sum(float(row[name]) for name in row if "confidence" in name) == pytest.approx(1, abs=1e-3)

@@ -112,13 +112,12 @@ def test_tables_as_spreadsheets_save_them(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("file,species\n1.jpg,a", "path and label"),
+        ("one,other\n1.jpg,a", "path and label.*--column.*one, other"),
         ("path,label\n1.jpg,a\n2.jpg,Gull, Herring", "row 3"),
         ('path,label\n1.jpg,"a\n2.jpg,b\n3.jpg,c', "row 2"),
         ("path,label,Label\n1.jpg,a,b", "two columns"),
         ("path,label,x,y,width,height\n1.jpg,a,1,1,5,5\n2.jpg,a,1,1,0,5", "row 3: the box has no area"),
         ("path,label,x,y,width,height\n1.jpg,a,1,1,,5", "row 2: a box needs four"),
-        ("path,label,x,y,w,h\n1.jpg,a,1,1,5,5", "row 2: a box needs four"),
         ("path,label,x,y,width,height\n1.jpg,a,0.1,0.1,0.5,0.5", "in pixels"),
         ("path;label;x;y;width;height\n1.jpg;a;1.234;1;5;5", "thousands"),
         ("path,label,split\n1.jpg,a,holdout", "row 2: the split"),
@@ -128,12 +127,6 @@ def test_tables_as_spreadsheets_save_them(tmp_path, text):
 def test_an_ambiguous_table_names_the_cause(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         read_labelled(table(tmp_path, text))
-
-
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_another_encoding_is_named_and_never_guessed(tmp_path, encoding):
-    with pytest.raises(InputError, match="CSV UTF-8"):
-        read_labelled(table(tmp_path, "path,label\n1.jpg,Mésange", encoding))
 
 
 def test_splits_and_groups_of_a_table(tmp_path):
@@ -207,5 +200,5 @@ def test_folders_nested_without_end_are_refused(tmp_path):
 
 def test_too_long_a_table_is_refused_before_any_photo_is_looked_for(cli, tmp_path, monkeypatch):
     path = table(tmp_path, "path,label\n" + "".join(f"{n}.jpg,{n % 2}\n" for n in range(260_000)))
-    monkeypatch.setattr("fieldmark.photos.readers.tables.listed_path", None)
+    monkeypatch.setattr("fieldmark.photos.readers.tables.Finder", None)
     assert cli("train", path, "-o", tmp_path / "m").refused("labels.csv", "250,000")

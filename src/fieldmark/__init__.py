@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fieldmark.core.errors import InputError as InputError
     from fieldmark.core.errors import PhotoError as PhotoError
+    from fieldmark.output.table import rows as rows
     from fieldmark.photos.photo import Photo as Photo
     from fieldmark.photos.sources import read_labelled as read_labelled
     from fieldmark.photos.sources import read_unlabelled as read_unlabelled
     from fieldmark.recognizer import Recognizer as Recognizer
     from fieldmark.recognizer import load as load
     from fieldmark.tasks.check import check as check
+    from fieldmark.tasks.counts import count as count
     from fieldmark.tasks.discover import discover as discover
     from fieldmark.tasks.evaluate import assess as assess
     from fieldmark.tasks.evaluate import evaluate as evaluate
@@ -33,6 +35,7 @@ _HOMES = {
     "Recognizer": "recognizer",
     "assess": "tasks.evaluate",
     "check": "tasks.check",
+    "count": "tasks.counts",
     "discover": "tasks.discover",
     "evaluate": "tasks.evaluate",
     "index": "tasks.search.folder_index",
@@ -41,6 +44,7 @@ _HOMES = {
     "read_labelled": "photos.sources",
     "read_unlabelled": "photos.sources",
     "report": "views.report",
+    "rows": "output.table",
 }
 __all__ = list(_HOMES)
 

@@ -15,6 +15,7 @@ COMMANDS = (
     "demo",
     "train",
     "predict",
+    "counts",
     "evaluate",
     "explain",
     "search",

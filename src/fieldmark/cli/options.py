@@ -1,5 +1,6 @@
 """The options that commands share, and what they mean to a `Recognizer`."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -13,10 +14,16 @@ if TYPE_CHECKING:
     from fieldmark.recognizer import Recognizer
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model file made by 'fieldmark train'.")]
-_DATA = "Class folders, train/ and test/ folders of them, a label table, CUB-200-2011 or Stanford Dogs."
+_DATA = "Class folders, a label table, or an export: COCO, YOLO, Pascal VOC, Camtrap DP, Label Studio, CVAT and more."
 Data = Annotated[list[Path], Argument(metavar="DATA...", help=_DATA)]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 NoBoxes = Annotated[bool, Option("--no-boxes", help="Ignore boxes and use whole photos.")]
+Columns = Annotated[
+    list[str] | None, Option("--column", metavar="ROLE=NAME", help="A table's column for a role, as in label=Species.")
+]
+ClassLevel = Annotated[
+    int | None, Option(min=1, max=2, metavar="N", help="2 if the class folders lie inside stations' folders.")
+]
 Jobs = Annotated[int | None, Option(min=1, max=1024, metavar="N", help="Threads; one per core by default.")]
 Method = Annotated[str, Option(metavar="NAME", help="One of those that 'fieldmark methods' lists.")]
 Weights = Annotated[Path | None, Option("--backbone", metavar="FOLDER", help="Where the model's DINOv2 weights are.")]
@@ -35,6 +42,14 @@ Photos = Annotated[
 ]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers read the photos.")]
 Device = Annotated[str, Option(metavar="NAME", help="Where the backbone runs: cpu or cuda.")]
+
+logging.getLogger("fieldmark.photos").setLevel(logging.INFO)  # the command says what it took each source for
+
+
+def named_columns(pairs: list[str] | None) -> dict[str, str]:
+    if wrong := [pair for pair in pairs or [] if "=" not in pair]:
+        raise InputError(f"--column takes ROLE=NAME, as in label=Species, not {wrong[0]!r}.")
+    return {role.strip().lower(): name for role, _, name in (pair.partition("=") for pair in pairs or [])}
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import numpy as np
 
 from fieldmark.core.errors import PhotoError
 from fieldmark.core.types import Array
+from fieldmark.model.notebook import figure
 from fieldmark.photos.photo import Box, Photo
 
 
@@ -15,7 +16,7 @@ class Answer:
     photo: Photo
     status: str
     """`ok`, `unsure` (between known classes), `unknown` (like nothing trained), or with no guess, `error` or
-    what a detector found in place of an animal: `empty`, `person` or `vehicle`."""
+    what a detector found in place of an animal: `empty`, `person` or `vehicle`. A person's label is `checked`."""
     message: str = ""
     classes: Array = field(default_factory=lambda: np.zeros(0), repr=False)
     probabilities: Array = field(default_factory=lambda: np.zeros(0), repr=False)
@@ -28,6 +29,15 @@ class Answer:
     vote: float = field(default=np.nan, repr=False)
     """Its part in `likely_accuracy`."""
     error: PhotoError | None = field(default=None, repr=False)
+    taken: float = field(default=np.nan, repr=False)
+    """When the photo's EXIF says it was taken, in seconds on the camera's clock."""
+
+    def __repr__(self) -> str:
+        facts = [f"{self.label} ({self.confidence:.0%})" if len(self.classes) else "", self.status, self.message]
+        return f"{self.photo.name}{f' {list(self.box)}' if self.box else ''}: {', '.join(filter(None, facts))}"
+
+    def _repr_html_(self) -> str:
+        return figure(self.photo, repr(self))
 
     def ranking(self, count: int) -> list[tuple[Any, float]]:
         """The likeliest classes with their probabilities."""

@@ -7,11 +7,14 @@ import numpy as np
 
 from fieldmark.core.types import Array
 from fieldmark.model.examples import Examples
+from fieldmark.model.notebook import figure
 from fieldmark.photos.photo import Box, Photo
 from fieldmark.run.extractor import Encoded
 
 EXAMPLES = 3
 """For each part and class."""
+SHOWN = 3
+"""Parts that are printed. More outlines would hide the photo."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,14 @@ class Explanation:
     status: str
     photo: Photo = field(repr=False)
     training: Examples = field(repr=False)
+
+    def __repr__(self) -> str:
+        lines = [f"{self.label} ({self.confidence:.0%}), {self.status}; ahead of {self.rival} by {self.margin:.3f}"]
+        lines += [f"{n}. {part.name}: {part.contribution:+.3f}" for n, part in enumerate(self.parts[:SHOWN], 1)]
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        return figure(self.photo, repr(self), [part.box for part in self.parts[:SHOWN] if part.box])
 
     def to_dict(self) -> dict[str, Any]:
         parts = [

@@ -92,7 +92,10 @@ class Predictor:
             novelty, box = 1.0 if blank else novelties[i], photo.box and frame.box
             message = "; ".join(filter(None, ["the picture is blank" * blank, frame.note, photo.company]))
             status = self.calibration.status(chances.max(), leads[i], novelty)
-            yield Answer(photo, status, message, self.classes, chances, novelty, box, frame.digest, votes[i])
+            taken = frame.signature.taken
+            yield Answer(
+                photo, status, message, self.classes, chances, novelty, box, frame.digest, votes[i], taken=taken
+            )
 
     def explain(self, answer: Answer, encoded: Encoded, versus: Any = None) -> Explanation:
         """Why the best guess and not `versus`, which is the runner-up by default."""

@@ -6,7 +6,6 @@ answered again if its file or the model has changed, and keeps its notes; the fi
 
 import logging
 import os
-import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -22,8 +21,9 @@ from fieldmark.output.table import Row, columns, printable
 from fieldmark.photos.decode import clipped_box
 from fieldmark.photos.identity import HASH_LENGTH, file_hash, places, short_key
 from fieldmark.photos.photo import Photo
+from fieldmark.photos.readers.columns import BOX, is_answer_column
+from fieldmark.photos.readers.paths import listed_file
 from fieldmark.photos.readers.rows import decoded, is_checked
-from fieldmark.photos.readers.tables import BOX, listed_file
 from fieldmark.run.runner import Runner
 
 log = logging.getLogger(__name__)
@@ -50,10 +50,22 @@ def claimed(path: Path) -> Iterator[None]:
         lock.release()
 
 
-def _notes(row: Row) -> Row:
-    """The cells that `predict` does not fill."""
-    ours = {*columns()} - {"checked"}
-    return {k: v for k, v in row.items() if k not in ours and not re.fullmatch(r"(label|confidence)_\d+", k)}
+def set_aside(path: Path, data: bytes) -> None:
+    names = (path.with_name(f"{path.stem}.old{n}{path.suffix}") for n in count(1))
+    with replacing(aside := next(name for name in names if not os.path.lexists(name))) as file:
+        file.write(data)
+    log.warning(f"{path} as it stood is kept as {aside}.")
+
+
+def _notes(row: Row, photo: Photo | None = None) -> Row:
+    """The cells that `predict` has not filled, from its answer or from the photo's own columns."""
+    given = {name.lower(): cell for name, cell in photo.details.items()} if photo else {}
+    return {
+        name: cell
+        for name, cell in row.items()
+        if (name == "checked" or not is_answer_column(name))
+        and not (name.lower() in given and cell in ("", None, given[name.lower()]))
+    }
 
 
 def _box(row: Row) -> tuple[int, ...]:
@@ -63,16 +75,19 @@ def _box(row: Row) -> tuple[int, ...]:
 
 
 class AnswerFile:
-    def __init__(self, path: Path, model: str, top: int, *, overwrite: bool) -> None:
+    def __init__(self, path: Path, model: str, top: int, *, overwrite: bool, photos: Sequence[Photo] = ()) -> None:
         if path.suffix.lower() not in (".csv", ".jsonl"):
-            raise InputError(f"The output {path} must end in .csv or .jsonl.")
-        self.path, self.model, self.columns = path, model, columns(top)
+            raise InputError(f"The output {path} must end in .csv, .jsonl or .json.")
+        self.path, self.model, self.columns = path, model, columns(top, photos)
+        self._photos = photos
         self._form = JsonLines if path.suffix.lower() == ".jsonl" else CsvLines
         self._found = path.read_bytes() if path.exists() else b""
         """The file as it stood, until it has been set aside."""
         self._stamp, self._saved_at = self._stamp_now(), time.monotonic()
         self._slots: dict[int, int] = {}
         """The line that each photo's answer will replace, by the photo's id."""
+        self._answered: dict[int, int] = {}
+        """The line that holds each photo's answer."""
         self.lines, self._cut = self._form("", self.columns, path), b""
         self._appending = self._loses = False
         """Whether the next save drops something that a person may have written."""
@@ -108,9 +123,21 @@ class AnswerFile:
 
     def _was_cut(self, row: Row | None, had_hashes: bool) -> bool:
         """Whether a last line with no ending stops short of a whole row, as after a kill."""
-        if row is None or is_checked(row.get("checked")) or any(_notes(row).values()):
+        if row is None or is_checked(row.get("checked")):
             return row is None
+        if self._lacks_own_cells(row):
+            return True
+        if any(_notes(row).values()):
+            return False
         return len(str(row.get("file_hash"))) < HASH_LENGTH if had_hashes else len(row["model"]) < len(self.model)
+
+    def _lacks_own_cells(self, row: Row) -> bool:
+        """Whether the row's last cells are only the start of what its photo's source gives."""
+        notes, given = _notes(row), (p.details for p in self._photos if printable(p.name) == row["path"])
+        wholes = [{name.lower(): cell for name, cell in details.items()} for details in given]
+        found = "\0".join(str(cell or "") for cell in notes.values()).rstrip("\0")
+        texts = ["\0".join(whole.get(name.lower(), "") for name in notes).rstrip("\0") for whole in wholes]
+        return found not in texts and any(text.startswith(found) for text in texts)
 
     def _is_untouched(self) -> bool:
         """Whether the file has the column `checked`, and nothing in it or in any column of a person's."""
@@ -128,7 +155,7 @@ class AnswerFile:
                 lines.setdefault(self._place_of(row, place), []).append(i)
         if not lines:
             return list(photos)
-        names = dict.fromkeys(photo.name for photo in photos)
+        names = {photo.name: photo for photo in photos}
         known = [name for name in names if place(printable(name)) in lines or Path(name).name in lines]
         hashes = dict(zip(known, runner.map(file_hash, known, "Comparing files"), strict=True))
         left = []
@@ -140,13 +167,14 @@ class AnswerFile:
             if line is not None:
                 (own or lost).remove(line)
             if line is not None and self._holds(self._row(line), content):
+                self._answered[id(photo)] = line
                 kept(photo, self._row(line))
             else:
                 left.append(photo)
                 self._slots |= {} if line is None else {id(photo): line}
         for name in known:  # boxes of a file's earlier content, or of an earlier model, that no longer exist
             for line in lines.get(place(printable(name)), []):
-                if not self._holds(row := self._row(line), hashes[name]) and not any(_notes(row).values()):
+                if not self._holds(row := self._row(line), hashes[name]) and not any(_notes(row, names[name]).values()):
                     self._replace(line, "")
         return left
 
@@ -178,9 +206,9 @@ class AnswerFile:
 
     def write(self, photo: Photo, row: Row) -> None:
         if (line := self._slots.pop(id(photo), None)) is not None:
-            old = self._row(line)
+            old, self._answered[id(photo)] = self._row(line), line
             if any(old.get(name) != row[name] for name in ("status", "message", "model")) or row["label"] is not None:
-                self._replace(line, self.lines.line(row | _notes(old)))
+                self._replace(line, self.lines.line(row | _notes(old, photo)))
             if time.monotonic() > self._saved_at + SAVE_EVERY:
                 self.save()
             return
@@ -199,7 +227,25 @@ class AnswerFile:
                 file.write(rest)
         finally:
             self._stamp = self._stamp_now()
+        self._answered[id(photo)] = len(self.lines.texts)
         self.lines.texts.append(text)
+
+    def row_of(self, photo: Photo) -> Row:
+        """The photo's answer as it now stands in the file."""
+        return self.lines.parse(self.lines.texts[self._answered[id(photo)]]) or {}
+
+    def amend(self, photo: Photo, cells: Row, defaults: Row) -> None:
+        """Set `cells` in the photo's row, and those of the `defaults` that are empty there, unless it is checked."""
+        row, line = self.row_of(photo), self._answered[id(photo)]
+        now = {name.lower(): "" if cell is None else str(cell) for name, cell in row.items()}
+        cells = cells | {name: cell for name, cell in defaults.items() if not now.get(name.lower())}
+        changes = {
+            k: cell for k, cell in cells.items() if now.get(k.lower(), "") != ("" if cell is None else str(cell))
+        }
+        if changes and not is_checked(row.get("checked")):
+            respelled = self.lines.line(row).rstrip() != self.lines.texts[line].rstrip()
+            self._loses |= respelled or any(now.get(name.lower()) for name in changes)
+            self.lines.texts[line], self._unsaved = self.lines.line(row | changes), True
 
     def _replace(self, line: int, text: str) -> None:
         self._loses |= bool(self._row(line)["label"])
@@ -221,10 +267,7 @@ class AnswerFile:
             return
         self._require_unchanged()
         if self._loses and self._found:
-            names = (self.path.with_name(f"{self.path.stem}.old{n}{self.path.suffix}") for n in count(1))
-            with replacing(aside := next(name for name in names if not os.path.lexists(name))) as file:
-                file.write(self._found)
-            log.warning(f"{self.path} as it stood is kept as {aside}.")
+            set_aside(self.path, self._found)
             self._found = b""
         with replacing(self.path) as file:
             file.write(self._text() + self._cut)

@@ -35,7 +35,7 @@ class CsvLines:
     """As `JsonLines`. A person's delimiter, columns and order are kept, and columns that are missing are added."""
 
     def __init__(self, text: str, columns: list[str], path: Path) -> None:
-        self.path, self.names, self.delimiter, self.decimal = path, columns, ",", "."
+        self.path, self.names, self.delimiter, self.decimal = path, [name.lower() for name in columns], ",", "."
         self.header = self.start = BOM + csv_line(columns)
         self.texts: list[str] = []
         self.rows: list[Row | None] = []
@@ -45,8 +45,8 @@ class CsvLines:
             return
         self.delimiter, number = found
         lines = list(records(text, self.delimiter, path))
-        missing = [name for name in columns if name not in lines[number - 1].names]
-        self.names = lines[number - 1].names + missing
+        missing = [name for name in columns if name.lower() not in lines[number - 1].names]
+        self.names = lines[number - 1].names + [name.lower() for name in missing]
         self.header = BOM + "".join(line.text for line in lines[: number - 1])
         self.header += self._widened(lines[number - 1].text, missing)
         for line in lines[number:]:
@@ -58,7 +58,8 @@ class CsvLines:
 
     def _widened(self, text: str, cells: list[str]) -> str:
         body = text.rstrip("\r\n")
-        return self.delimiter.join([body, *cells]) + text[len(body) :]
+        added = csv_line(["", *cells], self.delimiter).rstrip("\r\n") if cells else ""
+        return body + added + text[len(body) :]
 
     def _row(self, cells: list[str]) -> Row | None:
         # Columns with no name, and cells past the header, are a person's notes too.
@@ -70,6 +71,7 @@ class CsvLines:
         return self._row(next(records(line, self.delimiter, self.path)).cells)
 
     def line(self, row: Row) -> str:
+        row = {name.lower(): cell for name, cell in row.items()}
         beyond = [name for name in row if name.startswith("#") and name not in self.names]
         names = [name or f"#{i}" for i, name in enumerate(self.names)]
         cells = [row.get(name) for name in names + [name for name in beyond if name not in names]]

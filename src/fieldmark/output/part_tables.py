@@ -10,8 +10,8 @@ from fieldmark.core.types import Array
 from fieldmark.model.explanation import in_pixels
 from fieldmark.output.table import BOM, printable
 from fieldmark.photos.photo import Photo
+from fieldmark.photos.readers.columns import BOX
 from fieldmark.photos.readers.rows import csv_line
-from fieldmark.photos.readers.tables import BOX
 
 
 def _write(path: Path, rows: Iterable[list]) -> None:

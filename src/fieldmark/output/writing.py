@@ -5,15 +5,19 @@ import logging
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from fieldmark.core.errors import InputError
 from fieldmark.core.threads import thread_limit
+from fieldmark.model.answer import Answer
 from fieldmark.model.batch_accuracy import batch_accuracy
 from fieldmark.output.answer_file import AnswerFile
-from fieldmark.output.table import Row, as_row, columns
+from fieldmark.output.answer_lines import CsvLines
+from fieldmark.output.batch_json import GUESSES, batch_json, detector_file, write_batch_json
+from fieldmark.output.table import BOM, Row, as_row, columns, timed, with_bursts
 from fieldmark.photos.photo import Photo
-from fieldmark.photos.readers.rows import csv_line
 from fieldmark.recognizer import Recognizer
+from fieldmark.tasks.bursts import GAP, find_bursts, read_shots
 
 log = logging.getLogger(__name__)
 HARDER = 0.05
@@ -21,24 +25,54 @@ HARDER = 0.05
 Note = Callable[[Photo, Row], None]
 
 
-def print_answers(model: Recognizer, photos: list[Photo], top: int, note: Note) -> None:
+def print_answers(model: Recognizer, photos: list[Photo], top: int, note: Note, gap: float = GAP) -> None:
     sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
-    print(csv_line(columns(top)), end="")
+    shots, lines = read_shots(photos, model.runner), CsvLines("", columns(top, photos), Path())
+    print(lines.header.removeprefix(BOM), end="")
+    rows = (
+        timed(as_row(answer, model.fingerprint_, top), answer.photo, shot)
+        for answer, shot in zip(_answers(model, photos), shots, strict=True)
+    )
     with thread_limit(1):
-        for photo, row in _rows(model, photos, top):
-            print(csv_line(row.values()), end="", flush=True)
+        for row, photo in zip(with_bursts(rows, find_bursts(photos, shots, gap)), photos, strict=True):
+            print(lines.line(row), end="", flush=True)
             note(photo, row)
 
 
-def update_answers(file: AnswerFile, model: Recognizer, photos: list[Photo], top: int, note: Note) -> None:
+def write_json(file: Path, model: Recognizer, photos: list[Photo], top: int, note: Note, sources: list[Path]) -> None:
+    def noted() -> Iterator[Answer]:
+        for answer in _answers(model, photos):
+            note(answer.photo, as_row(answer))
+            yield answer
+
+    with thread_limit(1):
+        document = batch_json(noted(), file.parent, model.fingerprint_, detector_file(sources), max(top, GUESSES))
+    write_batch_json(file, document)
+
+
+def update_answers(
+    file: AnswerFile, model: Recognizer, photos: list[Photo], top: int, note: Note, gap: float = GAP
+) -> None:
+    """Rows are written as they come, so that a kill loses none. Those of a burst get its columns at the end."""
     left = file.left(photos, model.runner, note)
     if len(left) < len(photos):
         log.warning(f"{file.path} already answers for {len(photos) - len(left)} photos; {len(left)} are left.")
+    shots = read_shots(photos, model.runner)
+    bursts, numbers = find_bursts(photos, shots, gap), {id(photo): i for i, photo in enumerate(photos)}
     try:
         with thread_limit(1):
-            for photo, row in _rows(model, left, top):
-                file.write(photo, row)
+            for answer in _answers(model, left):
+                photo, i = answer.photo, numbers[id(answer.photo)]
+                row = timed(as_row(answer, model.fingerprint_, top), photo, shots[i])
+                file.write(photo, row if len(bursts[i]) == 1 else row | {"burst": None, "burst_label": None})
                 note(photo, row)
+        for i, row in enumerate(with_bursts(map(file.row_of, photos), bursts)):
+            cells = {name: row[name] for name in ("burst", "burst_label")}
+            defaults = timed(photos[i].details, photos[i], shots[i])
+            if len(bursts[i]) > 1 or defaults["taken"]:
+                file.amend(photos[i], cells, defaults)
+            else:  # a photo that can be in no burst
+                file.amend(photos[i], {}, cells | defaults)
         file.save()
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
@@ -49,15 +83,15 @@ def update_answers(file: AnswerFile, model: Recognizer, photos: list[Photo], top
         ) from error
 
 
-def _rows(model: Recognizer, photos: list[Photo], top: int) -> Iterator[tuple[Photo, Row]]:
-    """Each photo's row; then a summary of them all is shown."""
+def _answers(model: Recognizer, photos: list[Photo]) -> Iterator[Answer]:
+    """Each photo's answer; then a summary of them all is shown."""
     statuses, votes = Counter[str](), []
     for answer in model.answers(photos):
         statuses[answer.status] += 1
         votes.append(answer.vote)
         if answer.status == "error":
             log.warning(f"Could not use {answer.photo.name}: {answer.message}.")
-        yield answer.photo, as_row(answer, model.fingerprint_, top)
+        yield answer
     if statuses:
         log.warning("Answers: " + ", ".join(f"{n} {kind}" for kind, n in statuses.most_common()) + ".")
     if (likely := batch_accuracy(votes)) is not None:

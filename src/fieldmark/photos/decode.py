@@ -2,7 +2,8 @@
 
 import io
 import math
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
@@ -11,7 +12,7 @@ from PIL import Image, ImageCms, UnidentifiedImageError
 
 from fieldmark.core.errors import DiskError, PhotoError
 from fieldmark.photos.identity import digest_of
-from fieldmark.photos.photo import Box, Photo
+from fieldmark.photos.photo import SIDEWAYS, Box, Photo
 from fieldmark.photos.pixels.bit_depth import TIFF_STARTS, deep_colour, eight_bit, stated_white, with_low_bits
 from fieldmark.photos.pixels.cut_jpeg import lacks_its_end, mended
 from fieldmark.photos.pixels.exif import Exif, read_exif
@@ -41,6 +42,19 @@ class Picture:
     camera: str
     size: tuple[int, int]
     """Of the whole upright original."""
+    note: str
+
+
+@dataclass(frozen=True)
+class Whole:
+    """A whole upright picture, in its own colours."""
+
+    image: Image.Image
+    shrunk: int
+    """How many times smaller than the original it was decoded."""
+    size: tuple[int, int]
+    exif: Exif
+    profile: bytes | None
     note: str
 
 
@@ -82,13 +96,45 @@ def decode(photo: Photo, detail: int | None = None, data: bytes | None = None) -
 
     `data` is `content(photo)`, for a caller that has read it already.
     """
+    return cut(decode_whole(photo, detail, data), photo, detail)
+
+
+def decode_whole(photo: Photo, detail: int | None, data: bytes | None) -> Whole:
+    """A file with a box is decoded at full size, so that all its boxes can share the result."""
     data = content(photo) if data is None else data
     if data == b"":
         raise PhotoError("the file is empty")
+    with _as_photo_errors():
+        image, note = (_in_memory(photo.source), "") if data is None else _open(data)
+        exif, size = _upright(image)
+        shrink, done = _shrink(size, detail), 1
+        if data is not None and photo.box is None and shrink > 1:
+            draft = image.draft(None, (max(image.width // shrink, 1), max(image.height // shrink, 1)))
+            done = round(max(size) / max(draft[1])) if draft else 1
+        profile, image = image.info.get("icc_profile"), _plain(image)
+        image.load()
+        if exif.orientation in _UPRIGHT:
+            image = image.transpose(_UPRIGHT[exif.orientation])
+        return Whole(image, done, size, exif, profile, note)
+
+
+def cut(whole: Whole, photo: Photo, detail: int | None) -> Picture:
+    x, y, width, height = box = photo.pixel_box(whole.size, whole.exif.orientation)
+    with _as_photo_errors():
+        image = whole.image if photo.box is None else whole.image.crop((x, y, x + width, y + height))
+        if (shrink := _shrink((width, height), detail) // whole.shrunk) > 1 and image.mode != "LAB":
+            image = image.reduce(shrink)
+        return Picture(_srgb(image, whole.profile), box, whole.exif.taken, whole.exif.camera, whole.size, whole.note)
+
+
+def _shrink(size: tuple[int, int], detail: int | None) -> int:
+    return max(1, int(math.sqrt(size[0] * size[1]) / detail)) if detail else 1
+
+
+@contextmanager
+def _as_photo_errors() -> Iterator[None]:
     try:
-        if data is None:
-            return _prepare(_in_memory(photo.source), "", photo, detail, own=False)
-        return _prepare(*_open(data), photo, detail, own=True)
+        yield
     except PhotoError:
         raise
     except UnidentifiedImageError as error:
@@ -126,14 +172,35 @@ def _upright(image: Image.Image) -> tuple[Exif, tuple[int, int]]:
     if image.format not in ("JPEG", "MPO"):
         image.load()  # TIFF turns itself upright while loading, and PNG can keep its EXIF at the end
     exif = read_exif(image)
-    return exif, image.size[::-1] if exif.orientation in (5, 6, 7, 8) else image.size
+    return exif, image.size[::-1] if exif.orientation in SIDEWAYS else image.size
+
+
+def layout(photo: Photo) -> tuple[tuple[int, int], int] | None:
+    """A file's upright size and its orientation, from a JPEG's header alone; None if it cannot be read."""
+    with suppress(Exception), _opened(photo) as image:  # decoders raise many kinds
+        exif, size = _upright(image)
+        return size, exif.orientation
+    return None
 
 
 def clipped_box(photo: Photo) -> Box | None:
-    """The box that `decode` would give a file, from a JPEG's header alone; None if it cannot be used."""
-    with suppress(Exception), Image.open(photo.source, formats=_formats()) as image:  # decoders raise many kinds
-        return photo.pixel_box(_upright(image)[1])
+    """The box that `decode` would give a file; None if it cannot be used."""
+    with suppress(PhotoError):
+        return photo.pixel_box(*found) if (found := layout(photo)) else None
     return None
+
+
+def header_exif(photo: Photo) -> Exif:
+    """What a file says of its camera and time, with no pixel decoded."""
+    with suppress(Exception), _opened(photo) as image:
+        return read_exif(image)
+    return Exif()
+
+
+def _opened(photo: Photo) -> Image.Image:
+    if photo.path is None or not photo.path.is_file():  # opening a pipe would wait for ever
+        raise PhotoError("it is not a file")
+    return Image.open(photo.path, formats=_formats())
 
 
 def _open(data: bytes) -> tuple[Image.Image, str]:
@@ -151,29 +218,6 @@ def _open(data: bytes) -> tuple[Image.Image, str]:
     if lacks_its_end(image, data):
         return mended(data), "the file's last bytes are missing, but nearly all of its picture is there"
     return with_low_bits(image, data), ""
-
-
-def _prepare(image: Image.Image, note: str, photo: Photo, detail: int | None, *, own: bool) -> Picture:
-    exif, size = _upright(image)
-    x, y, width, height = box = photo.pixel_box(size)
-
-    shrink = max(1, int(math.sqrt(width * height) / detail)) if detail else 1
-    done = 1
-    if (
-        own
-        and shrink > 1
-        and (draft := image.draft(None, (max(image.width // shrink, 1), max(image.height // shrink, 1))))
-    ):
-        done = round(max(size) / max(draft[1]))
-    profile = image.info.get("icc_profile")
-    image = _plain(image)
-    if exif.orientation in _UPRIGHT:
-        image = image.transpose(_UPRIGHT[exif.orientation])
-    if photo.box is not None:
-        image = image.crop((x // done, y // done, -(-(x + width) // done), -(-(y + height) // done)))
-    if shrink // done > 1 and image.mode != "LAB":
-        image = image.reduce(shrink // done)
-    return Picture(_srgb(image, profile), box, exif.taken, exif.camera, size, note)
 
 
 def _plain(image: Image.Image) -> Image.Image:

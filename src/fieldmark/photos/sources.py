@@ -2,42 +2,56 @@
 
 import logging
 import os
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from fieldmark.core.errors import InputError
+from fieldmark.photos.exports.choice import FORMATS, is_export, read_export_file, read_export_folder, unknown_format
 from fieldmark.photos.identity import places, short_key
 from fieldmark.photos.names import spreadsheet_twins
-from fieldmark.photos.photo import Listing, Photo, some
+from fieldmark.photos.photo import Listing, Photo, Request, some
+from fieldmark.photos.readers.columns import ROLES
+from fieldmark.photos.readers.documents import read_json
 from fieldmark.photos.readers.folders import class_folders, named_photo, photos_in
-from fieldmark.photos.readers.megadetector import MIN_CONFIDENCE, read_detections
+from fieldmark.photos.readers.megadetector import detector_of, read_detections
 from fieldmark.photos.readers.published import read_published
-from fieldmark.photos.readers.tables import read_table
+from fieldmark.photos.readers.tables import TABLES, lists_labels, read_table
 
 log = logging.getLogger(__name__)
 Sources = str | os.PathLike | Iterable[str | os.PathLike]
-_TABLES = (".csv", ".tsv", ".txt", ".tab")
-_WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
+_OTHER_WORKBOOKS = (".xls", ".ods", ".numbers")
 
 
 def read_labelled(
-    sources: Sources, split: str | None = "train", *, boxes: bool = True, most: int | None = None
+    sources: Sources,
+    split: str | None = "train",
+    *,
+    boxes: bool = True,
+    most: int | None = None,
+    columns: Mapping[str, str] | None = None,
+    class_level: int | None = None,
 ) -> list[Photo]:
-    """The photos of class folders, label tables, CUB-200-2011 or Stanford Dogs.
+    """The photos of class folders, label tables, labelling tools' exports, CUB-200-2011 or Stanford Dogs.
 
     `split` is "train", "test" or None for all; it applies to sources that have a split. A later source's label
-    replaces an earlier one's for the same photo or box. A table of more than `most` labels is refused at once.
+    replaces an earlier one's for the same photo or box. A list of more than `most` labels is refused at once.
+    `columns` names a table's column for a role, as in {"label": "Species"}. With `class_level` 2, the classes are
+    the folders inside stations' folders.
     """
-    listings, tables = [], {}
-    for path in _paths(sources):
+    request, listings, tables = Request(True, split, boxes, most, _roles(columns)), [], {}
+    for i, path in enumerate(_paths(sources)):
         if path.is_dir():
-            listings.append(read_published(path, split) or class_folders(path, split))
-        elif path.suffix.lower() in _TABLES:
-            tables[len(listings)] = path
-            listings.append(read_table(path, split, labelled=True, boxes=boxes, most=most))
+            listing = read_published(path, split) or _labelled_folder(path, request, class_level)
+        elif is_export(path):
+            listing = _single_labels(_document(path, request), path)
+        elif path.suffix.lower() in TABLES:
+            tables[i], listing = path, read_table(path, request)
+            listing = _single_labels(listing, path) if split else listing  # `check` reports them as conflicts
         else:
-            raise InputError(f"{path} holds no labels; name a folder of class folders, or a CSV table.")
+            raise unknown_format(path)
+        listings.append(_announced(listing, path, boxes))
     names = [{str(photo.label) for photo in listing.photos} for listing in listings]
     for i, table in tables.items():
         for name, twin in spreadsheet_twins(names[i], set().union(*names[:i], *names[i + 1 :])).items():
@@ -49,22 +63,95 @@ def read_labelled(
     return _merge(listings, boxes)
 
 
-def read_unlabelled(sources: Sources, *, boxes: bool = True, min_confidence: float = MIN_CONFIDENCE) -> list[Photo]:
-    """The photos in files, folders, tables or MegaDetector's output."""
-    listings = []
+def read_unlabelled(
+    sources: Sources,
+    *,
+    boxes: bool = True,
+    min_confidence: float | None = None,
+    columns: Mapping[str, str] | None = None,
+) -> list[Photo]:
+    """The photos in files, folders, tables, exports or a detector's output.
+
+    `min_confidence` defaults to the threshold that the detector's file recommends.
+    """
+    request, listings = Request(False, boxes=boxes, columns=_roles(columns)), []
     for path in _paths(sources):
         if path.is_dir():
-            listings.append(read_published(path, None) or photos_in(path))
-        elif path.suffix.lower() in _TABLES:
-            listings.append(read_table(path, None, labelled=False, boxes=boxes))
-        elif path.suffix.lower() == ".json":
-            listings.append(read_detections(path, min_confidence))
+            listing = read_published(path, None) or photos_in(path)
+        elif is_export(path):
+            listing = _document(path, request, min_confidence)
+        elif path.suffix.lower() in TABLES:
+            listing = read_table(path, request)
         else:
-            listings.append(Listing([named_photo(path, path.name)]))
+            listing = Listing([named_photo(path, path.name)])
+        listings.append(_announced(listing, path, boxes))
     return _merge(
         [Listing([replace(p, label=None) if p.label else p for p in each.photos], each.notes) for each in listings],
         boxes,
     )
+
+
+def _roles(columns: Mapping[str, str] | None) -> Mapping[str, str]:
+    if unknown := [role for role in columns or {} if role not in ROLES]:
+        raise InputError(f"A column cannot have the role {unknown[0]!r}; the roles are {', '.join(ROLES)}.")
+    return columns or {}
+
+
+def _document(file: Path, request: Request, min_confidence: float | None = None) -> Listing:
+    document = read_json(file) if file.suffix.lower() == ".json" else None
+    if detector := detector_of(document):
+        if request.labelled:
+            raise InputError(f"{file} is {detector}'s output, which holds a model's guesses and no person's labels; "
+                             "give it to predict.")  # fmt: skip
+        return read_detections(file, document, min_confidence)
+    return read_export_file(file, request, document)
+
+
+def _labelled_folder(folder: Path, request: Request, class_level: int | None) -> Listing:
+    """An export; or class folders; or, where those give no two classes, the table that lies in it."""
+    if class_level:
+        return class_folders(folder, request.split, class_level)
+    if export := read_export_folder(folder, request):
+        return _single_labels(export, folder)
+    listing, failure = Listing(), None
+    try:
+        listing = class_folders(folder, request.split)
+    except InputError as error:
+        failure = error
+    if len(classes := {str(photo.label).lower() for photo in listing.photos}) > 1:
+        return listing
+    tables = [path for path in sorted(folder.iterdir()) if lists_labels(path, request)]
+    if len(tables) > 1:
+        raise InputError(f"{folder} holds several tables of labels; name those to use: {some(tables)}.")
+    if tables:
+        return _single_labels(read_table(tables[0], request), folder)
+    if failure:
+        raise InputError(f"{failure} Labels are read from {FORMATS}.") from failure
+    if classes == {"images"}:
+        raise unknown_format(folder)
+    return listing
+
+
+def _single_labels(listing: Listing, source: Path) -> Listing:
+    """Without the photos and boxes that have several labels."""
+    labels = Counter(key for key, _ in {((photo.source, photo.box), photo.label) for photo in listing.photos})
+    if several := sorted({str(file) for (file, _), count in labels.items() if count > 1}):
+        listing.photos = [photo for photo in listing.photos if labels[photo.source, photo.box] == 1]
+        listing.notes.append(f"{source}: {len(several)} photos with several labels were left out: {some(several)}.")
+    return listing
+
+
+def _announced(listing: Listing, source: Path, boxes: bool) -> Listing:
+    """Say in one line what the source was taken for."""
+    if listing.form and log.isEnabledFor(logging.INFO):
+        photos = listing.photos
+        facts = [f"{len({photo.source for photo in photos}):,} photos"]
+        facts.append(f"{sum(boxes and bool(photo.box) for photo in photos) or 'no'} boxes")
+        if classes := sorted({photo.label for photo in photos if photo.label}):
+            facts.append(f"{len(classes)} classes ({some(classes)})")
+            facts.append(f"{len({photo.group for photo in photos} - {None}) or 'no'} groups")
+        log.info(f"Read {source} as {listing.form}: {', '.join(facts)}.")
+    return listing
 
 
 def _paths(sources: Sources) -> list[Path]:
@@ -72,8 +159,8 @@ def _paths(sources: Sources) -> list[Path]:
     for path in paths:
         if not path.exists():
             raise InputError(f"{path} does not exist; check the path.")
-        if path.suffix.lower() in _WORKBOOKS:
-            raise InputError(f"{path} is a workbook; save its sheet as 'CSV UTF-8' and name that.")
+        if path.suffix.lower() in _OTHER_WORKBOOKS:
+            raise InputError(f"{path} is a kind of workbook that is not read; save it as .xlsx or CSV.")
     return paths
 
 

@@ -7,10 +7,11 @@ from functools import cache
 from fieldmark.core.stage import Describer
 from fieldmark.core.trees import Tree
 from fieldmark.core.types import Description, LocalFeatures
-from fieldmark.photos.decode import Picture, content, decode, pixel_digest
+from fieldmark.photos.decode import Picture, cut, pixel_digest
 from fieldmark.photos.duplicates import Signature
 from fieldmark.photos.identity import digest_of
 from fieldmark.photos.photo import Box, Photo
+from fieldmark.run.open_photos import open_photo
 from fieldmark.run.store import Shelf
 
 LAYOUT = 3
@@ -39,13 +40,14 @@ class Frame:
 
 
 def describe(describers: Sequence[Describer], photo: Photo, shelf: Shelf) -> tuple[Frame, Description]:
-    detail, data = max(describer.detail for describer in describers), content(photo)
-    picture = cache(lambda: decode(photo, detail, data))
+    detail, file = max(describer.detail for describer in describers), open_photo(photo)
+    data, picture = file.data(), cache(lambda: cut(file.whole(detail), photo, detail))
     # All boxes of one picture share its digest. In memory, the decoded pixels also stand for its profile and EXIF.
-    seen = digest_of(picture().image.tobytes() if data is None else data)
+    seen = digest_of(picture().image.tobytes()) if data is None else file.digest
     digest = pixel_digest(photo.source) if data is None and photo.box else seen
     costly = [describer for describer in describers if describer.cache_key()]
     key = [LAYOUT, seen, digest, photo.box, photo.relative, detail, data is None and picture().box]
+    key += [photo.drawn_on, photo.unmirrored] if photo.box else []
     key += [describer.cache_key() for describer in costly]
     if costly and (entry := shelf.get(key)):
         frame, size, channels = _from_entry(entry)

@@ -83,7 +83,7 @@ def create_app(model: Recognizer, host: str = "127.0.0.1") -> FastAPI:
                 answers = model.answers([_photo(upload) for upload in photos[strip]])
                 for answer, upload in zip(answers, photos[strip], strict=True):
                     more = {"path": upload.filename or "", "vote": None if np.isnan(answer.vote) else answer.vote}
-                    rows.append(table.as_row(answer, model.fingerprint_) | more)
+                    rows.append(table.as_row(answer, model.fingerprint_) | more | {"burst": more["path"]})
         return rows
 
     @app.post("/api/explain", response_model=schemas.Why)

@@ -24,6 +24,9 @@ class Row(BaseModel):
     height: int | None
     model: str
     checked: str | None = None
+    taken: str | None = None
+    burst: str | None = None
+    burst_label: Label | None = None
     file_hash: str | None = None
     vote: float | None = Field(None, description="Its mean over 20 or more rows is their likely accuracy")
 

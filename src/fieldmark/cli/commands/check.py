@@ -3,7 +3,21 @@
 from dataclasses import asdict
 
 from fieldmark.cli import show
-from fieldmark.cli.options import Backbone, Cluster, Data, Device, Jobs, Json, Method, NoBoxes, learning, running
+from fieldmark.cli.options import (
+    Backbone,
+    ClassLevel,
+    Cluster,
+    Columns,
+    Data,
+    Device,
+    Jobs,
+    Json,
+    Method,
+    NoBoxes,
+    learning,
+    named_columns,
+    running,
+)
 
 
 def check(
@@ -12,6 +26,8 @@ def check(
     method: Method = "parts",
     backbone: Backbone = None,
     no_boxes: NoBoxes = False,
+    column: Columns = None,
+    class_level: ClassLevel = None,
     jobs: Jobs = None,
     cluster: Cluster = None,
     device: Device = "cpu",
@@ -21,7 +37,9 @@ def check(
     from fieldmark.photos.sources import read_labelled
     from fieldmark.tasks import check as checking
 
-    photos = read_labelled(data, None, boxes=not no_boxes, most=MAX_PHOTOS)
+    photos = read_labelled(
+        data, None, boxes=not no_boxes, columns=named_columns(column), class_level=class_level, most=MAX_PHOTOS
+    )
     with running(jobs, cluster, device) as options:
         findings = checking.check(photos, **options, **learning(method, None, backbone))
     if json:

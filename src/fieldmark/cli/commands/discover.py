@@ -7,7 +7,19 @@ from typing import Annotated
 from typer import Argument, Option
 
 from fieldmark.cli import show
-from fieldmark.cli.options import Backbone, Cluster, Device, Jobs, NoBoxes, Seed, Settings, learning, running
+from fieldmark.cli.options import (
+    Backbone,
+    Cluster,
+    Columns,
+    Device,
+    Jobs,
+    NoBoxes,
+    Seed,
+    Settings,
+    learning,
+    named_columns,
+    running,
+)
 from fieldmark.core.errors import InputError
 
 
@@ -19,6 +31,7 @@ def discover(
     backbone: Backbone = None,
     seed: Seed = 0,
     no_boxes: NoBoxes = False,
+    column: Columns = None,
     jobs: Jobs = None,
     cluster: Cluster = None,
     device: Device = "cpu",
@@ -31,7 +44,9 @@ def discover(
     from fieldmark.tasks import discover as discovery
     from fieldmark.views import canvas, figures, plots, sheets
 
-    photos = sorting.outside(output, read_unlabelled(folder, boxes=not no_boxes), [folder])
+    photos = sorting.outside(
+        output, read_unlabelled(folder, boxes=not no_boxes, columns=named_columns(column)), [folder]
+    )
     gallery, matrix, *tables = paths = [
         output / name for name in ("gallery.png", "cooccurrence.png", "cooccurrence.csv", "parts.csv")
     ]

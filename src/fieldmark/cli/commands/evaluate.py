@@ -7,7 +7,9 @@ from typer import Option
 
 from fieldmark.cli import show
 from fieldmark.cli.options import (
+    ClassLevel,
     Cluster,
+    Columns,
     Data,
     Device,
     Jobs,
@@ -16,6 +18,7 @@ from fieldmark.cli.options import (
     NoBoxes,
     Photos,
     Weights,
+    named_columns,
     open_model,
     running,
 )
@@ -30,6 +33,8 @@ def evaluate(
     ] = None,
     photos: Photos = None,
     no_boxes: NoBoxes = False,
+    column: Columns = None,
+    class_level: ClassLevel = None,
     backbone: Weights = None,
     jobs: Jobs = None,
     cluster: Cluster = None,
@@ -47,7 +52,10 @@ def evaluate(
 
             views.require_replaceable(report)
             show.writable(report)
-        found = assess(recognizer, read_labelled(data, "test", boxes=not no_boxes))
+        found = assess(
+            recognizer,
+            read_labelled(data, "test", boxes=not no_boxes, columns=named_columns(column), class_level=class_level),
+        )
         if report:  # first, since a reader of the figures may close the pipe early
             show.missing_photos(recognizer.predictor_.examples.has_photos)
             with replacing(report) as file:

@@ -2,28 +2,54 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from fieldmark.cli import show
-from fieldmark.cli.options import Cluster, Device, Jobs, Model, NoBoxes, Weights, open_model, running
+from fieldmark.cli.options import (
+    Cluster,
+    Columns,
+    Device,
+    Jobs,
+    Model,
+    NoBoxes,
+    Weights,
+    named_columns,
+    open_model,
+    running,
+)
 from fieldmark.core.errors import InputError
 
 
 def predict(
     model: Model,
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Photos, folders, a table or MegaDetector's JSON.")],
+    paths: Annotated[
+        list[Path], Argument(metavar="PATH...", help="Photos, folders, a table, an export or a detector's JSON.")
+    ],
     output: Annotated[
         Path | None,
-        Option("--output", "-o", metavar="FILE", help="A .csv or .jsonl file; an earlier one is brought up to date."),
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="A .csv or .jsonl file, which a rerun brings up to date; or .json, in MegaDetector's format.",
+        ),
     ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Start the output file anew.")] = False,
     top: Annotated[int, Option(min=1, metavar="K", help="How many guesses to give.")] = 1,
     sort_into: Annotated[
         Path | None, Option(metavar="FOLDER", help="Also copy each photo to a folder for its answer.")
     ] = None,
-    min_confidence: Annotated[float, Option(min=0, max=1, metavar="P", help="For MegaDetector's boxes.")] = 0.2,
+    xmp: Annotated[bool, Option("--xmp", help="Also write each label as a keyword in an XMP sidecar.")] = False,
+    min_confidence: Annotated[
+        float | None,
+        Option(min=0, max=1, metavar="P", help="For a detector's boxes; what its file recommends, or else 0.2."),
+    ] = None,
+    burst_gap: Annotated[
+        float | None, Option(min=0, metavar="SECONDS", help="The longest pause within a burst; 5 by default.")
+    ] = None,
+    column: Columns = None,
     no_boxes: NoBoxes = False,
     backbone: Weights = None,
     jobs: Jobs = None,
@@ -32,25 +58,43 @@ def predict(
 ) -> None:
     """Label photos: a CSV row for each photo or box."""
     from fieldmark.output.answer_file import AnswerFile, claimed
+    from fieldmark.output.batch_json import is_ours
+    from fieldmark.output.sidecars import Sidecars
     from fieldmark.output.sorting import Sorter, outside
-    from fieldmark.output.writing import print_answers, update_answers
+    from fieldmark.output.writing import print_answers, update_answers, write_json
     from fieldmark.photos.sources import read_unlabelled
+    from fieldmark.tasks.bursts import GAP
 
     with running(jobs, cluster, device) as options:
         recognizer = open_model(model, options, backbone, not no_boxes)
-        photos = read_unlabelled(paths, boxes=not no_boxes, min_confidence=min_confidence)
+        photos = read_unlabelled(
+            paths, boxes=not no_boxes, min_confidence=min_confidence, columns=named_columns(column)
+        )
         photos = outside(sort_into, photos, paths) if sort_into else photos
         recognizer.predictor_.require_boxes(photos)
-        top, sorter = min(top, len(recognizer.classes_)), sort_into and Sorter(sort_into)
-        note = sorter.note if sorter else lambda photo, row: None
+        top, gap = min(top, len(recognizer.classes_)), GAP if burst_gap is None else burst_gap
+        sorter, sidecars = Sorter(sort_into) if sort_into else None, Sidecars() if xmp else None
+
+        def note(photo: Any, row: dict[str, Any]) -> None:
+            for listener in (sorter, sidecars):
+                if listener:
+                    listener.note(photo, row)
+
         if output:
             if output.exists() and any(output.samefile(path) for path in paths):
                 raise InputError(f"{output} is also an input; name another output file.")
             show.writable(output)
             with claimed(output):
-                file = AnswerFile(output, recognizer.fingerprint_, top, overwrite=overwrite)
-                update_answers(file, recognizer, photos, top, note)
+                if output.suffix.lower() != ".json":
+                    file = AnswerFile(output, recognizer.fingerprint_, top, overwrite=overwrite, photos=photos)
+                    update_answers(file, recognizer, photos, top, note, gap)
+                elif overwrite or not output.exists() or is_ours(output):
+                    write_json(output, recognizer, photos, top, note, paths)
+                else:
+                    raise InputError(f"{output} exists and holds no answers; name another file or pass --overwrite.")
         else:  # rows and a progress bar cannot share a terminal
-            print_answers(recognizer.set_params(verbose=not sys.stdout.isatty()), photos, top, note)
+            print_answers(recognizer.set_params(verbose=not sys.stdout.isatty()), photos, top, note, gap)
+    if sidecars:
+        sidecars.write()
     if sorter:
         sorter.sort()

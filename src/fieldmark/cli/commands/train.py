@@ -9,7 +9,9 @@ from typer import Option
 from fieldmark.cli import show
 from fieldmark.cli.options import (
     Backbone,
+    ClassLevel,
     Cluster,
+    Columns,
     Data,
     Device,
     Jobs,
@@ -18,6 +20,7 @@ from fieldmark.cli.options import (
     Seed,
     Settings,
     learning,
+    named_columns,
     running,
 )
 from fieldmark.core.errors import InputError
@@ -32,6 +35,8 @@ def train(
     seed: Seed = 0,
     with_photos: Annotated[bool, Option("--with-photos", help="Embed thumbnails, for explanations elsewhere.")] = False,
     no_boxes: NoBoxes = False,
+    column: Columns = None,
+    class_level: ClassLevel = None,
     jobs: Jobs = None,
     cluster: Cluster = None,
     device: Device = "cpu",
@@ -45,7 +50,9 @@ def train(
         raise InputError(f"{output} exists and is not a model, so it will not be replaced; name another file.")
     with running(jobs, cluster, device) as options:
         model = Recognizer(**options, **learning(method, settings, backbone), seed=seed, with_photos=with_photos)
-        photos = read_labelled(data, "train", boxes=not no_boxes, most=MAX_PHOTOS)
+        photos = read_labelled(
+            data, "train", boxes=not no_boxes, columns=named_columns(column), class_level=class_level, most=MAX_PHOTOS
+        )
         show.writable(output)
         model.fit(photos).save(output)
     count = len(model.predictor_.examples.digests)

@@ -1,9 +1,10 @@
 """What a camera wrote beside the pixels. It is often malformed, which costs only the fact concerned."""
 
 import math
+import re
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from PIL import Image
 from PIL.ExifTags import IFD, Base
@@ -15,6 +16,7 @@ class Exif:
     camera: str = ""
     taken: float = math.nan
     """In seconds on the camera's own clock."""
+    serial: str = ""
 
 
 def _text(value: object) -> str:
@@ -24,14 +26,29 @@ def _text(value: object) -> str:
 
 
 def read_exif(image: Image.Image) -> Exif:
+    """From what has been read of the file so far; no pixel is decoded for it."""
     found = Exif()
     with suppress(Exception):  # the parser raises many kinds; the facts are read in order of importance
-        tags = image.getexif()
+        tags = Image.Image.getexif(image) if image.format == "PNG" else image.getexif()
         with suppress(Exception):
             found.orientation = int(tags.get(Base.Orientation, 1))
         found.camera = " ".join(_text(tags.get(tag)) for tag in (Base.Make, Base.Model)).strip()
         shot = tags.get_ifd(IFD.Exif)
+        found.serial = _text(shot.get(Base.BodySerialNumber))
         time = datetime.strptime(_text(shot.get(Base.DateTimeOriginal)), "%Y:%m:%d %H:%M:%S")
         found.taken = time.replace(tzinfo=UTC).timestamp()
         found.taken += float("0." + _text(shot.get(Base.SubsecTimeOriginal)))
     return found
+
+
+def given_time(text: str) -> float | None:
+    """Seconds on the local clock for a date and time with the year first. Any other order is ambiguous."""
+    if found := re.match(r"\s*(\d{4})[-:/](\d\d?)[-:/](\d\d?)[T ]+(\d\d?):(\d\d):(\d\d)(?!.*[AaPp][Mm])", text):
+        with suppress(ValueError):
+            return datetime.strptime(" ".join(found.groups()), "%Y %m %d %H %M %S").replace(tzinfo=UTC).timestamp()
+    return None
+
+
+def time_text(seconds: float) -> str | None:
+    """With a T and no zone, which spreadsheets leave as it is."""
+    return None if math.isnan(seconds) else (datetime(1970, 1, 1) + timedelta(seconds=seconds // 1)).isoformat()

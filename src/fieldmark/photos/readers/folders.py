@@ -1,7 +1,10 @@
 """Finding photos in folders."""
 
 import os
+import re
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from fieldmark.core.errors import InputError
@@ -19,6 +22,8 @@ SPLITS = {
 MAX_DEPTH = 100
 """Far more than any archive has, and far less than Python's stack allows."""
 _CLUTTER = {"__macosx", "@eadir", "$recycle.bin", "system volume information"}
+_STATION = re.compile(r"(?<![a-z])(station|site|cam(era)?|trap|ct|plot|location|deployment)[a-z]?(?![a-z])", re.I)
+"""StationA, site_12 and North cam, but not camel."""
 _RAW = ".3fr .arw .cr2 .cr3 .crw .dng .erf .iiq .nef .nrw .orf .pef .raf .raw .rw2 .rwl .sr2 .srw .x3f"
 _VIDEO = ".3gp .avi .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .webm .wmv"
 NOT_READ = frozenset(f"{_RAW} {_VIDEO}".split())
@@ -63,7 +68,7 @@ def _copies_note(folder: Path) -> str:
 
 
 def _collect(files: Iterator[tuple[str, str | None]], folder: Path, notes: list[str]) -> Listing:
-    listing, unread = Listing([], notes), []
+    listing, unread = Listing([], notes, "a folder of photos"), []
     for path, label in files:
         if (suffix := path[path.rfind(".") :].lower()) in NOT_READ:
             unread.append(path)
@@ -92,17 +97,51 @@ def choose_split(available: set[str], wanted: str | None, source: Path) -> set[s
     raise InputError(f"{source} has no {'train' if wanted == 'train' else 'test or val'} split; name data that has.")
 
 
-def class_folders(folder: Path, split: str | None) -> Listing:
-    """A folder per class, or train and test folders of those."""
+def class_folders(folder: Path, split: str | None, level: int | None = None) -> Listing:
+    """A folder per class, or train and test folders of those. At `level` 2 the classes lie in stations' folders."""
     inner = [path for path in _entries(folder) if path.is_dir()]
     splits = {path: SPLITS[path.name.lower()] for path in inner if path.name.lower() in SPLITS}
     if len(splits) < 2 and (not splits or len(inner) > 1):
-        return _classes([folder], folder)
+        return _at_level([folder], folder, level)
     chosen = choose_split(set(splits.values()), split, folder)
-    listing = _classes([path for path in splits if splits[path] in chosen], folder)
+    listing = _at_level([path for path in splits if splits[path] in chosen], folder, level)
     if others := [path for path in inner if path not in splits]:
         listing.notes.append(f"Folders beside the train and test folders were not read: {some(others)}.")
     return listing
+
+
+def _at_level(parents: list[Path], source: Path, level: int | None) -> Listing:
+    """Station/species and species/station have one shape, so only the names, or the user, can tell them apart."""
+    tops = [path for parent in parents for path in _entries(parent) if path.is_dir() and not is_sorted(path)]
+    repeated = [] if level else _repeated_below(tops)
+    unclear = repeated and not all(map(_STATION.search, repeated))
+    if level == 2 or (unclear and all(_STATION.search(top.name) for top in tops)):
+        stations = [top for top in tops if any(path.is_dir() for path in _entries(top))]
+        listing = _classes(stations, source)
+        names = {str(top): class_name(top.name) for top in stations}
+        depth = len(stations[0].parts)
+        listing.photos = [replace(p, group=names[str(Path(*Path(p.source).parts[:depth]))]) for p in listing.photos]
+        listing.form = "station folders, which are the groups, with a folder for each class"
+        if bare := [top for top in tops if top not in stations]:
+            listing.notes.append(f"Left out, since they hold no class folders: {some(bare)}.")
+        return listing
+    listing = _classes(parents, source)
+    listing.form = "a folder for each class"
+    if unclear:
+        listing.notes.append(
+            f"Several folders of {source} hold folders named {some(repeated)}. If those are the classes, pass "
+            "--class-level 2; if not, --class-level 1 ends this message."
+        )
+    return listing
+
+
+def _repeated_below(tops: list[Path]) -> list[str]:
+    """The names of the folders that several of these hold, if most hold folders."""
+    inner = [[entry.name for entry in _listed(top) if os.path.isdir(entry)] for top in tops]  # noqa: PTH112
+    counts = Counter(name for names in inner for name in names)
+    if len(counts) < 2 or sum(map(bool, inner)) <= len(tops) / 2:
+        return []
+    return [name for name, count in counts.items() if count > 1]
 
 
 def _classes(parents: list[Path], source: Path) -> Listing:
@@ -157,14 +196,3 @@ def _leave_out_guesses(listing: Listing, folder: Path) -> None:
             f"{folder}: {guesses} photos were left out, since only a model's guess put them in their folders; "
             f"mark those that you agree with in the column 'checked' of {folder / RECORD}."
         )
-
-
-def listed_path(text: str, listing: Path) -> Path:
-    """The file that a table or detector's output means: beside the list itself, or else in the working folder."""
-    path = Path(text if os.path.lexists(listing.parent / text) else text.replace("\\", "/"))
-    beside = listing.parent / path
-    if not os.path.exists(path) or beside == path:  # noqa: PTH110, Path.exists raises on over-long names
-        return beside
-    if beside.exists() and not beside.samefile(path):
-        raise InputError(f"{listing} names {text}, which could be {beside} or ./{path}; run from the list's folder.")
-    return beside if beside.exists() else path

@@ -1,45 +1,91 @@
-"""MegaDetector's batch output: a photo for each animal box."""
+"""A detector's output, MegaDetector's or SpeciesNet's: a photo for each animal box."""
 
-import json
+import os
 from pathlib import Path
+from typing import Any
 
 from fieldmark.core.errors import InputError
-from fieldmark.photos.photo import Listing, Photo
-from fieldmark.photos.readers.folders import listed_path
+from fieldmark.photos.photo import Listing, Photo, Rectangle, some
+from fieldmark.photos.readers.documents import expecting, number, text
+from fieldmark.photos.readers.folders import NOT_READ
+from fieldmark.photos.readers.paths import listed_file
 
 MIN_CONFIDENCE = 0.2
+"""What MegaDetector 5 recommends. It serves where a file recommends nothing."""
 CATEGORIES = {"1": "animal", "2": "person", "3": "vehicle"}
 NOT_ANIMALS = {"person": "person", "human": "person", "vehicle": "vehicle"}
+NOTHING = ("empty", "blank")
 
 
-def read_detections(file: Path, min_confidence: float = MIN_CONFIDENCE) -> Listing:
-    photos = []
-    try:
-        output = json.loads(file.read_bytes())
-        if isinstance(output, list):
-            raise InputError(
-                f"{file} is a plain list, as Microsoft's MegaDetector command writes; only the batch format of "
-                "lila.science/megadetector-output-format is read. Give the boxes as a table instead."
-            )
-        categories = {key: name.lower() for key, name in output.get("detection_categories", CATEGORIES).items()}
+def detector_of(document: Any) -> str | None:
+    """The detector whose output this is, if it is one's."""
+    if isinstance(document, dict) and "annotations" not in document:
+        if "predictions" in document:
+            return "SpeciesNet"
+        if "images" in document and "categories" not in document:
+            return "MegaDetector"
+    return None
+
+
+def in_batch_format(document: dict[str, Any]) -> dict[str, Any]:
+    """SpeciesNet's output under MegaDetector's names, with all else that it holds."""
+    if "predictions" in document:
+        document["images"] = document.pop("predictions")
+        for frame in document["images"]:
+            frame["file"] = frame.pop("filepath")
+            if frame.setdefault("detections", None) is None:
+                frame["failure"] = ", ".join(frame.get("failures", [])) or "the detector was not run"
+    document.setdefault("detection_categories", dict(CATEGORIES))
+    return document
+
+
+def box_of(detection: dict[str, Any]) -> Rectangle:
+    x, y, width, height = map(number, detection["bbox"])
+    return x, y, width, height
+
+
+def read_detections(file: Path, document: Any, min_confidence: float | None) -> Listing:
+    """`min_confidence` defaults to the threshold that the file recommends."""
+    detector, photos, missing, videos = detector_of(document), [], [], []
+    with expecting(f"{detector}'s output", file):
+        output = in_batch_format(document)
+        categories = {key: text(name).lower() for key, name in output["detection_categories"].items()}
+        if min_confidence is None:
+            advice = (output.get("info") or {}).get("detector_metadata") or {}
+            min_confidence = number(advice.get("typical_detection_threshold") or MIN_CONFIDENCE)
         for frame in output["images"]:
-            path = listed_path(frame["file"], file)
-            if frame.get("failure") or frame["detections"] is None:
-                photos.append(Photo(path, problem=f"MegaDetector failed on it ({frame.get('failure')})"))
-                continue
-            boxes, seen = [], set()
-            for detection in frame["detections"]:
-                kind = NOT_ANIMALS.get((CATEGORIES | categories)[str(detection["category"])])
-                if not kind and detection["conf"] >= min_confidence:
-                    boxes.append(detection["bbox"])
-                # Asking for surer animals must not hide a person.
-                elif kind and detection["conf"] >= min(min_confidence, MIN_CONFIDENCE):
-                    seen.add(kind)
-            others = tuple(sorted(seen))
-            found = [Photo(path, (float(x), float(y), float(w), float(h)), True, others=others) for x, y, w, h in boxes]
-            photos += found or [Photo(path, empty=True, others=others)]
-    except InputError:
-        raise
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{file} is not MegaDetector's batch output ({type(error).__name__}: {error}).") from error
-    return Listing(photos)
+            path = listed_file(text(frame["file"]), file)
+            if path.suffix.lower() in NOT_READ or "frame_rate" in frame:
+                videos.append(frame["file"])
+            elif not os.path.lexists(path):
+                missing.append(frame["file"])
+                photos.append(Photo(path, problem="there is no such file"))
+            elif frame.get("failure") or frame["detections"] is None:
+                photos.append(Photo(path, problem=f"{detector} failed on it ({frame.get('failure')})"))
+            else:
+                boxes, others = _found(frame["detections"], categories, min_confidence)
+                found = [Photo(path, box, True, others=others, unmirrored=detector == "MegaDetector") for box in boxes]
+                photos += found or [Photo(path, empty=True, others=others)]
+    notes = [f"{file}: {len(videos)} videos were left out, since video is not read: {some(videos)}."] if videos else []
+    if missing:
+        looked = " and in ".join(dict.fromkeys(map(str, (file.parent.resolve(), Path.cwd()))))
+        notes.append(
+            f"{file} names {len(missing)} photos that are not there, such as {missing[0]}; looked in {looked}. "
+            "Put it in the folder that its paths start from, or run from that folder."
+        )
+        if len(missing) == len(photos):
+            raise InputError(notes[-1])
+    return Listing(photos, notes, f"{detector}'s output, at a confidence of {min_confidence:g} or more")
+
+
+def _found(detections: list[Any], categories: dict[str, str], least: float) -> tuple[list[Rectangle], tuple[str, ...]]:
+    """The animals' boxes, and who else is there. By the format, a category that is not listed is no detection."""
+    boxes, seen = [], set()
+    for detection in detections:
+        name, confidence = categories.get(str(detection["category"]), NOTHING[0]), number(detection["conf"])
+        if name in NOT_ANIMALS:
+            if confidence >= min(least, MIN_CONFIDENCE):  # asking for surer animals must not hide a person
+                seen.add(NOT_ANIMALS[name])
+        elif name not in NOTHING and confidence >= least:
+            boxes.append(box_of(detection))
+    return boxes, tuple(sorted(seen))

@@ -1,23 +1,25 @@
 """CUB-200-2011 and Stanford Dogs, as their authors publish them."""
 
 from pathlib import Path
-from xml.etree import ElementTree
 
 from fieldmark.core.errors import InputError
 from fieldmark.photos.names import class_name
 from fieldmark.photos.photo import Listing, Photo
+from fieldmark.photos.readers.documents import read_xml
 
 
 def read_published(folder: Path, split: str | None) -> Listing | None:
     """The set in this folder, or None if it is neither."""
     for name, marks, reader in (
         ("CUB-200-2011", ("images.txt", "image_class_labels.txt"), _cub),
-        ("Stanford Dogs", ("Images", "Annotation"), _dogs),
+        # Many sets have folders of these names, so only the lists tell.
+        ("Stanford Dogs", ("Images", "Annotation", "train_list.mat"), _dogs),
+        ("Stanford Dogs", ("Images", "Annotation", "lists/train_list.mat"), _dogs),
     ):
         if all((folder / mark).exists() for mark in marks):
             try:
-                return Listing(reader(folder, split))
-            except (OSError, ValueError, KeyError, ElementTree.ParseError) as error:
+                return Listing(reader(folder, split), form=name)
+            except (OSError, ValueError, KeyError) as error:
                 raise InputError(
                     f"{folder} looks like {name} but is incomplete ({error}); unpack all of it."
                 ) from error
@@ -49,7 +51,7 @@ def _dogs(folder: Path, split: str | None) -> list[Photo]:
         with (lists / f"{part}_list.mat").open("rb") as file:
             names = [Path(str(cell[0])) for cell in loadmat(file)["file_list"].ravel()]
         for name in names:
-            annotation = ElementTree.parse(folder / "Annotation" / name.with_suffix(""))
+            annotation = read_xml(folder / "Annotation" / name.with_suffix(""))
             left, top, right, bottom = (
                 float(annotation.findtext(f"object/bndbox/{tag}", "")) for tag in ("xmin", "ymin", "xmax", "ymax")
             )

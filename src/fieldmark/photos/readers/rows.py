@@ -15,12 +15,14 @@ HEADER_WITHIN = 100
 _NOT_CHECKED = {"", "no", "n", "false", "0", "0.0", "nein", "non", "falsch", "faux", "falso", "onwaar"}
 """Spreadsheets write an empty tick box in their own language."""
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_NEGATIVE = re.compile(r"-[1-9]\d*([.,]\d+)?|-0[.,]\d+")
+"""A longitude or a temperature is no formula, and must stay a number."""
 _PHOTO_NAME = re.compile(r"\w\.(jpe?g|png|tiff?|hei[cf]|webp|avif|bmp|gif)\b", re.IGNORECASE)
 
 
 def as_text(cell: str) -> str:
     """A cell that no spreadsheet runs as a formula."""
-    return "'" + cell if _FORMULA.match(cell) else cell
+    return "'" + cell if _FORMULA.match(cell) and not _NEGATIVE.fullmatch(cell) else cell
 
 
 def from_text(cell: str) -> str:
@@ -41,6 +43,7 @@ def csv_line(cells: Collection[object], delimiter: str = ",") -> str:
 
 
 def decoded(data: bytes, path: Path) -> str:
+    """For a file that Fieldmark wrote and will write again, in which no byte may change."""
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:

@@ -1,23 +1,28 @@
 """Label tables, as spreadsheets save them."""
 
-import os
-import re
-import unicodedata
+import csv
+import io
+import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from fieldmark.core.errors import InputError
 from fieldmark.photos.identity import file_hash
 from fieldmark.photos.names import class_name
-from fieldmark.photos.photo import Listing, Photo, some, too_many
-from fieldmark.photos.readers.folders import SPLITS, choose_split, listed_path
-from fieldmark.photos.readers.rows import decoded, find_header, is_checked, records
+from fieldmark.photos.photo import Listing, Photo, Request, some, too_many
+from fieldmark.photos.pixels.exif import given_time
+from fieldmark.photos.readers.boxes import cell_number, read_box, require_pixels
+from fieldmark.photos.readers.columns import Columns, has_guesses, header_score, read_header, unused_box_columns
+from fieldmark.photos.readers.documents import read_sheets, read_text
+from fieldmark.photos.readers.folders import SPLITS, choose_split
+from fieldmark.photos.readers.paths import Finder, is_url
+from fieldmark.photos.readers.rows import DELIMITERS, HEADER_WITHIN, from_text, is_checked, records
 
-BOX = ("x", "y", "width", "height")
-COLUMNS = ("path", "label", *BOX, "group", "split", "status", "checked")
-GUESS_COLUMNS = ("model", "runner_up", "novelty")
-"""Any of these marks a table of a model's answers, even if a person has deleted the others."""
+TABLES = (".csv", ".tsv", ".txt", ".tab", ".xlsx", ".xlsm")
 ACCEPTED = {"", "ok", "checked", "yes", "y", "true", "1", "accepted", "confirmed", "verified", "correct", "done"}
 REJECTED = {
     "unsure", "unknown", "empty", "error", "wrong", "incorrect", "bad", "no", "n", "false", "0",
@@ -25,58 +30,65 @@ REJECTED = {
 }  # fmt: skip
 
 
-def _rows(table: Path, needed: list[str]) -> Iterator[tuple[int, dict[str, str], str]]:
-    """Each row's number, its cells by column, and the delimiter."""
-    text = decoded(table.read_bytes(), table)
-    if not (found := find_header(text, needed)):
-        raise InputError(f"{table} has no header row with the column names {' and '.join(needed)}; add one.")
-    delimiter, header = found[0], []
-    for record in records(text, delimiter, table):
-        number, cells = record.number, record.cells
-        if set(needed) <= set(names := record.names):
-            if twice := [name for name in COLUMNS if names.count(name) > 1]:
-                raise InputError(f"{table}, row {number}: two columns are named {twice[0]}; remove one.")
-            header = names
-        elif header and any(cells):
-            row = dict(zip(header, cells + [""] * len(header), strict=False))
-            if any(cells[len(header) :]) or "\n" in row.get("label", ""):
-                raise InputError(
-                    f"{table}, row {number}: it does not fit the header; check its quotes and {delimiter!r}."
-                )
-            yield number, row, delimiter
+class Table(NamedTuple):
+    header: list[str]
+    number: int
+    """The header's row."""
+    rows: Iterator[tuple[int, list[str]]]
+    """Those below it that are not empty, with their numbers, each as long as the header."""
+    delimiter: str
 
 
-def _number(cell: str, delimiter: str, where: str) -> float:
-    if re.fullmatch(rf"-?[1-9]\d{{0,2}}[{'.,' if delimiter == ';' else ','}]\d{{3}}", cell):
-        raise InputError(f"{where}: {cell} could hold a decimal or a thousands mark; write it in whole pixels.")
-    if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?", cell):
-        raise InputError(f"{where}: a box needs four numbers (x, y, width, height), not {cell!r}; or pass --no-boxes.")
-    return float(cell.replace(",", "."))
+def open_table(file: Path, score: Callable[[list[str]], int], wanted: str) -> Table:
+    """The header is the first row with the highest `score` above 0. `wanted` says what it lacks if there is none."""
+    if workbook := file.suffix.lower() in (".xlsx", ".xlsm"):
+        sheets = read_sheets(file)
+    else:
+        text = read_text(file)
+        sheets = {delimiter: _first_rows(text, delimiter) for delimiter in DELIMITERS}
+    tops = [(name, n, cells) for name, rows in sheets.items() for n, cells in enumerate(rows[:HEADER_WITHIN], 1)]
+    if not (found := [(points, *top) for top in tops if (points := score(top[2]))]):
+        first = max((cells for _, _, cells in tops), key=lambda cells: sum(map(bool, cells)), default=[])
+        raise InputError(f"{file} has no header row with {wanted}. Its widest row is: {some(first, 20)[:300]}")
+    _, name, number, header = max(found, key=lambda each: each[0])
+    if not workbook:
+        rows = ((record.number, record.cells) for record in records(text, name, file))
+        return Table(header, number, _fitted(islice(rows, number, None), header, name, file), name)
+    if len(names := list(dict.fromkeys(each[1] for each in found))) > 1:
+        raise InputError(f"{file} lists photos on the sheets {some(names)}; hide all but one, or save each as CSV.")
+    cells = ([from_text(cell) for cell in row[: len(header)]] for row in sheets[name][number:])
+    return Table(header, number, _fitted(enumerate(cells, number + 1), header, ",", file), ",")
 
 
-def _box(row: dict[str, str], delimiter: str, where: str) -> tuple[float, float, float, float] | None:
-    cells = [row.get(name, "") for name in BOX]
-    if not any(cells) or not row.keys() & {"x", "y"}:
-        return None  # alone, width and height are the photo's size
-    x, y, width, height = (_number(cell, delimiter, where) for cell in cells)
-    if width <= 0 or height <= 0:
-        raise InputError(f"{where}: the box has no area (width {width:g}, height {height:g}); correct or clear it.")
-    if max(x, y, width, height) <= 1 and min(width, height) < 1:
-        raise InputError(f"{where}: the box is smaller than a pixel; give boxes in pixels, not in shares of the photo.")
-    return x, y, width, height
+def _first_rows(text: str, delimiter: str) -> list[list[str]]:
+    reader = csv.reader(io.StringIO(text[:100_000], newline=""), delimiter=delimiter, skipinitialspace=True)
+    return [[cell.strip() for cell in cells] for cells in islice(reader, HEADER_WITHIN)]
 
 
-def listed_file(text: str, table: Path) -> Path:
-    """File systems keep accents composed or decomposed, and a table may hold the other form."""
-    spellings = dict.fromkeys([text, *(unicodedata.normalize(form, text) for form in ("NFC", "NFD"))])
-    paths = [listed_path(name, table) for name in spellings]
-    return next((path for path in paths if len(paths) == 1 or os.path.exists(path)), paths[0])  # noqa: PTH110
+def _fitted(
+    rows: Iterator[tuple[int, list[str]]], header: list[str], delimiter: str, file: Path
+) -> Iterator[tuple[int, list[str]]]:
+    """Where tables were joined end to end, the header comes again, perhaps in another order."""
+    names = [name.lower() for name in header]
+    order, named = list(range(len(names))), set(names) - {""}
+    for number, cells in rows:
+        if (again := [cell.lower() for cell in cells]) and set(again) - {""} == named:
+            order = list(range(len(names))) if again == names else [again.index(n) if n else len(again) for n in names]
+            continue
+        if any(cells[len(names) :]):
+            raise _misfit(f"{file}, row {number}", delimiter)
+        if any(cells):
+            yield number, [cells[i] if i < len(cells) else "" for i in order]
 
 
-def _no_label(row: Mapping[str, str], where: str) -> str | None:
+def _misfit(where: str, delimiter: str) -> InputError:
+    return InputError(f"{where}: it does not fit the header; check its quotes and {delimiter!r}.")
+
+
+def _no_label(row: Mapping[str, str], guesses: bool, where: str) -> str | None:
     """Why a row is not a person's label."""
     status = row.get("status", "").lower()
-    if any(name in row for name in GUESS_COLUMNS):
+    if guesses:
         if not is_checked(row.get("checked")):
             return "with a model's guess, and nothing in the column 'checked' to say that a person agrees,"
     elif row.get("checked") and not is_checked(row["checked"]):
@@ -91,38 +103,88 @@ def _no_label(row: Mapping[str, str], where: str) -> str | None:
     return None if row["label"] else "with no label"
 
 
-def read_table(
-    table: Path, split: str | None, *, labelled: bool, boxes: bool = True, most: int | None = None
-) -> Listing:
-    """More than `most` rows to use is an error, raised before any photo is looked for."""
-    rows, counts = [], Counter[str]()
+def lists_labels(file: Path, request: Request) -> bool:
+    """Whether a file is a table with columns for paths and labels, and not one of a model's answers."""
+    if file.suffix.lower() in TABLES and file.name[0] not in ".~" and file.is_file():
+        with suppress(InputError):
+            table = open_table(file, lambda cells: header_score(cells, ["path", "label"], request.columns), "")
+            return not has_guesses(table.header)
+    return False
+
+
+def read_table(file: Path, request: Request) -> Listing:
+    needed = ["path", "label"] if request.labelled else ["path"]
+    wanted = f"columns for the {' and '.join(needed)}; add one, or name them with --column {needed[-1]}=NAME"
+    table = open_table(file, lambda cells: header_score(cells, needed, request.columns), wanted)
+    columns = read_header(table.header, needed, request.columns, f"{file}, row {table.number}")
     passed: dict[str, list[int]] = {}
-    for number, row, delimiter in _rows(table, ["path", "label"] if labelled else ["path"]):
-        where, part = f"{table}, row {number}", row.get("split", "").lower()
-        if why := (labelled and _no_label(row, where)) or (not row["path"] and "with no path"):
+    rows = _wanted_rows(file, table, columns, request, passed)
+    finder, own, photos = Finder(file), columns.own(), []
+    names = tuple(own)
+    for number, part, cells in rows:
+        row = {role: cells[i] for role, i in columns.roles.items()}
+        path = finder.find("/".join(filter(None, [row.get("folder"), row["path"]])), part)
+        if request.labelled and row.get("file_hash") and file_hash(path) not in ("", row["file_hash"]):
+            why = "whose file has changed since it was checked (clear file_hash if it is the same photo)"
+            passed.setdefault(why, []).append(number)
+            continue
+        box, relative, size, where = None, False, None, f"{file}, row {number}"
+        if request.boxes and any(sides := [cells[i] for i in columns.box]):
+            box, relative = read_box(sides, columns.box_form, columns.unit, table.delimiter, where)
+            size = None if columns.guesses else _size(row, table.delimiter, where)
+        photos.append(
+            Photo(
+                path,
+                box,
+                relative,
+                class_name(row["label"]) if request.labelled else None,
+                class_name(row.get("group", "")) or None,
+                drawn_on=size,
+                sequence=row.get("sequence") or None,
+                taken=given_time(row.get("taken", "")),
+                columns=names,
+                cells=tuple(sys.intern(" ".join(cells[i].splitlines())) for i in own.values()),
+            )
+        )
+    if not columns.unit and not columns.guesses:
+        require_pixels(photos, file)
+    notes = [f"{file}: {len(n)} rows {why} were left out (rows {some(n)})." for why, n in passed.items() if n]
+    if request.boxes and (unused := unused_box_columns(columns)):
+        notes.append(f"{file}: no box was read from {some(unused)}; name its four columns with --column.")
+    return Listing(photos, notes, f"a table ({columns})")
+
+
+def _size(row: Mapping[str, str], delimiter: str, where: str) -> tuple[float, float] | None:
+    if not (row.get("image_width") and row.get("image_height")):
+        return None
+    width, height = (cell_number(row[role], delimiter, where) for role in ("image_width", "image_height"))
+    return (width, height) if min(width, height) >= 1 else None
+
+
+def _wanted_rows(
+    file: Path, table: Table, columns: Columns, request: Request, passed: dict[str, list[int]]
+) -> list[tuple[int, str, list[str]]]:
+    """The number, split and cells of each row to use. The others' numbers go into `passed`, under the reason."""
+    rows, counts, split, guesses = [], Counter[str](), request.split, columns.guesses
+    for number, cells in table.rows:
+        row = {role: cells[i] for role, i in columns.roles.items()}
+        where, part = f"{file}, row {number}", row.get("split", "").lower()
+        if "\n" in row.get("label", ""):
+            raise _misfit(where, table.delimiter)
+        why = (request.labelled and _no_label(row, guesses, where)) or (not row["path"] and "with no path")
+        if why := why or (is_url(row["path"]) and "with only a URL, which is never fetched,"):
             passed.setdefault(why, []).append(number)
             continue
         if split and part and part not in SPLITS:
             raise InputError(f"{where}: the split is {part!r}; it must be train, test or val.")
-        rows.append((number, part := SPLITS.get(part, ""), row, _box(row, delimiter, where) if boxes else None))
+        rows.append((number, part := SPLITS.get(part, ""), cells))
         counts[part] += 1
-        if most and (counts[split] + counts[""] if split else len(rows)) > most:
-            raise too_many(f"{table} lists", most)
+        if request.most and (counts[split] + counts[""] if split else len(rows)) > request.most:
+            raise too_many(f"{file} lists", request.most)
     if split and set(counts) - {""}:
-        chosen = choose_split(set(counts), split, table)
-        passed["with no split"] = [number for number, part, _, _ in rows if not part]
+        chosen = choose_split(set(counts), split, file)
+        passed["with no split"] = [number for number, part, _ in rows if not part]
         rows = [each for each in rows if each[1] in chosen]
     if not rows and not passed:
-        raise InputError(f"{table} lists no photos below its header.")
-    photos = []
-    for number, _, row, box in rows:
-        path, label = listed_file(row["path"], table), class_name(row["label"]) if labelled else None
-        if labelled and row.get("file_hash") and file_hash(path) not in ("", row["file_hash"]):
-            why = "whose file has changed since it was checked (clear file_hash if it is the same photo)"
-            passed.setdefault(why, []).append(number)
-        else:
-            photos.append(Photo(path, box, label=label, group=class_name(row.get("group", "")) or None))
-    notes = [
-        f"{table}: {len(rows)} rows {why} were left out (rows {some(rows)})." for why, rows in passed.items() if rows
-    ]
-    return Listing(photos, notes)
+        raise InputError(f"{file} lists no photos below its header.")
+    return rows

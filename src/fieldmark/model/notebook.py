@@ -1,0 +1,34 @@
+"""How answers and explanations appear in a notebook."""
+
+import base64
+import html
+import io
+from collections.abc import Sequence
+from contextlib import suppress
+
+from PIL import ImageDraw
+
+from fieldmark.core.errors import PhotoError
+from fieldmark.photos.decode import decode
+from fieldmark.photos.photo import Box, Photo
+
+SIDE = 360
+"""Pixels of the picture, which is stored in the notebook."""
+
+
+def figure(photo: Photo, caption: str, outlines: Sequence[Box] = ()) -> str:
+    """HTML of the photo or its box above the caption, with the outlines numbered from 1."""
+    picture = ""
+    with suppress(PhotoError):
+        found = decode(photo, SIDE)
+        left, top, width, height = found.box
+        scale = SIDE / max(width, height)
+        image = found.image.resize((max(1, round(width * scale)), max(1, round(height * scale))))
+        draw = ImageDraw.Draw(image)
+        for number, (x, y, w, h) in enumerate(outlines, 1):
+            corners = [side * scale for side in (x - left, y - top, x - left + w, y - top + h)]
+            draw.rectangle(corners, outline="yellow", width=2)
+            draw.text((corners[0] + 4, corners[1] + 2), str(number), "yellow", stroke_width=2, stroke_fill="black")
+        image.save(data := io.BytesIO(), "JPEG", quality=85)
+        picture = f'<img alt="The photo" src="data:image/jpeg;base64,{base64.b64encode(data.getvalue()).decode()}">'
+    return f"<figure>{picture}<figcaption><pre>{html.escape(caption)}</pre></figcaption></figure>"

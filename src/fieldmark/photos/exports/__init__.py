@@ -1,0 +1,1 @@
+"""A reader for the export of each labelling or camera-trap tool."""

@@ -1,0 +1,47 @@
+"""COCO, and COCO Camera Traps, which adds places and sequences and may have no boxes."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from fieldmark.photos.exports.entries import Entry, Mark, stated_size
+from fieldmark.photos.pixels.exif import given_time
+from fieldmark.photos.readers.documents import number, text
+from fieldmark.photos.readers.paths import Finder
+
+
+def is_coco(document: Any) -> bool:
+    return isinstance(document, dict) and {"images", "categories"} <= document.keys()
+
+
+def read_coco(file: Path, document: Any, finder: Finder) -> Iterable[Entry]:
+    names = {text(category["id"]): text(category["name"]) for category in document["categories"]}
+    entries: dict[str, Entry] = {}
+    for image in document["images"]:
+        if (key := text(image["id"])) in entries:
+            raise ValueError(f"two images have the id {key}")
+        entries[key] = Entry(
+            text(image.get("file_name") or image.get("coco_url") or image["file_name"]),
+            finder,
+            size=stated_size(image.get("width"), image.get("height")),
+            location=_optional(image.get("location")),
+            sequence=_optional(image.get("seq_id")),
+            taken=given_time(_optional(image.get("datetime"))),
+        )
+    for annotation in document.get("annotations", []):
+        image, category = text(annotation["image_id"]), text(annotation["category_id"])
+        if image not in entries or category not in names:
+            raise ValueError(f"an annotation names the image {image} and the category {category}; one is not listed")
+        entry, box = entries[image], None
+        if annotation.get("iscrowd"):  # a region of many objects
+            entry.left_out = "with only crowds"
+            continue
+        if sides := annotation.get("bbox") or annotation.get("bbox_relative"):
+            x, y, width, height = map(number, sides)
+            box, entry.relative = (x, y, width, height), not annotation.get("bbox")
+        entry.marks.append(Mark(names[category], box, annotation.get("score") is not None))
+    return entries.values()
+
+
+def _optional(value: Any) -> str:
+    return "" if value is None else text(value)
