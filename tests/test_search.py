@@ -15,7 +15,7 @@ from fieldmark import Recognizer, read_labelled
 from fieldmark.encode.inverted_file import InvertedFile
 from fieldmark.encode.vocabulary import descend
 from fieldmark.photos.decode import decode
-from fieldmark.run import features
+from fieldmark.run import open_photos
 
 
 def hits(outcome):
@@ -34,8 +34,8 @@ def test_a_photo_finds_itself_and_then_its_class(with_model, cli, model, shapes,
 
 
 def test_a_second_search_reads_only_new_and_changed_photos(cli, model, shapes, tmp_path, monkeypatch, rng):
-    folder, read, original = shutil.copytree(shapes / "train", tmp_path / "photos"), [], features.content
-    monkeypatch.setattr(features, "content", lambda photo: read.append(photo.path.name) or original(photo))
+    folder, read, original = shutil.copytree(shapes / "train", tmp_path / "photos"), [], open_photos.content
+    monkeypatch.setattr(open_photos, "content", lambda photo: read.append(photo.path.name) or original(photo))
     (folder / "broken.jpg").write_text("text")
     search = ["search", shapes / "test/c/0.png", "--in", folder, "--model", model, "--json", "--top", 99]
     first = cli(*search)

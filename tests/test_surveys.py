@@ -20,6 +20,7 @@ from test_manual import blocks
 import fieldmark
 from fieldmark import Photo
 from fieldmark.model.answer import Answer
+from fieldmark.output.answer_file import AnswerFile
 from fieldmark.output.batch_json import batch_json
 from fieldmark.output.sidecars import write_sidecars
 from fieldmark.tasks.bursts import Shot, Vote, find_bursts, pool
@@ -83,6 +84,22 @@ def test_a_resumed_run_ends_as_an_undisturbed_one(cli, model, suffix):
     for cut in (*range(second - 28, second + 3, 3), len(whole) // 2, len(whole) - 3, len(whole) - 9):
         out.write_bytes(whole[:cut])
         assert cli("predict", model, "sites.csv", "-o", out).status == 0 and out.read_bytes() == whole
+
+
+def test_a_run_that_stops_within_a_burst_is_finished_with_nothing_set_aside(cli, model, monkeypatch):
+    cli("predict", model, "sites.csv", "-o", "whole.csv")
+    write = AnswerFile.write
+
+    def until_third(file, photo, row):
+        if photo.path.stem == "3":
+            raise MemoryError
+        write(file, photo, row)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(AnswerFile, "write", until_third)
+        assert cli("predict", model, "sites.csv", "-o", OUT).refused("memory") and len(rows()) == 2
+    cli("predict", model, "sites.csv", "-o", OUT)
+    assert OUT.read_bytes() == Path("whole.csv").read_bytes() and not Path("a.old1.csv").exists()
 
 
 def test_a_rerun_pools_corrections_and_keeps_what_a_person_wrote(cli, model):

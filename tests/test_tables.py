@@ -104,6 +104,8 @@ def test_a_photo_with_two_labels_is_named_and_left_out(tmp_path, caplog):
         ("Left,Top,Width,Height", "40,80,200,160"),
         ("x,y,w,h,width,height", "40,80,200,160,400,320"),
         ("width,height,bbox_x,bbox_y,bbox_width,bbox_height", "400,320,40,80,200,160"),
+        ("x,y,width,height,h", "40,80,200,160,23"),
+        ("x,y,width,height,model,checked,w,h", "40,80,200,160,m,yes,400,320"),
         ("x_center,y_center,w,h", "140,160,200,160"),
         ("x (%),y (%),width (%),height (%)", "10,25,50,50"),
         ("x,y,width,height", "10%,25%,50%,50%"),

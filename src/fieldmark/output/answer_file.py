@@ -17,9 +17,10 @@ from filelock import FileLock, Timeout
 from fieldmark.core.errors import InputError
 from fieldmark.core.files import replacing
 from fieldmark.output.answer_lines import CsvLines, JsonLines
-from fieldmark.output.table import Row, columns, printable
+from fieldmark.output.table import Row, columns
 from fieldmark.photos.decode import clipped_box
 from fieldmark.photos.identity import HASH_LENGTH, file_hash, places, short_key
+from fieldmark.photos.names import printable
 from fieldmark.photos.photo import Photo
 from fieldmark.photos.readers.columns import BOX, is_answer_column
 from fieldmark.photos.readers.paths import listed_file

@@ -14,7 +14,7 @@ from fieldmark.output.answer_file import set_aside
 from fieldmark.photos.decode import layout
 from fieldmark.photos.identity import places
 from fieldmark.photos.photo import MIRRORED, Photo, Rectangle, scaled, turned
-from fieldmark.photos.readers.documents import expecting, read_json
+from fieldmark.photos.readers.documents import expecting, read_json, text
 from fieldmark.photos.readers.megadetector import CATEGORIES, NOT_ANIMALS, box_of, detector_of, in_batch_format
 from fieldmark.photos.readers.paths import listed_file
 
@@ -99,11 +99,15 @@ def _opened(file: Path) -> Document:
         version = info.get("format_version") or 0
         info["format_version"] = str(version) if float(version) >= float(OLDEST) else OLDEST
         document["classification_categories"] = dict(document.get("classification_categories") or {})
+        if descriptions := document.get("classification_category_descriptions"):
+            document["classification_category_descriptions"] = dict(descriptions)
         for frame in document["images"]:
+            frame["file"] = text(frame["file"])
             if frame.get("failure"):
                 frame["detections"] = frame.get("detections") or None
             for detection in frame.get("detections") or []:
                 detection |= {"category": str(detection["category"]), "conf": float(detection["conf"])}
+                box_of(detection)  # a fault shows now, not after the work
     return document
 
 
@@ -129,9 +133,10 @@ def _detections(frame: Document, photo: Photo, kinds: _Categories) -> list[Docum
     """The detector's own entries for this box, or else a new one."""
     frame["detections"] = detections = frame.get("detections") or []
     animals = (each for each in detections if str(kinds.names.get(each["category"])).lower() not in NOT_ANIMALS)
-    if found := [each for each in animals if photo.box and "bbox" in each and box_of(each) == photo.box]:
+    if found := [each for each in animals if photo.box and box_of(each) == photo.box]:
         return found
-    frame.pop("failure", None)  # of another of its boxes
+    if frame.get("failure"):  # of another of its boxes
+        del frame["failure"]
     detections.append({"category": kinds["animal"], "conf": 1.0, "bbox": [round(side, 5) for side in _shares(photo)]})
     return detections[-1:]
 

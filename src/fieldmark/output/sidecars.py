@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import cast
 from xml.dom.minidom import Document, Element, Text
+from xml.parsers.expat import ExpatError
 
 from defusedxml import minidom
 
@@ -96,7 +97,10 @@ def update_sidecar(file: Path, keywords: list[str]) -> None:
     """A guess never replaces a person's label."""
     if exists := file.exists() and file.stat().st_size > 0:
         read_xml(file)  # for its clear errors and its limits; it would not keep the prefixes
-    document = minidom.parseString(file.read_bytes() if exists else EMPTY)
+    try:
+        document = minidom.parseString(file.read_bytes() if exists else EMPTY)
+    except ExpatError as error:  # it is stricter about namespaces
+        raise InputError(f"{file} cannot be read as XML ({error}).") from error
     if not (rdf := next(iter(document.getElementsByTagNameNS(RDF, "RDF")), None)):
         raise InputError(f"{file} is not an XMP file.")
     earlier = {*_own(rdf, TREE, "|"), *_own(rdf, DIGIKAM, "/")}

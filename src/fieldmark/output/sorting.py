@@ -11,9 +11,9 @@ from pathlib import Path
 
 from fieldmark.core.errors import InputError
 from fieldmark.core.files import replacing
-from fieldmark.output.table import BOM, Row, printable
+from fieldmark.output.table import BOM, Row
 from fieldmark.photos.identity import file_hash, places
-from fieldmark.photos.names import class_name
+from fieldmark.photos.names import class_name, printable
 from fieldmark.photos.photo import Photo
 from fieldmark.photos.readers.rows import csv_line, is_checked
 from fieldmark.photos.readers.sorted_folder import RECORD, STATUS_FOLDERS, Copy, read_record

@@ -8,6 +8,7 @@ from typing import Any
 
 from fieldmark.model.answer import Answer
 from fieldmark.photos.identity import short_hash
+from fieldmark.photos.names import printable
 from fieldmark.photos.photo import Photo
 from fieldmark.photos.pixels.exif import time_text
 from fieldmark.photos.readers.columns import ANSWER_COLUMNS, BOX, LATER_COLUMNS
@@ -25,10 +26,6 @@ def columns(top: int = 1, photos: Iterable[Photo] = ()) -> list[str]:
     for name in (name for names in dict.fromkeys(photo.columns for photo in photos) for name in names):
         own.setdefault(name.lower(), name)
     return [*ANSWER_COLUMNS, *guesses, *LATER_COLUMNS, *own.values()]
-
-
-def printable(path: str) -> str:
-    return path.encode(errors="backslashreplace").decode()
 
 
 def as_row(answer: Answer, model: str = "", top: int = 1) -> Row:

@@ -15,6 +15,10 @@ def class_name(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
+def printable(path: str) -> str:
+    return path.encode(errors="backslashreplace").decode()
+
+
 def spreadsheet_value(name: str) -> object:
     """What a spreadsheet takes a name for. It may save any name as another that has the same value."""
     with suppress(UnicodeError):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from fieldmark.core.errors import InputError
-from fieldmark.photos.names import class_name
+from fieldmark.photos.names import class_name, printable
 from fieldmark.photos.readers.documents import expecting, read_text
 from fieldmark.photos.readers.tables import TABLES, open_table
 from fieldmark.tasks.bursts import Vote, pool
@@ -29,7 +29,7 @@ def read_answers(file: Path) -> Iterator[dict[str, Any]]:
         with expecting("a file of answers", file):
             for line in filter(str.strip, read_text(file).split("\n")):
                 row = json.loads(line)
-                yield row | {name: row[name] for name in NEEDED}
+                yield row | {name: "" if row[name] is None else printable(str(row[name])) for name in NEEDED}
     elif file.suffix.lower() in TABLES:
         table = open_table(
             file, lambda cells: set(NEEDED) <= {cell.lower() for cell in cells}, "the columns path, label and status"

@@ -1,5 +1,6 @@
 """Camtrap DP 1.0: the animals that people observed, in a photo or in the event that it belongs to."""
 
+import os
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from datetime import datetime
@@ -59,7 +60,7 @@ def read_camtrap_dp(file: Path, document: Any, finder: Finder) -> Iterable[Entry
 def _rows(file: Path, document: Any, name: str) -> Iterator[dict[str, str]]:
     paths = {resource["name"]: resource.get("path") for resource in document["resources"]}[name]
     for path in map(text, paths if isinstance(paths, list) else [paths]):
-        if is_url(path) or not (file.parent / path).is_file():
+        if is_url(path) or not os.path.isfile(file.parent / path):  # noqa: PTH113, the name may be too long
             raise InputError(f"{file} has its {name} in {path}, which is not a file beside it; put it there.")
         table = open_table(file.parent / path, lambda cells: "deploymentID" in cells, "the column deploymentID")
         for _, cells in table.rows:

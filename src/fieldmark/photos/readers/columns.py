@@ -91,7 +91,7 @@ class Columns:
         """The columns that `predict` passes on, under names that are not among its own."""
         used, own, seen = {self.roles["path"], *self.box}, {}, set()
         for i, name in enumerate(self.names):
-            if name and i not in used and not (self.guesses and is_answer_column(name.lower())):
+            if name and i not in used and not (is_answers(self.names) and is_answer_column(name.lower())):
                 name = " ".join(name.split())
                 while is_answer_column(name.lower()) or name.lower() in seen:
                     name = "input_" + name
@@ -110,10 +110,15 @@ def has_guesses(names: list[str]) -> bool:
     return any(name.lower() in GUESS_COLUMNS for name in names)
 
 
+def is_answers(names: list[str]) -> bool:
+    """Whether `predict` wrote the table."""
+    return has_guesses(names) and {"path", "label"} <= set(map(simple, names))
+
+
 def read_header(names: list[str], needed: list[str], chosen: Mapping[str, str], where: str) -> Columns:
     """`chosen` holds the user's column for a role. It does not apply to a table of answers, whose names are known."""
     plain, roles = [simple(name) for name in names], {}
-    answers = has_guesses(names) and {"path", "label"} <= set(plain)
+    answers = is_answers(names)
     for role, name in {} if answers else chosen.items():
         if plain.count(simple(name)) != 1:
             raise InputError(f"{where}: --column needs one column named {name!r}, and there are {', '.join(names)}.")
@@ -134,7 +139,7 @@ def read_header(names: list[str], needed: list[str], chosen: Mapping[str, str], 
         raise InputError(f"{where}: no column is left for the {missing[0]}; name it with --column {missing[0]}=NAME.")
     if "folder" not in chosen and plain[roles["path"]] not in ("file", "filename"):
         roles.pop("folder", None)  # only Timelapse gives the folder apart
-    box, form, unit = _box_columns(plain, roles, where)
+    box, form, unit = _box_columns([name if name in BOX or not answers else "" for name in plain], roles, where)
     for role, side in (("image_width", "width"), ("image_height", "height")):
         if side in plain and plain.index(side) not in box:
             roles.setdefault(role, plain.index(side))
@@ -144,9 +149,10 @@ def read_header(names: list[str], needed: list[str], chosen: Mapping[str, str], 
 def _box_columns(plain: list[str], roles: dict[str, int], where: str) -> tuple[list[int], str, str]:
     parsed = [found.groups("") for name in plain if (found := _BOX_NAME.fullmatch(name))]
     sides: dict[str, int] = {}
+    short = {"w": "width", "h": "height"} if {"w", "h"} <= {side for _, side, _ in parsed} else {}
     # Beside bbox_width or w, a plain width is the photo's, so those come later and win.
     for i in sorted(range(len(plain)), key=lambda i: (bool(parsed[i][0]), plain[i] not in ("width", "height"))):
-        sides[{"w": "width", "h": "height"}.get(parsed[i][1], parsed[i][1])] = i
+        sides[short.get(parsed[i][1], parsed[i][1])] = i
     if named := {role: roles[role] for role in (*BOX, "xmax", "ymax") if role in roles}:
         sides |= named
         forms = {"x y xmax ymax": "corners"} if "xmax" in named else {"x y width height": "size"}

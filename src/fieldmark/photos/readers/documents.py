@@ -96,4 +96,5 @@ def text(value: Any) -> str:
     """A name, which some programs write as a number."""
     if not isinstance(value, str | int | float):
         raise TypeError(f"a name is missing, or is a {type(value).__name__}")
+    str(value).encode(errors="surrogateescape")  # JSON can hold half a character, which is a ValueError here
     return str(value).strip()

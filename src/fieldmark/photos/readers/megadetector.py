@@ -47,6 +47,7 @@ def box_of(detection: dict[str, Any]) -> Rectangle:
 def read_detections(file: Path, document: Any, min_confidence: float | None) -> Listing:
     """`min_confidence` defaults to the threshold that the file recommends."""
     detector, photos, missing, videos = detector_of(document), [], [], []
+    unlisted: set[str] = set()
     with expecting(f"{detector}'s output", file):
         output = in_batch_format(document)
         categories = {key: text(name).lower() for key, name in output["detection_categories"].items()}
@@ -63,10 +64,13 @@ def read_detections(file: Path, document: Any, min_confidence: float | None) -> 
             elif frame.get("failure") or frame["detections"] is None:
                 photos.append(Photo(path, problem=f"{detector} failed on it ({frame.get('failure')})"))
             else:
+                unlisted |= {str(detection["category"]) for detection in frame["detections"]} - categories.keys()
                 boxes, others = _found(frame["detections"], categories, min_confidence)
                 found = [Photo(path, box, True, others=others, unmirrored=detector == "MegaDetector") for box in boxes]
                 photos += found or [Photo(path, empty=True, others=others)]
     notes = [f"{file}: {len(videos)} videos were left out, since video is not read: {some(videos)}."] if videos else []
+    if unlisted:
+        notes.append(f"{file}: the categories {some(sorted(unlisted))} are not in its list, so they count as nothing.")
     if missing:
         looked = " and in ".join(dict.fromkeys(map(str, (file.parent.resolve(), Path.cwd()))))
         notes.append(

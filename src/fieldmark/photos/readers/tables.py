@@ -76,13 +76,9 @@ def _fitted(
             order = list(range(len(names))) if again == names else [again.index(n) if n else len(again) for n in names]
             continue
         if any(cells[len(names) :]):
-            raise _misfit(f"{file}, row {number}", delimiter)
+            raise InputError(f"{file}, row {number}: it does not fit the header; check its quotes and {delimiter!r}.")
         if any(cells):
             yield number, [cells[i] if i < len(cells) else "" for i in order]
-
-
-def _misfit(where: str, delimiter: str) -> InputError:
-    return InputError(f"{where}: it does not fit the header; check its quotes and {delimiter!r}.")
 
 
 def _no_label(row: Mapping[str, str], guesses: bool, where: str) -> str | None:
@@ -170,7 +166,7 @@ def _wanted_rows(
         row = {role: cells[i] for role, i in columns.roles.items()}
         where, part = f"{file}, row {number}", row.get("split", "").lower()
         if "\n" in row.get("label", ""):
-            raise _misfit(where, table.delimiter)
+            raise InputError(f"{where}: the label runs over several lines; check its quotes, or make it one line.")
         why = (request.labelled and _no_label(row, guesses, where)) or (not row["path"] and "with no path")
         if why := why or (is_url(row["path"]) and "with only a URL, which is never fetched,"):
             passed.setdefault(why, []).append(number)
