@@ -16,6 +16,7 @@ COMMANDS = (
     "label",
     "train",
     "predict",
+    "counts",
     "evaluate",
     "explain",
     "search",
