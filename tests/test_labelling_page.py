@@ -1,6 +1,7 @@
 """The labelling page in headless Chromium, served by the real command."""
 
 import csv
+import json
 import re
 import shutil
 import subprocess
@@ -113,13 +114,16 @@ def test_from_a_pile_to_audited_counts_and_downloads(visit, pile, backbone, tmp_
     click(page.locator("nav a", has_text="Results"))
     expect(page.locator("#audit-note")).to_contain_text("audit of 10 random photos")
     expect(page.locator("#counts td:first-child")).to_have_text(sorted(NAMES.values()))
-    for name in ("answers.csv", "model.fieldmark"):
+    for name in ("answers.csv", "counts.csv", "detections.json", "model.fieldmark"):
         with page.expect_download() as download:
             click(page.locator(f"#downloads [value='{name}']"))
         download.value.save_as(tmp_path / name)
     rows, labels = list(csv.DictReader((tmp_path / "answers.csv").read_text("utf-8-sig").splitlines())), labels_in(path)
     assert len(rows) == 90 and {Path(row["path"]).name: row["label"] for row in rows if row["checked"]} == labels
     assert all(label == NAMES[pile[1][name]] for name, label in labels.items()) and page.locator("b").count() == 0
+    counts = list(csv.DictReader((tmp_path / "counts.csv").read_text("utf-8-sig").splitlines()))
+    assert sum(int(row["photos"]) for row in counts) == 90 and int(counts[0]["low"]) <= 55 <= int(counts[0]["high"])
+    assert len(json.loads((tmp_path / "detections.json").read_text())["images"]) == 90
     assert len(fieldmark.read_labelled(tmp_path / "answers.csv")) == len(labels)
     assert fieldmark.load(tmp_path / "model.fieldmark").classes_.tolist() == sorted(NAMES.values())
 
@@ -221,3 +225,19 @@ def test_it_needs_its_token_serves_only_its_photos_and_never_waits_for_a_refit(t
             assert len(seen) == 2 and client.get("/api/results").status_code == 409
         finally:
             release.set()
+
+
+def test_sidecars_are_written_only_when_asked_and_tell_guesses_from_labels(visit, taught, pile, tmp_path):
+    folder = shutil.copytree(pile[0], tmp_path / "photos")
+    with Project(path := tmp_path / "own.db", backbone=Project(taught).backbone) as project:
+        project.add(folder)
+        project.add_labels([fieldmark.Photo(folder / name, label=label) for name, label in labels_in(taught).items()])
+    page, answers = visit(path)[1](), [False, True]
+    page.on("dialog", lambda dialog: dialog.accept() if answers.pop(0) else dialog.dismiss())
+    click(page.locator("nav a", has_text="Results"))
+    expect(page.locator("#accuracy")).to_contain_text("audit")
+    page.click("[value=sidecars]")
+    assert not list(folder.glob("*.xmp"))
+    page.click("[value=sidecars]")
+    expect(page.locator("#written")).to_contain_text("written")
+    assert sorted("(checked)" in file.read_text() for file in folder.glob("*.xmp")) == [False] * 81 + [True] * 9

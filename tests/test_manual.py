@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import fieldmark
-from fieldmark.demo.birds import write_birds
+from fieldmark.demo.birds import write_birds, write_pile
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -26,7 +26,8 @@ def covered(model, folder, marks):
 
 
 def test_the_demo_is_right_for_the_right_reason(cli, tmp_path):
-    last = cli("demo", tmp_path).out.splitlines()[-1]
+    *_, last, hint = cli("demo", tmp_path).out.splitlines()
+    assert hint.endswith(str(tmp_path / "pile")) and len(list(tmp_path.glob("pile/*.jpg"))) > 200
     assert all(name in last and (tmp_path / name).exists() for name in ("explanation.png", "report.html"))
     found = list(covered(fieldmark.load(tmp_path / "warblers.fieldmark"), tmp_path, write_birds(tmp_path)))
     assert len(found) >= 0.85 * 75 and sum(found) >= 0.9 * len(found)
@@ -63,6 +64,19 @@ def test_the_manuals_commands_run(cli, backbone, tmp_path, monkeypatch):
             assert outcome.status == 0, outcome.err
     assert len(list(Path("sorted").glob("*/*"))) == 15
     assert all(Path(name).exists() for name in ("why.png", "report.html", "alike.png", "found/gallery.png"))
+
+
+def test_the_labelling_pages_examples_run(cli, backbone, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("fieldmark.web.server.run_server", lambda app, host, port: None)
+    write_birds(Path("photos"), per_class=3)
+    fieldmark.Project("survey.db", backbone=backbone).close()
+    exec(blocks("labelling.md", "python")[0], {})
+    assert "'audited': 10" in capsys.readouterr().out
+    write_pile(Path("photos/pile"), 5)
+    for line in "".join(blocks("labelling.md", "sh")).splitlines():
+        outcome = cli(*shlex.split(line)[1:], *["--backbone", backbone] * ("train survey" in line))
+        assert outcome.status == 0, outcome.err
 
 
 @pytest.mark.parametrize("page", ["reference.md", "toolbox.md", "looking.md"])

@@ -14,6 +14,7 @@ from pictures import specimen
 
 import fieldmark
 from fieldmark import InputError, Photo, Project
+from fieldmark.output.batch_json import batch_json
 from fieldmark.photos import project_file
 
 
@@ -230,3 +231,23 @@ def test_train_takes_a_project_or_an_unlabelled_pile(cli, project, teach, pile, 
     assert "were not used" in cli(*train, shapes, "--unlabelled", shapes / "test").err
     assert cli("train", shapes, "-o", tmp_path / "m", *quick, "--unlabelled", pile[0]).refused("parts")
     assert cli("train", project.file.path, "-o", tmp_path / "m", *quick).status == 0
+
+
+def test_the_counts_command_gives_a_projects_audited_counts(cli, project, teach):
+    teach(project.suggest(12))
+    assert "estimate" not in cli("counts", project.file.path).out
+    teach(project.audit(20))
+    lines = json.loads(cli("counts", project.file.path, "--json").out)
+    assert {line["label"]: line["estimate"] for line in lines if line["label"]} == {
+        k: v["count"] for k, v in project.counts().items()
+    }
+    assert sum(line["photos"] for line in lines) == 90 and "high" in cli("counts", project.file.path).out
+
+
+def test_a_burst_gives_one_suggestion_and_a_person_is_never_exported_as_empty(project, pile):
+    files = sorted(pile[0].iterdir())
+    project.add([Photo(path, sequence=str(n // 10)) for n, path in enumerate(files)])
+    assert len({photo.sequence for photo in project.suggest(9)}) == 9
+    project.add([Photo(files[0], empty=True, others=("person",))])
+    (frame,) = batch_json(project.answers()[:1], pile[0])["images"]
+    assert [each["category"] for each in frame["detections"]] == ["2"]

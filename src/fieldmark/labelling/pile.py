@@ -1,5 +1,6 @@
 """A compact vector for each of a project's photos, computed a little at a time and kept in the project."""
 
+import math
 import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,6 +18,7 @@ from fieldmark.model.registry import stage_from_tree, stage_to_tree
 from fieldmark.run.extractor import Encoded, Extractor
 from fieldmark.run.runner import Runner
 from fieldmark.run.store import stamp
+from fieldmark.tasks.bursts import Shot, find_bursts
 from fieldmark.training.compact import ENOUGH, Compactor
 
 VERSION = 1
@@ -43,6 +45,7 @@ class Pile:
         self.files, self.file, self.backbone, self.runner = files, files.file, backbone, runner
         self.revision, self._saved = 0, self.file.setting("vectors_of")
         self.space: Space | None = None
+        self._bursts: tuple[object, dict[int, int]] = None, {}
         self.vectors: dict[int, tuple[bytes, float | None, str]] = {}
         """Each photo's vector in float16, with when and by which camera it was taken."""
         with suppress(KeyError, TypeError, ValueError):  # it is only derived, so anything amiss is learned again
@@ -57,6 +60,17 @@ class Pile:
         """In an order that is random but always the same, so that the first few stand for all."""
         files = [each for each in self.files.all() if not each.problem and not each.photo.empty]
         return [files[i] for i in np.random.default_rng(0).permutation(len(files))]
+
+    def bursts(self) -> dict[int, int]:
+        """A number for each described photo, which it shares with the rest of its burst."""
+        with self.file.lock:
+            key, vectors, files = (self.revision, self.files.revision), dict(self.vectors), self.files.all()
+        if self._bursts[0] != key:
+            numbers = {each.content: each.photo for each in files if each.content and each.content in vectors}
+            shots = [Shot(math.nan if (taken := vectors[n][1]) is None else taken, vectors[n][2]) for n in numbers]
+            found = find_bursts([*numbers.values()], shots)
+            self._bursts = key, {number: members[0] for number, members in zip(numbers, found, strict=True)}
+        return self._bursts[1]
 
     def progress(self) -> tuple[int, int]:
         """How many files are described, and how many can be."""

@@ -14,11 +14,6 @@ from fieldmark.labelling.files import Files
 from fieldmark.labelling.guesses import Guesses
 from fieldmark.labelling.pile import Pile
 from fieldmark.model.answer import Answer
-from fieldmark.photos.photo import Photo
-
-
-def _bursts(photos: list[Photo], times: list[float | None], cameras: list[str]) -> Array:
-    return np.arange(len(photos))
 
 
 class State:
@@ -39,8 +34,8 @@ class State:
         self.rows = {number: row for row, number in enumerate(self.numbers.tolist())}
         stored = [vectors[number] for number in self.rows]
         compact = np.frombuffer(b"".join(row[0] for row in stored), np.float16).reshape(len(stored) or 1, -1)
-        photos = [self.files[number].photo if number in self.files else Photo(None) for number in self.rows]
-        bursts = _bursts(photos, [row[1] for row in stored], [row[2] for row in stored])
+        burst_of = pile.bursts()
+        bursts = np.array([burst_of.get(number, -number) for number in self.rows], int)
         self.guesses = Guesses(as_float32(compact[: len(stored)]), [labels.get(number) for number in self.rows], bursts)
 
     def guess(self, number: int) -> str | None:

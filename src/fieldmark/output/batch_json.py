@@ -72,6 +72,8 @@ def batch_json(
         if (frame := frames.get(place(path))) is None:
             frame = frames[place(path)] = {"file": _name(path, folder), "detections": []}
             document["images"].append(frame)
+            for other in answer.photo.others:  # their boxes are not known here, but the frame must not look empty
+                frame["detections"].append({"category": kinds[other], "conf": 1.0, "bbox": [0.0, 0.0, 1.0, 1.0]})
             if answer.status == "error":
                 frame |= {"failure": answer.message, "detections": None}
         if answer.label is not None:

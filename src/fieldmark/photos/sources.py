@@ -12,6 +12,7 @@ from fieldmark.photos.exports.choice import FORMATS, is_export, read_export_file
 from fieldmark.photos.identity import places, short_key
 from fieldmark.photos.names import spreadsheet_twins
 from fieldmark.photos.photo import Listing, Photo, Request, some
+from fieldmark.photos.project_file import is_project, read_project
 from fieldmark.photos.readers.columns import ROLES
 from fieldmark.photos.readers.documents import read_json
 from fieldmark.photos.readers.folders import class_folders, named_photo, photos_in
@@ -33,7 +34,7 @@ def read_labelled(
     columns: Mapping[str, str] | None = None,
     class_level: int | None = None,
 ) -> list[Photo]:
-    """The photos of class folders, label tables, labelling tools' exports, CUB-200-2011 or Stanford Dogs.
+    """The photos of class folders, label tables, labelling tools' exports, projects, CUB-200-2011 or Stanford Dogs.
 
     `split` is "train", "test" or None for all; it applies to sources that have a split. A later source's label
     replaces an earlier one's for the same photo or box. A list of more than `most` labels is refused at once.
@@ -44,6 +45,8 @@ def read_labelled(
     for i, path in enumerate(_paths(sources)):
         if path.is_dir():
             listing = read_published(path, split) or _labelled_folder(path, request, class_level)
+        elif is_project(path):
+            listing = read_project(path, labelled=True)
         elif is_export(path):
             listing = _single_labels(_document(path, request), path)
         elif path.suffix.lower() in TABLES:
@@ -78,6 +81,8 @@ def read_unlabelled(
     for path in _paths(sources):
         if path.is_dir():
             listing = read_published(path, None) or photos_in(path)
+        elif is_project(path):
+            listing = read_project(path, labelled=False)
         elif is_export(path):
             listing = _document(path, request, min_confidence)
         elif path.suffix.lower() in TABLES:

@@ -21,6 +21,7 @@ PERIODS = {"day": 10, "month": 7, "year": 4}
 STATUSES = ("ok", "unsure", "unknown", "person", "vehicle", "empty", "error")
 """In the order of the table. A burst with no class counts under the first that any of its frames has."""
 FIELDS = ("label", "status", "photos", "bursts", "checked")
+ESTIMATES = ("estimate", "low", "high")
 
 
 def read_answers(file: Path) -> Iterator[dict[str, Any]]:
@@ -97,3 +98,11 @@ def _burst_kinds(votes: list[Vote]) -> set[tuple[int, str]]:
     """It is pooled anew, so that corrections count."""
     kinds = [_kind(vote._replace(label=label)) for vote, label in zip(votes, pool(votes), strict=True)]
     return {kind for kind in kinds if kind[1]} or {min(kinds)}
+
+
+def with_estimates(lines: list[dict[str, Any]], audited: Mapping[str, Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """With a project's audited count of each class, doubtful photos included, and its 95% interval."""
+    if not any(row["interval"] for row in audited.values()):
+        return lines
+    figures = {name: (row["count"], *row["interval"]) for name, row in audited.items() if row["interval"]}
+    return [line | dict(zip(ESTIMATES, figures.get(line["label"], [None] * 3), strict=True)) for line in lines]

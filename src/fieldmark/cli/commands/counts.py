@@ -10,16 +10,27 @@ from fieldmark.cli.options import Json
 
 
 def counts(
-    answers: Annotated[Path, Argument(metavar="ANSWERS", help="A .csv or .jsonl file that predict wrote.")],
+    answers: Annotated[
+        Path, Argument(metavar="PROJECT|ANSWERS", help="A project, or a .csv or .jsonl file that predict wrote.")
+    ],
     by: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Any column of the answers, or day, month, year or folder.")
     ] = None,
     json: Json = False,
 ) -> None:
     """Count the photos and bursts of each class."""
-    from fieldmark.tasks.counts import count, read_answers
+    from fieldmark.photos.project_file import is_project
+    from fieldmark.tasks.counts import count, read_answers, with_estimates
 
-    lines = count(read_answers(answers), list(dict.fromkeys(by or [])))
+    by = list(dict.fromkeys(by or []))
+    if is_project(answers):
+        from fieldmark.labelling.project import Project
+        from fieldmark.output.table import rows
+
+        with Project(answers, verbose=True) as project:
+            lines = with_estimates(count(rows(project.answers()), by), {} if by else project.counts())
+    else:
+        lines = count(read_answers(answers), by)
     (show.as_json if json else show_counts)(lines)
 
 
@@ -29,7 +40,7 @@ def show_counts(lines: list[dict[str, Any]]) -> None:
         return
     names = [name for name in lines[0] if name != "status"]
     shown = [line | {"label": line["label"] or f"({line['status']})"} for line in lines]
-    table = [names, *([str(line[name]) or "-" for name in names] for line in shown)]
+    table = [names, *(["-" if line[name] in (None, "") else str(line[name]) for name in names] for line in shown)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     sides = [">" if isinstance(lines[0][name], int) else "<" for name in names]
     for cells in table:

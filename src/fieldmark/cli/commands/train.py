@@ -30,6 +30,9 @@ def train(
     data: Data,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
     method: Method = "parts",
+    unlabelled: Annotated[
+        list[Path] | None, Option(metavar="PATH", help="Photos with no labels, to learn from where that helps.")
+    ] = None,
     settings: Settings = None,
     backbone: Backbone = None,
     seed: Seed = 0,
@@ -42,8 +45,10 @@ def train(
     device: Device = "cpu",
 ) -> None:
     """Learn classes from labelled photos, and estimate the accuracy."""
+    from fieldmark.methods import recipe_for
     from fieldmark.photos.photo import MAX_PHOTOS
-    from fieldmark.photos.sources import read_labelled
+    from fieldmark.photos.project_file import is_project
+    from fieldmark.photos.sources import read_labelled, read_unlabelled
     from fieldmark.recognizer import Recognizer
 
     if not _may_replace(output):
@@ -54,7 +59,12 @@ def train(
             data, "train", boxes=not no_boxes, columns=named_columns(column), class_level=class_level, most=MAX_PHOTOS
         )
         show.writable(output)
-        model.fit(photos).save(output)
+        projects = list(filter(is_project, data))
+        piles = [*(unlabelled or []), *(projects if recipe_for(method).encoder.pools else [])]
+        model.fit(photos, unlabelled=read_unlabelled(piles, boxes=not no_boxes) if piles else [])
+        if projects:
+            model.predictor_.withdraw_estimate()
+        model.save(output)
     count = len(model.predictor_.examples.digests)
     show.say(f"Trained {method} on {count} photos of {len(model.classes_)} classes: {output}")
     show.estimate(model.estimate_)

@@ -1,6 +1,6 @@
 // The view of the accuracy, the counts and the progress, with the audit and the downloads.
 
-import { $, call, complain, counted, element, get, newest, percent, save, wrapping } from "../api.js";
+import { $, call, complain, counted, element, get, newest, percent, save, send, wrapping } from "../api.js";
 import { change, project } from "./project.js";
 
 const askResults = newest(() => get("results"));
@@ -61,11 +61,14 @@ $("auditing").onsubmit = (event) => {
 };
 
 $("downloads").onclick = async ({ target }) => {
-  if (!target.value) return;
+  const sidecars = target.value === "sidecars";
+  if (!target.value || (sidecars && !confirm("Write a small .xmp file beside each photo, for digiKam, darktable and Lightroom? The photos are not changed."))) return;
   const text = target.textContent;
   Object.assign(target, { disabled: true, ariaBusy: "true", textContent: `${text}: working…` });
   try {
-    await save(await call(`download/${target.value}`), target.value);
+    if (sidecars) await send("sidecars", {});
+    else await save(await call(`download/${target.value}`), target.value);
+    $("written").textContent = sidecars ? "The keywords are written." : "";
     complain(null);
   } catch (error) {
     complain(error);
