@@ -19,9 +19,9 @@ from fieldmark.describe.backbone.weights import PUBLISHED
 
 
 def cosines():
-    """Twenty training photos of each of five sets. The precisions take turns, photo by photo."""
+    """Ten training photos of each of five sets. The precisions take turns, photo by photo."""
     sets = [split(name)[0] for name in ("birds-uncropped", "leaves", "cars", "plankton", "seedlings")]
-    photos = [photos[i] for photos in sets for i in np.linspace(0, len(photos) - 1, 20).astype(int)]
+    photos = [photos[i] for photos in sets for i in np.linspace(0, len(photos) - 1, 10).astype(int)]
     pixels = [np.asarray(Image.open(photo.path).convert("RGB").resize((224, 224))) for photo in photos]
     for name in PUBLISHED:
         models = [Backbone(backbone=name, precision=p).transformer() for p in ("float32", "int8", SHARED_SCALE)]

@@ -155,3 +155,10 @@ def test_folders_named_as_stanford_dogs_has_them_are_not_taken_for_it(tmp_path):
     touch(tmp_path, "Images/1.jpg", "Annotation/1.xml")
     (tmp_path / "Annotation/1.xml").write_text("<annotation><object><name>fox</name></object></annotation>")
     assert [(p.path, p.label) for p in read_labelled(tmp_path)] == [(tmp_path / "Images/1.jpg", "fox")]
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("Лиса", "cp1251"), ("キツネ", "shift_jis")])
+def test_another_alphabets_code_page_is_refused_and_never_garbled(tmp_path, name, encoding):
+    (tmp_path / "t.csv").write_bytes(f"path,label\n1.jpg,{name}\n".encode(encoding))
+    with pytest.raises(InputError, match="CSV UTF-8"):
+        read_labelled(tmp_path / "t.csv")

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from fieldmark.cli import show
-from fieldmark.cli.options import Backbone, Device, Jobs
+from fieldmark.cli.options import Backbone, ClassLevel, Columns, Device, Jobs, NoBoxes, named_columns
 from fieldmark.core.errors import InputError
 
 
@@ -19,6 +19,9 @@ def label(
         list[Path] | None, Option("--from", metavar="DATA", help="Labels to bring in: whatever 'train' reads.")
     ] = None,
     port: Annotated[int, Option(min=0, max=65535, metavar="N", help="A free one by default.")] = 0,
+    no_boxes: NoBoxes = False,
+    column: Columns = None,
+    class_level: ClassLevel = None,
     backbone: Backbone = None,
     jobs: Jobs = None,
     device: Device = "cpu",
@@ -36,7 +39,9 @@ def label(
         )
     if not (project.exists() or paths or labelled):
         raise InputError(f"There is no project {project}; to start one, name a folder of photos after it.")
-    photos, labels = read_unlabelled(paths) if paths else [], read_labelled(labelled, None) if labelled else []
+    boxes, columns = not no_boxes, named_columns(column)
+    photos = read_unlabelled(paths, boxes=boxes, columns=columns) if paths else []
+    labels = read_labelled(labelled, None, boxes=boxes, columns=columns, class_level=class_level) if labelled else []
     show.writable(project)
     with Project(project, backbone=backbone, n_jobs=jobs, device=device) as opened:
         opened.add(photos)

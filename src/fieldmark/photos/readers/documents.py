@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -17,6 +18,8 @@ from fieldmark.core.errors import InputError
 
 ENCODINGS = ["utf-8", "windows-1252"]
 """Tried in this order where no byte-order mark tells. Statistical detectors garble short names, even in UTF-8."""
+_OTHER_ALPHABET = re.compile(r"[^\x00-\x7f\xa0]{4,}|(ƒ.){2}")
+"""What Cyrillic, Greek or Japanese looks like when read as Windows-1252, and no Western word does."""
 MAX_NESTING = 100
 """Of XML elements. No format that is read goes past ten."""
 SHEET_ROWS = 1_048_576
@@ -26,7 +29,11 @@ SHEET_ROWS = 1_048_576
 def read_text(file: Path) -> str:
     from bs4 import UnicodeDammit
 
-    return UnicodeDammit(file.read_bytes(), user_encodings=ENCODINGS).unicode_markup or ""
+    decoded = UnicodeDammit(file.read_bytes(), user_encodings=ENCODINGS)
+    text = decoded.unicode_markup or ""
+    if not str(decoded.original_encoding).startswith("utf") and (garbled := _OTHER_ALPHABET.search(text)):
+        raise InputError(f"{file} is not in UTF-8 or Western text ({garbled[0]}); save it as 'CSV UTF-8'.")
+    return text
 
 
 def read_json(file: Path) -> Any:
