@@ -251,3 +251,21 @@ def test_a_burst_gives_one_suggestion_and_a_person_is_never_exported_as_empty(pr
     project.add([Photo(files[0], empty=True, others=("person",))])
     (frame,) = batch_json(project.answers()[:1], pile[0])["images"]
     assert [each["category"] for each in frame["detections"]] == ["2"]
+
+
+def test_a_persons_label_overrides_a_detectors_empty(project, pile):
+    project.add([Photo(path := pile[0] / "00.png", empty=True, sequence="7")])
+    project.add(pile[0])
+    assert project.answers()[0].status == "empty"
+    project.add_labels([Photo(path, label="missed")])
+    assert (project.answers()[0].label, project.answers()[0].photo.sequence) == ("missed", "7")
+
+
+@pytest.mark.parametrize("count", [0, 1, 2])
+def test_the_smallest_piles(count, pile, backbone, tmp_path):
+    with Project(tmp_path / "p.db", backbone=backbone) as project:
+        project.add(sorted(pile[0].iterdir())[:count])
+        for n, photo in enumerate(project.suggest()):
+            project.label(photo, n)
+        assert [answer.status for answer in project.answers()] == ["checked"] * count
+        assert not project.audit() and len(project.counts()) == count

@@ -30,7 +30,7 @@ def mean_and_deviation(weights: Array, points: Array) -> tuple[Array, Array]:
 
 def as_float32(values: Array) -> Array:
     """The values as float32. OpenCV widens float16 in hardware, many times faster than NumPy."""
-    if values.dtype != np.float16 or values.size == 0:
+    if values.dtype != np.float16 or values.size <= 4:  # OpenCV takes so few for a scalar
         return np.asarray(values, np.float32)
     import cv2
 

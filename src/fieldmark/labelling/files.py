@@ -11,7 +11,7 @@ from fieldmark.core.errors import InputError, PhotoError
 from fieldmark.photos.decode import clipped_box, content, decode
 from fieldmark.photos.identity import digest_of, places
 from fieldmark.photos.photo import Box, Photo
-from fieldmark.photos.project_file import ProjectFile, file_columns
+from fieldmark.photos.project_file import ProjectFile, file_columns, stated_facts
 from fieldmark.run.runner import Runner
 from fieldmark.run.store import stamp
 
@@ -75,18 +75,21 @@ class Files:
         return replace(photo, source=os.path.join(folder, photo.path.name or name), label=None)  # noqa: PTH118
 
     def add(self, photos: Sequence[Photo]) -> list[File]:
-        photos = [self._located(photo) for photo in photos]
-        if len(self._by_place.keys() | {(photo.source, photo.box) for photo in photos}) > MAX_FILES:
+        located = [self._located(photo) for photo in photos]
+        if len(self._by_place.keys() | {(photo.source, photo.box) for photo in located}) > MAX_FILES:
             raise InputError(f"A project holds at most {MAX_FILES:,} photos; split the pile into several.")
         insert = "INSERT INTO files (path, given, facts) VALUES (?, ?, ?) "
-        insert += "ON CONFLICT DO UPDATE SET facts = json_patch(facts, excluded.facts) RETURNING id"
+        insert += "ON CONFLICT DO UPDATE SET facts = excluded.facts RETURNING id"
         files = []
         with self.file.transaction() as change:
-            for photo in photos:
+            for given, photo in zip(photos, located, strict=True):
+                known = self._by_place.get(place := (photo.source, photo.box))
+                if known:  # a folder says less of a photo than a table did, and a person knows better than a detector
+                    photo = replace(known.photo, **stated_facts(photo))
+                    photo = replace(photo, empty=False, problem=None) if given.label else photo
                 ((number,),) = change.execute(insert, file_columns(photo)).fetchall()
-                files.append(self._by_place.setdefault((photo.source, photo.box), File(number, photo, None, None)))
-                if photo != Photo(photo.source, photo.box):  # a plain listing says less than a table did
-                    files[-1].photo = photo
+                files.append(self._by_place.setdefault(place, File(number, photo, None, None)))
+                files[-1].photo = photo
             self.revision += 1
         for each in self.all():
             self._look_at(each)

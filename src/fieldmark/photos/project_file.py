@@ -124,13 +124,16 @@ class ProjectFile:
             yield number, Photo(path, (box := json.loads(given)) and tuple(box), **rest), stamp, photo
 
 
+def stated_facts(photo: Photo) -> dict[str, Any]:
+    """What a `Photo` says beside its source, box and label."""
+    said = (each for each in fields(Photo) if each.name not in ("source", "box", "label"))
+    return {each.name: value for each in said if (value := getattr(photo, each.name)) != each.default}
+
+
 def file_columns(photo: Photo) -> tuple[str, str, str]:
     """A `Photo` as the path, given and facts of the table of files."""
-    plain = Photo(None)
-    names = [each.name for each in fields(Photo) if each.name not in ("source", "box", "label")]
-    facts = {name: getattr(photo, name) for name in names if getattr(photo, name) != getattr(plain, name)}
     box = photo.box and [float(side) for side in photo.box]
-    return json.dumps(os.fspath(photo.source)), json.dumps(box), json.dumps(facts, default=str)
+    return json.dumps(os.fspath(photo.source)), json.dumps(box), json.dumps(stated_facts(photo), default=str)
 
 
 def _create(path: Path) -> None:
