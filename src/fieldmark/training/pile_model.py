@@ -1,7 +1,7 @@
 """A classifier of compact vectors that learns from a few labels and from the unlabelled pile around them.
 
 A metric is learned as for a part: vectors are whitened by their scatter within classes, and stretched where class
-means differ. A score is half the cosine with the class's mean and half a kernel ridge regression. The surest guesses
+means differ. A score mixes the cosine with the class's mean and a kernel ridge regression. The surest guesses
 in the pile then help to learn the metric and the means again, but the regression sees only people's labels.
 """
 
@@ -16,13 +16,15 @@ from fieldmark.core.types import Array
 from fieldmark.kmeans import sum_by
 from fieldmark.model.calibration import margins
 
-FLOOR = 0.3
+FLOOR = 0.45
 """The stretch of a direction in which the classes do not differ."""
-SHARPNESS, PENALTY = 3.0, 0.05
+SHARPNESS, PENALTY = 4.0, 0.05
 """Of the regression, whose kernel is exp(SHARPNESS (cosine − 1))."""
+MEAN_SHARE = 0.3
+"""Of a score. Means are steady with few labels, and the regression follows a class of several looks."""
 SUPPORTS = 2500
 """The regression uses at most this many labels, which bounds the time for each photo."""
-ROUNDS, TRUSTED, GUESS_WEIGHT = 3, 0.7, 0.3
+ROUNDS, TRUSTED, GUESS_WEIGHT = 5, 0.7, 0.3
 """Each round takes this share of each class's guesses, the surest, and weighs each as this much of a label."""
 PLENTY = 20
 """Unlabelled photos for each class. With fewer, guesses are too few to average out their mistakes, and do harm."""
@@ -72,7 +74,7 @@ class PileModel:
     def scores(self, vectors: Array) -> Array:
         """Shape (photos, classes), each from about 0 to 1."""
         embedded = self.embed(vectors)
-        return (embedded @ self.means.T + self._kernel(embedded) @ self.duals) / 2
+        return MEAN_SHARE * (embedded @ self.means.T) + (1 - MEAN_SHARE) * (self._kernel(embedded) @ self.duals)
 
 
 def held_out_scores(labelled: Array, y: Array, pile: Array, split: Split) -> Verdict:
