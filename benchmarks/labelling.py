@@ -100,10 +100,11 @@ def labels_needed(*names):
 
 
 def rare():
-    """1,990 photos of a few common classes, and 10 of another, which changes from trial to trial."""
+    """1,990 photos of the commonest classes, and 10 of another, which changes from trial to trial."""
     dogs = read_labelled(os.environ["FIELDMARK_DOGS"], None, boxes=False)
-    for name, photos, count in (("plankton", pile("plankton-pile"), 8), ("dogs", dogs, 10)):
+    for name, photos in (("plankton", pile("plankton-pile")), ("dogs", dogs)):
         sizes, rng = Counter(labels(photos).tolist()).most_common(), np.random.default_rng(0)
+        count = np.searchsorted(np.cumsum([n for _, n in sizes]), 1990) + 1
         common = [photo for photo in photos if photo.label in dict(sizes[:count])]
         common, found = [common[i] for i in rng.permutation(len(common))[:1990]], []
         for trial, hidden in enumerate(rng.permutation([label for label, n in sizes[count:] if n >= 10])[:10]):
@@ -111,9 +112,7 @@ def rare():
             while len(expert.given) < 100 and hidden not in expert.given:
                 expert.round()
             found.append(expert.given.index(hidden) + 1 if hidden in expert.given else None)
-        print(
-            f"{name}, {len(common) + 10} photos: found in {sum(map(bool, found))} of 10, at labels {found}", flush=True
-        )
+        print(f"{name}, {count} common classes: found in {sum(map(bool, found))} of 10, at labels {found}", flush=True)
 
 
 def audits():
