@@ -1,6 +1,6 @@
 """The labelling loop, with a scripted expert who answers from the true labels.
 
-python benchmarks/labelling.py labels_needed [SET...] | rare | audits | speed | unlabelled
+python benchmarks/labelling.py labels_needed [SET...] | rare | audits [SIZE] | speed | unlabelled
 """
 
 import os
@@ -115,8 +115,8 @@ def rare():
         print(f"{name}, {count} common classes: found in {sum(map(bool, found))} of 10, at labels {found}", flush=True)
 
 
-def audits():
-    """75 audits of 50 photos in each pile, after the labels given. Each starts from a copy of the same project."""
+def audits(size=50):
+    """75 audits in each pile, after the labels given. Each starts from a copy of the same project."""
     for name, count in (("leaves", 40), ("seedlings", 60), ("birds-uncropped", 100), ("plankton-pile", 400)):
         expert = Expert(photos := pile(name), 0)
         while len(expert.given) < count:
@@ -124,7 +124,7 @@ def audits():
         start, truth, rows = expert.project.file.path, Counter(labels(photos).tolist()), []
         for seed in range(75):
             with Project(shutil.copy(start, start.with_name("copy.db"))) as expert.project:
-                sample = expert.project.audit(50, seed=seed)
+                sample = expert.project.audit(int(size), seed=seed)
                 expert.project.add_labels([replace(photo, label=expert.truth[photo.path]) for photo in sample])
                 (low, high), counts = expert.project.accuracy()["interval"], expert.project.counts()
                 found = np.array(
