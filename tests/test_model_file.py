@@ -18,6 +18,7 @@ from fieldmark.locate.pyramid import Pyramid
 from fieldmark.methods import METHODS
 from fieldmark.model import file as model_file
 from fieldmark.model import migrations, registry
+from fieldmark.model.migrations.editing import add_to_stages
 
 
 def rewritten(model, path, change):
@@ -144,7 +145,7 @@ def test_a_stage_can_gain_a_setting_and_old_files_still_open(monkeypatch):
         overlap: float = 0.5
 
     def from_now(tree):
-        migrations.add_to_stages(tree, "Pyramid", "settings", overlap=0.0)
+        add_to_stages(tree, "Pyramid", "settings", overlap=0.0)
 
     path, photo = RELEASED / "pyramid.fieldmark", RELEASED.parent / "a.png"
     monkeypatch.setattr("fieldmark.locate.pyramid.Pyramid", Wider)

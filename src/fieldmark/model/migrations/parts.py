@@ -1,0 +1,15 @@
+"""Migrations of the default method's stages."""
+
+from fieldmark.core.trees import Tree
+from fieldmark.model.migrations.editing import add_to_stages
+
+
+def from_1(tree: Tree) -> None:
+    *describers, _, encoder, classifier = tree["stages"]
+    for settings in (describer["settings"] for describer in describers if describer["stage"] == "Backbone"):
+        if settings["precision"] == "int8":
+            settings["precision"] = "int8-shared-scale"
+    add_to_stages(tree, "PartTemplates", "settings", channel=max(encoder["learned"].get("channels_", [""])))
+    add_to_stages(tree, "PartTemplates", "settings", least_parts=4, softness=0.15)
+    add_to_stages(tree, "PartKernels", "settings", seed=0, sharpness=1.5, floor=0.35)
+    add_to_stages(tree, "PartKernels", "learned", exact_="labels_" in classifier["learned"])
