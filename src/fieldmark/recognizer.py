@@ -15,6 +15,7 @@ from fieldmark.describe.backbone.weights import identify
 from fieldmark.model.answer import Answer
 from fieldmark.model.batch_accuracy import batch_accuracy
 from fieldmark.model.explanation import Explanation
+from fieldmark.model.part_names import renamed
 from fieldmark.model.predictor import unusable
 from fieldmark.model.saving import load_predictor, save_predictor
 from fieldmark.photos.photo import as_photo, as_photos
@@ -42,6 +43,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):
     estimate_ : the cross-validated accuracy with its interval, the weakest classes and most confused pairs
     uses_boxes_ : whether it learned from boxes, and so refuses photos that have none
     fingerprint_ : a short name for this model's answers
+    part_names_ : the name of each region, the whole photo included
     recipe_ : the fitted stages
     predictor_ : all of these, and what answers with them
     """
@@ -110,6 +112,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):
     classes_ = property(lambda self: self.predictor_.classes)
     estimate_ = property(lambda self: self.predictor_.estimate)
     fingerprint_ = property(lambda self: self.predictor_.fingerprint)
+    part_names_ = property(lambda self: self.predictor_.part_names)
     recipe_ = property(lambda self: self.predictor_.recipe)
     uses_boxes_ = property(
         lambda self: self.predictor_.uses_boxes, lambda self, value: setattr(self.predictor_, "uses_boxes", value)
@@ -142,6 +145,12 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         """Why the best guess and not `versus`, which is the runner-up by default."""
         check_is_fitted(self)
         return self.predictor_.explain(*self.predictor_.answer(as_photo(photo), self.runner), versus)
+
+    def name_parts(self, names: Mapping[int | str, str | None]) -> Self:
+        """Call parts, given by number or present name, something else: `{3: "bill"}`. `save` keeps the names."""
+        check_is_fitted(self)
+        self.predictor_.given_names = renamed(self.recipe_.locator.names(), self.predictor_.given_names, names)
+        return self
 
     def save(self, path: str | os.PathLike) -> None:
         """Write the model file. An existing one is replaced only once the new one is whole."""

@@ -8,6 +8,7 @@ import numpy as np
 from fieldmark.core.types import Array
 from fieldmark.model.examples import Examples
 from fieldmark.model.notebook import figure
+from fieldmark.model.part_names import part_numbers
 from fieldmark.photos.photo import Box, Photo
 from fieldmark.run.extractor import Encoded
 
@@ -15,6 +16,9 @@ EXAMPLES = 3
 """For each part and class."""
 SHOWN = 3
 """Parts that are printed. More outlines would hide the photo."""
+LEAST_SHARE, LEAST_LEAD = 0.1, 2.0
+"""A part stands out with this share of the evidence, if that is also this many times the other parts' mean. The first
+keeps small change out where the whole photo decides, and the second the best of a few equal parts."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,30 @@ class Part:
     examples: list[Example]
     """The closest of each of the two classes, the answer's first."""
     region: int
+    number: int | None
+    """What its badge shows and `--part` takes, whatever its name or rank; None for the whole photo."""
+    share: float
+    """Its contribution over the sum of all contributions' sizes: from −1, all for the rival, to 1."""
+
+    @property
+    def title(self) -> str:
+        """The name, with the number where the name does not end in it."""
+        plain = self.number is None or self.name in (f"part {self.number}", f"region {self.number}")
+        return self.name if plain else f"{self.name} (part {self.number})"
+
+
+def standing_out(parts: list[Part]) -> Part | None:
+    """The part that can fairly be said to have decided, of parts in `share_out`'s order."""
+    placed = [part for part in parts if part.box]
+    if not placed:
+        return None
+    others = np.mean([abs(part.share) for part in placed[1:]] or [0])
+    return placed[0] if placed[0].share >= max(LEAST_SHARE, LEAST_LEAD * others) else None
+
+
+def percent(share: float) -> str:
+    """A probability that never reads as certain or impossible."""
+    return "over 99%" if share > 0.995 else "under 1%" if share < 0.005 else f"{share:.0%}"
 
 
 @dataclass(frozen=True)
@@ -51,27 +79,68 @@ class Explanation:
     status: str
     photo: Photo = field(repr=False)
     training: Examples = field(repr=False)
+    rival_probability: float
+    box: Box
+    """What was looked at, in the upright photo's pixels: all of it, or its box."""
+    evidence: Array = field(repr=False, compare=False)
+    """Rows and columns of cells over `box` that add up to `margin`. Above 0 is for the label."""
+
+    @property
+    def deciding(self) -> Part | None:
+        """The part that stands out, if any does."""
+        return standing_out(self.parts)
+
+    @property
+    def peak(self) -> tuple[float, float]:
+        """(x, y) of the cell that is most for the label, in the upright photo's pixels."""
+        (x, y, width, height), (rows, columns) = self.box, self.evidence.shape
+        row, column = divmod(int(self.evidence.argmax()), columns)
+        return x + (column + 0.5) * width / columns, y + (row + 0.5) * height / rows
+
+    @property
+    def summary(self) -> str:
+        """A sentence on what decided."""
+        if part := self.deciding:
+            return f"One part stands out: {part.title}, with {part.share:.0%} of the evidence."
+        whole = sum(part.share for part in self.parts if not part.box)
+        if not any(part.box for part in self.parts):
+            return "This method judges the photo as a whole, and has no parts."
+        if whole >= 0.5:
+            return f"No part stands out: the photo as a whole carries {whole:.0%} of the evidence."
+        return "No part stands out: the evidence is spread over several."
+
+    @property
+    def headline(self) -> str:
+        odds = f"{percent(self.confidence)}, against {percent(self.rival_probability)} for {self.rival}"
+        return f"{self.label} ({self.status}): {odds}"
 
     def __repr__(self) -> str:
-        lines = [f"{self.label} ({self.confidence:.0%}), {self.status}; ahead of {self.rival} by {self.margin:.3f}"]
-        lines += [f"{n}. {part.name}: {part.contribution:+.3f}" for n, part in enumerate(self.parts[:SHOWN], 1)]
-        return "\n".join(lines)
+        shown = [*filter(lambda part: part.box, self.parts)][:SHOWN] + [part for part in self.parts if not part.box]
+        return "\n".join([self.headline, self.summary, *(f"{part.share:+5.0%}  {part.title}" for part in shown)])
 
     def _repr_html_(self) -> str:
-        return figure(self.photo, repr(self), [part.box for part in self.parts[:SHOWN] if part.box])
+        outlines = {part.number: part.box for part in self.parts[:SHOWN] if part.box}
+        return figure(self.photo, repr(self), outlines)
 
     def to_dict(self) -> dict[str, Any]:
         parts = [
             {
                 "name": part.name,
+                "number": part.number,
                 "box": part.box and list(part.box),
                 "contribution": part.contribution,
+                "share": part.share,
                 "examples": [{"label": e.label, "path": e.path, "box": e.box and list(e.box)} for e in part.examples],
             }
             for part in self.parts
         ]
-        names = ("label", "rival", "margin", "confidence", "status")
-        return {name: getattr(self, name) for name in names} | {"parts": parts}
+        names = ("label", "rival", "margin", "confidence", "rival_probability", "status", "summary")
+        return {name: getattr(self, name) for name in names} | {
+            "deciding": self.deciding and self.deciding.name,
+            "parts": parts,
+            "box": list(self.box),
+            "evidence": self.evidence.tolist(),
+        }
 
 
 def in_pixels(box: Array, frame: Any) -> Box:
@@ -87,6 +156,7 @@ def share_out(
 ) -> list[Part]:
     """The parts for each region's term in the margin between two `classes`, given by number and name."""
     sketch, whole = examples.sketch(encoded.vectors[None])[0], encoded.regions.whole
+    numbers, total = part_numbers(names), float(np.abs(differences).sum()) or 1.0
 
     def example(row: int, region: int, label: Any) -> Example:
         path = examples.path(row) or examples.names[row]
@@ -104,6 +174,8 @@ def share_out(
                 for row in examples.closest(sketch, k, c, EXAMPLES)
             ],
             k,
+            numbers[k],
+            float(differences[k]) / total,
         )
         for k in range(len(names))
         if encoded.regions.weights[k] > 0 or differences[k] != 0

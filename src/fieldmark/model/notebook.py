@@ -3,7 +3,7 @@
 import base64
 import html
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 
 from PIL import ImageDraw
@@ -16,8 +16,8 @@ SIDE = 360
 """Pixels of the picture, which is stored in the notebook."""
 
 
-def figure(photo: Photo, caption: str, outlines: Sequence[Box] = ()) -> str:
-    """HTML of the photo or its box above the caption, with the outlines numbered from 1."""
+def figure(photo: Photo, caption: str, outlines: Mapping[int | None, Box] | None = None) -> str:
+    """HTML of the photo or its box above the caption, with the parts' outlines and numbers."""
     picture = ""
     with suppress(PhotoError):
         found = decode(photo, SIDE)
@@ -25,7 +25,7 @@ def figure(photo: Photo, caption: str, outlines: Sequence[Box] = ()) -> str:
         scale = SIDE / max(width, height)
         image = found.image.resize((max(1, round(width * scale)), max(1, round(height * scale))))
         draw = ImageDraw.Draw(image)
-        for number, (x, y, w, h) in enumerate(outlines, 1):
+        for number, (x, y, w, h) in (outlines or {}).items():
             corners = [side * scale for side in (x - left, y - top, x - left + w, y - top + h)]
             draw.rectangle(corners, outline="yellow", width=2)
             draw.text((corners[0] + 4, corners[1] + 2), str(number), "yellow", stroke_width=2, stroke_fill="black")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,10 @@ from fieldmark.core.types import Array
 from fieldmark.model.answer import Answer
 from fieldmark.model.batch_accuracy import AccuracyGauge
 from fieldmark.model.calibration import Calibration, margins
+from fieldmark.model.evidence.rules import evidence_map
 from fieldmark.model.examples import Examples
 from fieldmark.model.explanation import Explanation, share_out
+from fieldmark.model.part_names import named
 from fieldmark.photos.names import class_name
 from fieldmark.photos.photo import NO_ANIMAL, Photo, some
 from fieldmark.recipe import Recipe
@@ -41,6 +43,13 @@ class Predictor:
     reference_features: list[Array]
     """What each describer gave for a generated picture, where the model was trained."""
     fingerprint: str = ""
+    given_names: dict[str, str] = field(default_factory=dict)
+    """What a user has called parts, by the locator's names for them."""
+
+    @property
+    def part_names(self) -> list[str]:
+        """Each region's name, as it is shown everywhere."""
+        return named(self.recipe.locator.names(), self.given_names)
 
     def withdraw_estimate(self) -> None:
         """For labels that were chosen as hard cases, on which folds say far too little."""
@@ -114,11 +123,20 @@ class Predictor:
         if versus is not None and (rival := names.index(class_name(str(versus)))) == best:
             raise InputError(f"{versus} is the answer itself; name another class as the rival.")
         terms = self.recipe.classifier.contributions(encoded.vectors[None])[0].astype(float)
-        pair = {best: classes[best], rival: classes[rival]}
-        parts = share_out(encoded, terms[:, best] - terms[:, rival], self.recipe.locator.names(), self.examples, pair)
-        margin = sum(part.contribution for part in parts)
+        pair, differences = {best: classes[best], rival: classes[rival]}, terms[:, best] - terms[:, rival]
+        parts = share_out(encoded, differences, self.part_names, self.examples, pair)
         return Explanation(
-            pair[best], pair[rival], margin, parts, answer.confidence, answer.status, photo, self.examples
+            pair[best],
+            pair[rival],
+            sum(part.contribution for part in parts),
+            parts,
+            answer.confidence,
+            answer.status,
+            photo,
+            self.examples,
+            float(answer.probabilities[rival]),
+            encoded.frame.box,
+            evidence_map(self.recipe, photo, encoded, (best, rival), differences),
         )
 
 

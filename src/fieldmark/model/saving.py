@@ -42,6 +42,7 @@ def save_predictor(predictor: Predictor, path: Path, method: str, seed: int) -> 
         "estimate": predictor.estimate,
         "gauge": predictor.gauge and vars(predictor.gauge),
         "reference_features": predictor.reference_features,
+        "part_names": predictor.given_names,
         "examples": predictor.examples.state(),
         "photos": predictor.examples.routes_from(path, predictor.fingerprint),
     }
@@ -61,6 +62,7 @@ def load_predictor(path: Path, photos: Path | None) -> tuple[Predictor, Tree]:
             Examples(**tree["examples"]),
             *(tree[name] for name in ("uses_boxes", "knows_blanks", "estimate", "reference_features", "model")),
         )
+        predictor.given_names = dict(tree["part_names"])
         predictor.examples.find(path, tree["photos"], predictor.fingerprint, photos)
         for stage in predictor.recipe.stages:
             stage.validate()

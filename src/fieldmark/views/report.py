@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from fieldmark.core.errors import InputError, PhotoError
@@ -16,19 +15,10 @@ from fieldmark.tasks.evaluate import Assessment
 from fieldmark.views import plots, theme_plots
 from fieldmark.views.canvas import data_url, framed, jpeg
 from fieldmark.views.figures import rendered
+from fieldmark.views.pages import render
 from fieldmark.views.plate import plate
 
 PAIRS, MISTAKES, EACH, TILE = 8, 6, 3, 200
-START = '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n<meta name="generator" content="Fieldmark">'
-
-
-def require_replaceable(path: Path) -> None:
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"The report {path} must end in .html.")
-    if path.is_file():
-        with path.open("rb") as file:
-            if file.read(len(START)) not in (b"", START.encode()):
-                raise InputError(f"{path} exists and is not a report, so it will not be replaced; name another file.")
 
 
 def _svg(figure: Figure) -> str:
@@ -84,9 +74,8 @@ def report(found: Assessment) -> str:
         figures["all_confusion"] = _svg(plots.confusion(found))
     if theme_plots.has_themes(model.recipe_):
         figures |= {plot.__name__: _svg(plot(found)) for plot in (theme_plots.mixtures, theme_plots.codewords)}
-    pages = Environment(loader=PackageLoader("fieldmark.views"), autoescape=True, undefined=StrictUndefined)
-    pages.filters["percent"] = "{:.1%}".format
-    page = pages.get_template("report.html").render(
+    return render(
+        "report.html",
         model=model,
         method=model.method if isinstance(model.method, str) else "custom",
         summary=summary,
@@ -98,4 +87,3 @@ def report(found: Assessment) -> str:
         pairs=list(_pairs(found)),
         mistakes=list(_mistakes(found)),
     )
-    return page.encode(errors="replace").decode()

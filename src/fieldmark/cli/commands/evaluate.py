@@ -48,9 +48,10 @@ def evaluate(
     with running(jobs, cluster, device) as options:
         recognizer = open_model(model, options, backbone, not no_boxes, photos)
         if report:
+            from fieldmark.views import pages
             from fieldmark.views import report as views
 
-            views.require_replaceable(report)
+            pages.require_replaceable(report, "report")
             show.writable(report)
         found = assess(
             recognizer,

@@ -16,6 +16,7 @@ def _from_1(tree: Tree) -> None:
     classical.from_1(tree)
     tree["calibration"] |= {"least_margin": 0.0, "lags": [0, 0.75, 2.0]}
     tree["examples"]["folder_of"] = np.zeros(len(tree["examples"]["names"]), int)
+    tree["part_names"] = {}
     tree |= {"gauge": None, "photos": [tree["photos"]], "reference_features": tree.pop("witnesses")}
 
 

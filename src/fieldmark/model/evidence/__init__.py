@@ -1,0 +1,1 @@
+"""The evidence map: the margin between two classes, spread over the photo."""
