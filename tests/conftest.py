@@ -135,10 +135,14 @@ def described(pile, backbone, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser():
+    """Chromium; or the Firefox that FIELDMARK_FIREFOX names, which Playwright 1.58 can drive and 1.66 cannot."""
     chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not chromium:
+    if not ((firefox := os.environ.get("FIELDMARK_FIREFOX")) or chromium):
         pytest.skip("needs Chromium on the PATH")
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
+        if firefox:
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=shutil.which(firefox) or firefox)
+        else:
+            yield playwright.chromium.launch(executable_path=chromium, args=quiet)

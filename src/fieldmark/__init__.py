@@ -22,7 +22,9 @@ if TYPE_CHECKING:
     from fieldmark.tasks.discover import discover as discover
     from fieldmark.tasks.evaluate import assess as assess
     from fieldmark.tasks.evaluate import evaluate as evaluate
+    from fieldmark.tasks.guide.pairs import guide as guide
     from fieldmark.tasks.search.folder_index import index as index
+    from fieldmark.views.guide import guide_page as guide_page
     from fieldmark.views.plate import plate as plate
     from fieldmark.views.report import report as report
 
@@ -40,6 +42,8 @@ _HOMES = {
     "count": "tasks.counts",
     "discover": "tasks.discover",
     "evaluate": "tasks.evaluate",
+    "guide": "tasks.guide.pairs",
+    "guide_page": "views.guide",
     "index": "tasks.search.folder_index",
     "load": "recognizer",
     "plate": "views.plate",

@@ -19,6 +19,7 @@ COMMANDS = (
     "counts",
     "evaluate",
     "explain",
+    "guide",
     "search",
     "discover",
     "check",

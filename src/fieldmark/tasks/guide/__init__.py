@@ -1,0 +1,1 @@
+"""The field guide: what tells each pair of look-alike classes apart."""
