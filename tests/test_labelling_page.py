@@ -159,6 +159,8 @@ def test_browsing_confirming_merging_and_reasons(visit, taught):
     click(page.locator(".open").first)
     expect(page.locator("#for")).to_have_text("green")
     expect(page.locator("#against-tiles img").first).to_have_js_property("naturalWidth", 320)
+    expect(page.locator("#map")).to_be_visible()
+    expect(page.locator("#odds dd")).to_have_text([re.compile(r"\d+%")] * 2)
     page.keyboard.press("Escape")
     page.on("dialog", lambda dialog: dialog.accept())
     page.fill("#new-name", "Blue"), click(page.locator("#renaming button"))
@@ -166,6 +168,27 @@ def test_browsing_confirming_merging_and_reasons(visit, taught):
     assert sorted(labels_in(taught).values()) == ["<b>red</b>"] * 3 + ["blue"] * 7
     page.set_viewport_size({"width": 380, "height": 740})
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
+
+
+def test_the_guide_appears_once_two_classes_have_enough_labels_and_moves_no_photo(visit, taught, pile):
+    page, held = visit(taught)[1](), []
+    expect(page.locator("#guide")).to_be_hidden()
+    page.route("**/api/guide?*", lambda route: held.append(route) if not held else route.continue_())
+    with Project(taught) as project:
+        for kind, name in NAMES.items():
+            for file in [file for file in pile[1] if pile[1][file] == kind][3:12]:
+                project.label(pile[0] / file, name)
+    expect(page.locator("#about")).to_contain_text("30 checked")
+    click(page.locator("#class-list button", has_text="green"))
+    expect(page.locator("#question")).to_have_text("green")
+    page.select_option("#guide-rival", NAMES["a"])
+    expect(page.locator("#guide-summary")).to_contain_text("Comparing")
+    before = page.locator("#grid").bounding_box()
+    held[0].continue_()
+    expect(page.locator("#guide-rows figcaption")).to_have_text(["green", NAMES["a"]])
+    expect(page.locator("#guide-summary")).to_contain_text(re.compile(r"Look at part \d+: .* 2\d of 24"))
+    expect(page.locator("#guide-rows img")).to_have_count(8)
+    assert page.locator("#grid").bounding_box() == before and page.locator("b").count() == 0
 
 
 def test_a_late_reply_never_lands_on_another_photo(visit, taught):

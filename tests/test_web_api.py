@@ -53,7 +53,7 @@ def test_an_explanation_is_the_commands_with_no_path_of_this_machine(client, cli
     assert {
         hit["label"] for hit in client.post("/api/similar", files={"photo": photo.read_bytes()}, data={"top": 5}).json()
     } == {"b"}
-    for route in ("explain", "similar"):
+    for route in ("explain", "similar", "preview"):
         bad = client.post(f"/api/{route}", files={"photo": ("notes.jpg", b"text")})
         assert bad.status_code == 422 and bad.json()["detail"].startswith("notes.jpg cannot be used")
 
@@ -100,6 +100,17 @@ def test_scripts_are_served_as_scripts_whatever_the_system_says(model):
     mimetypes.add_type("text/plain", ".js")
     reply = TestClient(create_app(fieldmark.load(model)), HOME).get("/static/page.js")
     assert reply.headers["content-type"].startswith("text/javascript")
+
+
+def test_a_box_is_used_and_a_bad_one_or_another_models_request_is_refused(client, model, shapes):
+    photo, box = shapes / "test/b/0.png", {"box": "10,5,60,50"}
+    expected = fieldmark.load(model).explain(fieldmark.Photo(photo, (10, 5, 60, 50)))
+    why = client.post("/api/explain", files={"photo": photo.read_bytes()}, data=box).json()
+    assert (why["box"], why["size"]) == ([10, 5, 60, 50], [60, 50]) and why["margin"] == pytest.approx(expected.margin)
+    for bad, words in (("1,2", "four numbers"), ("nan,0,1,1", "no area"), ("900,0,5,5", "outside")):
+        reply = client.post("/api/similar", files={"photo": photo.read_bytes()}, data={"box": bad})
+        assert reply.status_code == 422 and words in reply.json()["detail"]
+    assert client.get("/api/examples/0", params={"model": "other"}).status_code == 409
 
 
 def test_the_api_is_described(client):

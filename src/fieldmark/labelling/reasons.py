@@ -1,6 +1,7 @@
-"""Why a photo of a project looks like one class and not another, part by part."""
+"""Why a photo of a project looks like one class and not another, and what tells two of its classes apart."""
 
 import threading
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,15 +11,22 @@ from fieldmark.core.errors import InputError, PhotoError
 from fieldmark.core.sampling import stratified_sample
 from fieldmark.labelling.pile import OUTGROWN, Pile
 from fieldmark.labelling.state import State
-from fieldmark.model.explanation import Part, share_out
+from fieldmark.model.evidence.rules import evidence_map
+from fieldmark.model.explanation import Explanation, share_out
 from fieldmark.photos.photo import Photo
+from fieldmark.recipe import Recipe
 from fieldmark.run.extractor import Encoded, Extractor
+from fieldmark.tasks.guide.comparing import compare
+from fieldmark.tasks.guide.entry import Entry
+from fieldmark.tasks.guide.sample import Specimen
 from fieldmark.training.encoded_set import EncodedSet
 from fieldmark.training.examples import choose_examples
 from fieldmark.training.fitting import require_two_classes
 
 EACH, MOST = 15, 1500
 """Labelled photos of a class, and in all, that the reasons rest on. More would only make the wait longer."""
+GUIDE_EACH = 20
+"""Of a class, in its guide. They are the first that were labelled, so that the guide soon stops changing."""
 
 
 class Reasons:
@@ -30,14 +38,19 @@ class Reasons:
         self._encoded: dict[int, Encoded | PhotoError] = {}
         self._labels: dict[int, str] = {}
         self._tuned_on = 0
+        self._entries: dict[tuple[str, str], tuple[object, Entry]] = {}
 
-    def _encode(self, photos: dict[int, Photo]) -> None:
+    def _extract(self, photos: Sequence[Photo]) -> list[Encoded | PhotoError]:
+        assert self._extractor
+        return list(self._extractor.extract(photos, self.pile.files.runner, ""))
+
+    def _encode(self, photos: dict[int, Photo]) -> Extractor:
         assert self.pile.space
         if self._extractor is not (extractor := self.pile.space.extractor):
-            self._extractor, self._encoded, self._labels, self._tuned_on = extractor, {}, {}, 0
+            self._extractor, self._encoded, self._labels, self._tuned_on, self._entries = extractor, {}, {}, 0, {}
         if new := [number for number in photos if number not in self._encoded]:
-            found = extractor.extract([photos[number] for number in new], self.pile.files.runner, "")
-            self._encoded |= zip(new, found, strict=True)
+            self._encoded |= zip(new, self._extract([photos[number] for number in new]), strict=True)
+        return extractor
 
     def _fit(self, state: State, labels: dict[int, str]) -> None:
         photos = {number: replace(state.files[number].photo, label=label) for number, label in labels.items()}
@@ -51,8 +64,8 @@ class Reasons:
         number_of = {id(photo): number for number, photo in photos.items()}
         self.numbers, self._labels = [number_of[id(photo)] for photo in data.photos], labels
 
-    def parts(self, state: State, number: int, label: str, rival: str) -> tuple[list[Part], list[int]]:
-        """Each part's say between the two classes, and the photo of each example's row."""
+    def explain(self, state: State, number: int, label: str, rival: str) -> tuple[Explanation, list[int]]:
+        """With the project's own probabilities; and the photo of each example's row."""
         guesses = state.guesses
         sample = stratified_sample(guesses.y, max(min(EACH * len(guesses.classes), MOST), len(guesses.classes)), 0)
         numbers, names = state.numbers[guesses.labelled[sample]].tolist(), guesses.classes[guesses.y[sample]].tolist()
@@ -62,7 +75,7 @@ class Reasons:
             n: name for n, name in zip(numbers, names, strict=True) if n in state.files and (n != number or alone)
         }
         with self.lock:
-            self._encode({n: state.files[n].photo for n in [*labels, number]})
+            extractor = self._encode({n: state.files[n].photo for n in [*labels, number]})
             if isinstance(encoded := self._encoded[number], PhotoError):
                 raise encoded
             if labels != self._labels:
@@ -70,7 +83,51 @@ class Reasons:
             classes = self._classifier.classes_.tolist()
             if not {label, rival} <= set(classes):
                 raise InputError("The labelled photos of these classes cannot be read, so there is nothing to compare.")
-            pair = {classes.index(name): name for name in (label, rival)}
-            terms = self._classifier.contributions(encoded.vectors[None])[0][:, [*pair]].astype(float)
-            names = self._extractor.locator.names() if self._extractor else []
-            return share_out(encoded, terms[:, 0] - terms[:, 1], names, self._examples, pair), self.numbers
+            one, other = classes.index(label), classes.index(rival)
+            terms = self._classifier.contributions(encoded.vectors[None])[0].astype(float)
+            differences, photo = terms[:, one] - terms[:, other], state.files[number].photo
+            parts = share_out(
+                encoded, differences, extractor.locator.names(), self._examples, {one: label, other: rival}
+            )
+            assert extractor.encoder
+            recipe = Recipe(extractor.describers, extractor.locator, extractor.encoder, self._classifier)
+            row = state.rows[number]
+            chances = dict(
+                zip(guesses.classes.tolist(), guesses.probabilities(np.array([row]))[0].tolist(), strict=True)
+            )
+            why = Explanation(
+                label=label,
+                rival=rival,
+                margin=float(differences.sum()),
+                parts=parts,
+                confidence=chances[label],
+                status=str(guesses.table["status"][row]),
+                photo=photo,
+                training=self._examples,
+                rival_probability=chances[rival],
+                box=encoded.frame.box,
+                evidence=evidence_map(recipe, photo, encoded, (one, other), differences),
+            )
+            return why, self.numbers
+
+    def guide(self, state: State, one: str, other: str) -> Entry:
+        """What tells two classes apart, judged on people's labels alone."""
+        decided = sorted(state.decisions.items(), key=lambda item: item[1].first)
+        chosen = {
+            name: [number for number, each in decided if each.label == name and number in state.files][:GUIDE_EACH]
+            for name in (one, other)
+        }
+        photos = {number: state.files[number].photo for numbers in chosen.values() for number in numbers}
+        with self.lock:
+            names = self._encode(photos).locator.names()
+            if (one, other) not in self._entries or self._entries[one, other][0] != chosen:
+                specimens = {
+                    name: [
+                        Specimen(photos[n], photos[n].name, encoded, encoded.frame.box)
+                        for n in numbers
+                        if isinstance(encoded := self._encoded[n], Encoded)
+                    ]
+                    for name, numbers in chosen.items()
+                }
+                self._entries[one, other] = chosen, compare(specimens, self._extract, names)
+            return self._entries[one, other][1]

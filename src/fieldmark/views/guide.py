@@ -6,7 +6,7 @@ from datetime import date
 from typing import Any
 
 import numpy as np
-from PIL import ImageOps
+from PIL import Image, ImageOps
 
 from fieldmark.core.errors import PhotoError
 from fieldmark.core.types import WHOLE_BOX
@@ -19,15 +19,15 @@ from fieldmark.views.pages import render
 
 TILE = 220
 """Pixels a side: 200 dots an inch on paper."""
-DETAIL = 900
-"""Photos are decoded at about this side, so that a part of a quarter of it fills a tile."""
+DETAIL = 700
+"""Photos are decoded at about this side, so that a third of it fills a tile."""
 CONTEXT, NARROWEST, WIDEST = 1.5, 0.28, 0.5
 """So that a reader knows where a part is, its box is enlarged by `CONTEXT`, to between these shares of the photo."""
 
 
-def _picture(sighting: Sighting, *, close: bool) -> str:
+def _picture(image: Image.Image, sighting: Sighting, *, close: bool) -> str:
     """Around the part, or else the whole photo with the part outlined."""
-    image, box = decode(sighting.photo, DETAIL if close else TILE).image, sighting.shares
+    box = sighting.shares
     if close:
         centre, size = (box[:2] + box[2:]) / 2, np.array(image.size)
         side = max((box[2:] - box[:2]) * size)
@@ -38,38 +38,32 @@ def _picture(sighting: Sighting, *, close: bool) -> str:
     return data_url(jpeg(ImageOps.mirror(tile) if sighting.mirrored else tile))
 
 
-def _tiles(row: list[Sighting], *, close: bool) -> Iterator[dict[str, Any]]:
-    for each in row:
-        with suppress(PhotoError):  # the file has changed since
-            yield {
-                "picture": _picture(each, close=close),
-                "path": printable(each.name or ""),
-                "mirrored": each.mirrored,
+def pictured(entry: Entry) -> dict[str, Any]:
+    """An entry's words, with its pictures as data URLs."""
+    images: dict[int, Image.Image] = {}
+
+    def tiles(row: list[Sighting], *, close: bool) -> Iterator[dict[str, Any]]:
+        for each in row:
+            with suppress(PhotoError):  # the file has changed since
+                if id(each.photo) not in images:
+                    images[id(each.photo)] = decode(each.photo, DETAIL).image
+                picture = _picture(images[id(each.photo)], each, close=close)
+                yield {"picture": picture, "path": printable(each.name or ""), "mirrored": each.mirrored}
+
+    def shown(mark: Mark) -> dict[str, Any]:
+        is_part = mark.number is not None
+        rows = [
+            {
+                "label": label,
+                "where": next(tiles(row, close=False), None) if is_part else None,
+                "tiles": [*tiles(row, close=is_part)],
             }
+            for label, row in zip(entry.classes, mark.rows, strict=True)
+        ]
+        return {"title": mark.title, "record": mark.record, "accuracy": mark.accuracy, "rows": rows}
 
-
-def _mark(mark: Mark, classes: tuple[Any, Any]) -> dict[str, Any]:
-    is_part = mark.number is not None
-    rows = [
-        {
-            "label": label,
-            "where": next(_tiles(row, close=False), None) if is_part else None,
-            "tiles": list(_tiles(row, close=is_part)),
-        }
-        for label, row in zip(classes, mark.rows, strict=True)
-    ]
-    return {
-        "title": mark.title,
-        "record": mark.record if mark.photos else None,
-        "accuracy": mark.accuracy,
-        "rows": rows,
-    }
-
-
-def pictured(entry: Entry, most: int | None = None) -> dict[str, Any]:
-    """An entry's words, and the pictures of its `most` best marks as data URLs."""
     facts = {name: getattr(entry, name) for name in ("classes", "verdict", "summary", "warnings")}
-    return facts | {"marks": [_mark(mark, entry.classes) for mark in entry.marks[:most]]}
+    return facts | {"marks": list(map(shown, entry.marks))}
 
 
 def guide_page(found: Guide) -> str:

@@ -3,14 +3,14 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 from typing import Annotated, Any
 
 import numpy as np
-from fastapi import FastAPI, Form, HTTPException, Response, UploadFile
+from fastapi import APIRouter, Depends, FastAPI, Form, HTTPException, Query, Response, UploadFile
 
-from fieldmark.core.arrays import strips
-from fieldmark.core.errors import InputError
+from fieldmark.core.errors import InputError, PhotoError
 from fieldmark.output import table
 from fieldmark.photos.decode import decode
 from fieldmark.photos.photo import Photo
@@ -20,34 +20,40 @@ from fieldmark.recognizer import Recognizer
 from fieldmark.tasks.search.index import Index, describe_query
 from fieldmark.views.canvas import cut_out, data_url, jpeg
 from fieldmark.web import guard, schemas
+from fieldmark.web.explanations import for_page
 from fieldmark.web.server import guarded_app
 
 PREVIEW, TILE = 900, 200
+"""Pixels on the longer side."""
+BoxField = Annotated[str | None, Form(description="X,Y,WIDTH,HEIGHT of the object, in the upright photo's pixels")]
 
 
 def create_app(model: Recognizer, host: str = "127.0.0.1") -> FastAPI:
     """The ASGI app for a server that listens on `host`. Off loopback, requests need `app.state.token`."""
-    if model.uses_boxes_:
-        raise InputError(
-            "This model learned from boxes and uploads have none; retrain with --no-boxes, "
-            "or pass --no-boxes if the photos will already be cropped."
-        )
     app = guarded_app("index.html", host, needs_token=not guard.is_loopback(host))
     examples, classes, index = model.predictor_.examples, model.classes_.tolist(), Index.of_examples(model)
-    cores, picture_of = threading.Semaphore(model.runner.threads), lru_cache(maxsize=128)(examples.picture)
+    # Batches take turns among themselves, so that a person who asks for an explanation does not wait behind them.
+    cores, batches = (threading.Semaphore(model.runner.threads) for _ in range(2))
+    picture_of = lru_cache(maxsize=128)(examples.picture)
+
+    def same_model(expected: Annotated[str | None, Query(alias="model", description="A fingerprint")] = None) -> None:
+        if expected not in (None, model.fingerprint_):
+            raise HTTPException(409, "The server now runs another model.")
+
+    of_model = APIRouter(dependencies=[Depends(same_model)])
 
     @contextmanager
-    def working_on(upload: UploadFile) -> Iterator[Photo]:
+    def working_on(upload: UploadFile, box: str | None = None) -> Iterator[Photo]:
         """No more photos are in memory than there are cores to work on them."""
         with cores:
-            photo = _photo(upload)
+            photo = _photo(upload, box)
             try:
                 yield photo
             except InputError as error:
                 raise HTTPException(422, str(error).replace(photo.name, upload.filename or "The photo")) from error
 
     def example(row: int, region: int | None = None) -> dict[str, Any]:
-        url = f"/api/examples/{row}" + ("" if region is None else f"?region={region}")
+        url = f"/api/examples/{row}?model={model.fingerprint_}" + ("" if region is None else f"&region={region}")
         return {
             "label": classes[examples.labels[row]],
             "path": table.printable(examples.names[row] or "") or None,
@@ -63,41 +69,46 @@ def create_app(model: Recognizer, host: str = "127.0.0.1") -> FastAPI:
             estimated_accuracy=model.estimate_["accuracy"],
             has_photos=examples.has_photos,
             max_upload=guard.MAX_UPLOAD,
+            needs_boxes=model.uses_boxes_,
+            threads=model.runner.threads,
         )
 
-    @app.post("/api/predict", response_model=list[schemas.Row])
-    def predict(photos: list[UploadFile]) -> Any:
+    @of_model.post("/api/predict", response_model=list[schemas.Row])
+    def predict(photos: list[UploadFile], box: BoxField = None) -> Any:
         """A row for each upload. One that cannot be used has the status `error`, and the rest go on."""
         rows = []
-        for strip in strips(len(photos), 32):
-            with cores:
-                answers = model.answers([_photo(upload) for upload in photos[strip]])
-                for answer, upload in zip(answers, photos[strip], strict=True):
-                    more = {"path": upload.filename or "", "vote": None if np.isnan(answer.vote) else answer.vote}
-                    rows.append(table.as_row(answer, model.fingerprint_) | more | {"burst": more["path"]})
+        with batches:
+            for answer, upload in zip(model.answers([_photo(each, box) for each in photos]), photos, strict=True):
+                more = {"path": upload.filename or "", "vote": None if np.isnan(answer.vote) else answer.vote}
+                rows.append(table.as_row(answer, model.fingerprint_) | more | {"burst": more["path"]})
         return rows
 
-    @app.post("/api/explain", response_model=schemas.Why)
-    def explain(photo: UploadFile, versus: Annotated[str | None, Form()] = None) -> Any:
-        """Which parts decided for the answer and against `versus`, by default the runner-up."""
+    @app.post("/api/preview", response_model=schemas.Preview)
+    def preview(photo: UploadFile) -> Any:
+        """The upright photo in a form that any browser can show, to draw a box on."""
         with working_on(photo) as upload:
-            why, picture = model.explain(upload, versus), decode(upload, PREVIEW // 2)
-        picture.image.thumbnail((PREVIEW, PREVIEW))
-        found = why.to_dict()
-        for part, shown in zip(why.parts, found["parts"], strict=True):
-            shown["examples"] = [example(each.row, part.region) for each in part.examples]
-        return found | {"size": picture.box[2:], "picture": data_url(jpeg(picture.image))}
+            return _preview(upload)
 
-    @app.post("/api/similar", response_model=list[schemas.Similar])
+    @of_model.post("/api/explain", response_model=schemas.Why)
+    def explain(photo: UploadFile, versus: Annotated[str | None, Form()] = None, box: BoxField = None) -> Any:
+        """Which parts decided for the answer and against `versus`, by default the runner-up."""
+        with working_on(photo, box) as upload:
+            why = model.explain(upload, versus)
+            return for_page(why, lambda each, part: example(each.row, part.region)) | _preview(upload)
+
+    @of_model.post("/api/similar", response_model=list[schemas.Similar])
     def similar(
-        photo: UploadFile, part: Annotated[str | None, Form()] = None, top: Annotated[int, Form(ge=1, le=100)] = 12
+        photo: UploadFile,
+        part: Annotated[str | None, Form()] = None,
+        top: Annotated[int, Form(ge=1, le=100)] = 12,
+        box: BoxField = None,
     ) -> Any:
         """The training photos most like this one, as a whole or by the part of this name or number."""
-        with working_on(photo) as upload:
+        with working_on(photo, box) as upload:
             row, region, _ = describe_query(index.space, upload, part)
             return [example(hit.row, region) | {"score": hit.score} for hit in index.nearest(row, region, top)]
 
-    @app.get("/api/examples/{row}", response_class=Response)
+    @of_model.get("/api/examples/{row}", response_class=Response)
     def example_picture(row: int, region: int | None = None) -> Response:
         """A training photo or one of its regions, as a small JPEG with no metadata."""
         known = 0 <= row < len(examples.labels) and 0 <= (region or 0) < examples.boxes.shape[1]
@@ -116,8 +127,25 @@ def create_app(model: Recognizer, host: str = "127.0.0.1") -> FastAPI:
         headers = {"Content-Disposition": 'attachment; filename="answers.csv"'}
         return Response(text.encode(errors="replace"), media_type="text/csv; charset=utf-8", headers=headers)
 
+    app.include_router(of_model)
     return app
 
 
-def _photo(upload: UploadFile) -> Photo:
-    return named_photo(upload.file.read(), upload.filename or "")
+def _photo(upload: UploadFile, box: str | None) -> Photo:
+    photo = named_photo(upload.file.read(), upload.filename or "")
+    if box is None:
+        return photo
+    try:
+        x, y, width, height = map(float, box.split(","))
+    except ValueError:
+        raise HTTPException(422, f"A box is four numbers, X,Y,WIDTH,HEIGHT, not {box!r}.") from None
+    return replace(photo, box=(x, y, width, height))
+
+
+def _preview(photo: Photo) -> dict[str, Any]:
+    try:
+        picture = decode(photo, PREVIEW // 2)
+    except PhotoError as error:
+        raise PhotoError(f"{photo.name} cannot be used: {error}.") from error
+    picture.image.thumbnail((PREVIEW, PREVIEW))
+    return {"size": picture.box[2:], "picture": data_url(jpeg(picture.image))}

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Annotated, Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from fieldmark.labelling.decisions import NOTHING, Conflict, Decision, tidy
 from fieldmark.labelling.project import RECENT
 from fieldmark.labelling.session import Offer, Session
 from fieldmark.output.table import printable
+from fieldmark.tasks.guide.entry import FEWEST
+from fieldmark.views.guide import pictured
 from fieldmark.web.labelling_photos import photo_routes
 from fieldmark.web.labelling_results import result_routes
 from fieldmark.web.server import guarded_app
@@ -23,6 +26,8 @@ PAGE = 60
 """Photos at a time in a list."""
 EXAMPLES = 6
 """Checked photos beside a proposed class."""
+GUIDES = 50
+"""Entries of the guide whose pictures are kept, at half a megabyte each."""
 
 
 class Shown(BaseModel):
@@ -50,6 +55,7 @@ def create_labelling_app(session: Session) -> FastAPI:
     app, project = guarded_app("label.html", "127.0.0.1", needs_token=True), session.project
     app.include_router(photo_routes(session))
     app.include_router(result_routes(session))
+    with_pictures = lru_cache(GUIDES)(pictured)
 
     @app.exception_handler(InputError)
     def refuse(request: Request, error: InputError) -> JSONResponse:
@@ -97,6 +103,7 @@ def create_labelling_app(session: Session) -> FastAPI:
             "auditWaiting": len(project.audits.waiting(decisions)),
             "undo": project.decisions.last_action(),
             "nothing": NOTHING,
+            "guideFrom": FEWEST,
         }
 
     @app.get("/api/next")
@@ -135,6 +142,13 @@ def create_labelling_app(session: Session) -> FastAPI:
             "statuses": statuses,
             "choices": choices,
         }
+
+    @app.get("/api/guide")
+    def guide(one: str, other: str) -> dict[str, Any]:
+        """The field guide's entry for two classes."""
+        if not (session.state and one != other):
+            raise InputError("A guide needs labelled photos of two classes.")
+        return with_pictures(session.reasons.guide(session.state, one, other))
 
     @app.post("/api/labels")
     def decide(labels: Labels) -> None:

@@ -9,9 +9,10 @@ from fastapi import APIRouter, HTTPException, Query, Response
 
 from fieldmark.core.errors import InputError, PhotoError
 from fieldmark.labelling.session import Session
-from fieldmark.model.explanation import Example
+from fieldmark.model.explanation import Example, Part
 from fieldmark.photos.decode import Picture, content, decode
 from fieldmark.views.canvas import cut_out, jpeg
+from fieldmark.web.explanations import for_page
 
 TILE, LARGE = 320, 1200
 """Pixels on the longer side."""
@@ -49,28 +50,22 @@ def photo_routes(session: Session) -> APIRouter:
 
     @router.get("/why")
     def why(number: int, versus: str = "") -> dict[str, Any]:
-        """As /api/explain of `serve`, with boxes measured from the photo's own box."""
-        frame, state, decisions = picture(number, 64).box, session.state, project.decisions.standing()[1]
+        """As /api/explain of `serve`, without the photo."""
+        picture(number, 64)
+        state, decisions = session.state, project.decisions.standing()[1]
         own = decisions[number].label if number in decisions else None
         likely = session.likeliest([number], {each.label for each in decisions.values()})
         names = list(dict.fromkeys(filter(None, [own or next(iter(likely), None), versus, *likely])))
-        if not (state and len(names) > 1 and set(names[:2]) <= set(state.guesses.classes.tolist())):
+        if not (
+            state and number in state.rows and len(names) > 1 and set(names[:2]) <= set(state.guesses.classes.tolist())
+        ):
             raise InputError("Reasons need labelled photos of two classes that the model has seen.")
-        parts, numbers = session.reasons.parts(state, number, *names[:2])
+        found, numbers = session.reasons.explain(state, number, *names[:2])
 
-        def example(each: Example) -> dict[str, Any]:
+        def example(each: Example, part: Part) -> dict[str, Any]:
             query = "&".join(f"box={side}" for side in each.box or ())
             return {"label": each.label, "path": None, "url": f"/api/photos/{numbers[each.row]}/picture?{query}"}
 
-        shown = [
-            {
-                "name": part.name,
-                "box": part.box and [part.box[0] - frame[0], part.box[1] - frame[1], *part.box[2:]],
-                "contribution": part.contribution,
-                "examples": list(map(example, part.examples)),
-            }
-            for part in parts
-        ]
-        return {"label": names[0], "rival": names[1], "parts": shown, "size": frame[2:]}
+        return for_page(found, example)
 
     return router

@@ -37,6 +37,8 @@ class About(BaseModel):
     estimated_accuracy: float | None
     has_photos: bool = Field(description="Whether the training photos, or their thumbnails, were found")
     max_upload: int = Field(description="Bytes in one request")
+    needs_boxes: bool = Field(description="Whether it learned from boxes, so that each photo needs one")
+    threads: int = Field(description="How many photos it works on at once")
 
 
 class Example(BaseModel):
@@ -53,19 +55,33 @@ class Similar(Example):
 
 class Part(BaseModel):
     name: str
+    number: int | None
+    title: str = Field(description="The name with the number")
     box: Box | None = Field(description="x, y, width and height in the upright photo's pixels; null for all of it")
     contribution: float
+    share: float = Field(description="Of the evidence, from −1, all for the rival, to 1")
     examples: list[Example]
 
 
-class Why(BaseModel):
-    """As `fieldmark explain --json`, with a copy of the photo that any browser can show."""
+class Preview(BaseModel):
+    """A copy of the upright photo, or of its box, that any browser can show."""
+
+    size: tuple[int, int] = Field(description="Its width and height in the original")
+    picture: str = Field(description="A JPEG data URL")
+
+
+class Why(Preview):
+    """As `fieldmark explain --json`, with pictures."""
 
     label: Label
     rival: Label
     margin: float
     confidence: float
+    rival_probability: float
     status: str
+    summary: str
+    deciding: str | None = Field(description="The name of the part that stands out")
     parts: list[Part]
-    size: tuple[int, int] = Field(description="The upright photo's width and height")
-    picture: str = Field(description="A JPEG data URL")
+    box: Box = Field(description="What was looked at")
+    evidence: list[list[float]] = Field(description="Rows of cells over `box` that add up to `margin`")
+    map: str = Field(description="The evidence as a transparent PNG data URL, to stretch over `picture`")

@@ -32,5 +32,6 @@ def serve(
         if app.state.token:
             show.tell("Anyone who has the whole address below can use the model and see its training photos.")
         show.missing_photos(recognizer.predictor_.examples.has_photos)
-        recognizer.explain(Photo(Image.radial_gradient("L")))  # loads the compiled loops before the first visitor
+        # This loads the compiled loops before the first visitor.
+        recognizer.explain(Photo(Image.radial_gradient("L"), (0, 0, 1, 1), relative=True))
         run_server(app, host, port)

@@ -63,7 +63,7 @@ class Mark:
         return facts | {"examples": examples}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Entry:
     classes: tuple[Any, Any]
     verdict: str

@@ -1,6 +1,6 @@
 // Calls to the server, and building elements. Text only ever goes in as text.
 
-/** A refusal or no answer. `status` is 0 when the server was not reached. */
+/** A refusal or no answer. `status` is 0 when the server is not there, and −1 when only this request failed. */
 export class Trouble extends Error {
   constructor(message, status) {
     super(message);
@@ -9,12 +9,13 @@ export class Trouble extends Error {
 }
 
 export async function call(path, options) {
-  const response = await fetch(`/api/${path}`, options).catch(() => {
-    throw new Trouble("The server does not answer. Is Fieldmark still running?", 0);
+  const response = await fetch(`/api/${path}`, options).catch(async () => {
+    const there = await fetch(import.meta.url, { method: "HEAD" }).then(() => true, () => false);
+    throw there ? new Trouble("The request was cut off, though the server is running.", -1) : new Trouble("The server does not answer. Is Fieldmark still running?", 0);
   });
   if (response.ok) return response;
   const { detail } = await response.json().catch(() => ({}));
-  throw new Trouble(typeof detail === "string" ? detail : `The server refused the request (${response.status}).`, response.status);
+  throw new Trouble(typeof detail === "string" ? detail : `The server ${response.status < 500 ? "refused" : "failed at"} the request (${response.status}).`, response.status);
 }
 
 export const get = async (path, query = {}) => (await call(`${path}?${new URLSearchParams(query)}`)).json();
@@ -23,7 +24,7 @@ export const send = (path, value) => call(path, { method: "POST", headers: { "Co
 
 export async function post(path, fields) {
   const body = new FormData();
-  for (const [name, value] of Object.entries(fields)) if (value != null) body.append(name, value);
+  for (const [name, values] of Object.entries(fields)) for (const value of [values ?? []].flat()) body.append(name, value);
   return (await call(path, { method: "POST", body })).json();
 }
 
@@ -41,7 +42,16 @@ export function element(tag, properties = {}, ...children) {
   return node;
 }
 
-export const percent = (share) => (share > 0.995 && share < 1 ? "over 99%" : `${Math.round(100 * share)}%`);
+export const percent = (share) => (share > 0.995 && share < 1 ? "over 99%" : share > 0 && share < 0.005 ? "under 1%" : `${Math.round(100 * share)}%`);
+
+export const sentence = (text, end = ".") => text[0].toUpperCase() + text.slice(1) + end;
+
+/** Lays a node over a box of its parent, which shows the `frame`. Both are [x, y, width, height]. */
+export function placeBox(node, box, frame) {
+  const [x, y, width, height] = box;
+  const share = (length, axis) => `${(100 * length) / frame[2 + axis]}%`;
+  Object.assign(node.style, { left: share(x - frame[0], 0), top: share(y - frame[1], 1), width: share(width, 0), height: share(height, 1) });
+}
 
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : noun.endsWith("s") ? "es" : "s"}`;
 

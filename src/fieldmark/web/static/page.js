@@ -1,92 +1,54 @@
-// Taking in photos, and the list of answers.
+// The page of `serve`: taking in photos, and the figures of the batch.
 
-import { $, call, complain, element, percent, post, save, send, wrapping } from "./api.js";
-import { setUp, show } from "./detail.js";
+import { $, complain, counted, element, percent, save, send, wrapping } from "./api.js";
+import { add, adopt, batch, clear, retry, rowsToSave, start, stateOf } from "./serve/batch.js";
+import { refreshDetail } from "./serve/detail.js";
+import { drawList, selectNextAnswer } from "./serve/list.js";
 
-const AT_ONCE = 3;
 const FEWEST_VOTES = 20; // fewer photos say too little of their accuracy
-const entries = [];
-const waiting = [];
-let running = 0;
-let current = null;
+let described = null;
 
-const about = call("model").then((response) => response.json());
-about.then((model) => {
-  const accuracy = model.estimated_accuracy === null ? "" : `, about ${percent(model.estimated_accuracy)} right on photos like its training photos`;
-  $("about").textContent = `${model.classes.length} classes${accuracy}`;
-  $("classes").append(...model.classes.map((name) => element("li", {}, ...wrapping(name))));
-  setUp(model);
-}, complain);
+batch.onChange = (changed) => {
+  if (batch.about !== described) describe((described = batch.about));
+  drawProgress();
+  drawList(changed);
+  refreshDetail();
+};
 
-function add(files) {
-  complain(null);
-  for (const [file, path] of files) {
-    const entry = { file, path, row: null, item: element("li") };
-    entries.push(entry);
-    waiting.push(entry);
-    draw(entry);
-    $("answers").append(entry.item);
-  }
-  for (current = null; running < AT_ONCE && waiting.length; running++) work();
-  count();
+function describe({ classes, estimated_accuracy: accuracy, needs_boxes: needsBoxes }) {
+  const estimate = accuracy === null ? "" : `, about ${percent(accuracy)} right on photos like its training photos`;
+  $("about").textContent = `${classes.length} classes${estimate}`;
+  $("classes").replaceChildren(...classes.map((name) => element("li", {}, ...wrapping(name))));
+  $("boxes-needed").hidden = !needsBoxes;
 }
 
-async function work() {
-  for (let entry; (entry = waiting.shift()); ) {
-    entry.row = { ...(await answer(entry.file)), path: entry.path };
-    draw(entry);
-    count();
-    if (!current && entry.row.status !== "error") select(entry);
-  }
-  running--;
-}
-
-async function answer(file) {
-  const model = await about.catch(() => ({ model: "" }));
-  try {
-    if (file.size > model.max_upload - 10000) throw new Error(`it is past the limit of ${model.max_upload / 1e6} MB`);
-    return (await post("predict", { photos: file }))[0];
-  } catch (error) {
-    const blank = ["label", "confidence", "runner_up", "novelty", "x", "y", "width", "height"].map((key) => [key, null]);
-    return { ...Object.fromEntries(blank), status: "error", message: error.message, model: model.model };
-  }
-}
-
-function count() {
-  const done = entries.filter((entry) => entry.row).length;
+function drawProgress() {
+  const { entries, halt } = batch;
+  const count = (state) => entries.filter((entry) => stateOf(entry) === state).length;
+  const [done, waiting, failed, lost] = [entries.filter((entry) => entry.row).length, count("waiting"), count("failed"), count("lost")];
   $("bar").hidden = !entries.length;
-  $("progress").textContent = done < entries.length ? `${done} of ${entries.length}…` : `${done} photo${done === 1 ? "" : "s"}`;
-  $("download").disabled = done < entries.length;
+  const ending = halt ? ", stopped" : waiting ? "…" : " answered";
+  $("progress").textContent = done < entries.length ? `${done} of ${entries.length}${ending}` : counted(done, "photo");
+  $("download").disabled = !done || (waiting > 0 && !halt);
+
+  const swapped = halt?.status === 409;
+  const cure = swapped ? " These rows are the earlier model's, and can still be downloaded." : halt?.status === 0 ? " The page carries on when it is back." : "";
+  $("halt").hidden = !halt && !failed;
+  $("halt-text").textContent = halt ? halt.message + cure : `${counted(failed, "photo")} could not be answered.`;
+  Object.assign($("retry"), swapped ? { textContent: "Answer all with the new model", onclick: adopt } : { textContent: "Try again", onclick: retry });
+  $("restored").hidden = entries.every((entry) => entry.file);
+  $("restored").textContent = `The answers were kept when the page was reloaded, but a browser cannot keep the photos. Choose them again to see their reasons${lost ? `, and to finish the other ${lost}` : ""}.`;
+
   const votes = entries.map((entry) => entry.row?.vote).filter((vote) => vote != null);
   const likely = Math.min(votes.reduce((sum, vote) => sum + vote, 0) / votes.length, 0.99);
   $("likely").hidden = votes.length < FEWEST_VOTES;
   $("likely").textContent = `Judging by their margins, about ${percent(likely)} of these best guesses are right.`;
 }
 
-function draw(entry) {
-  const { row } = entry;
-  const usable = row && row.status !== "error";
-  const blank = element("span", { className: "thumb" });
-  const thumb = usable
-    ? element("img", { className: "thumb", alt: "", loading: "lazy", src: URL.createObjectURL(entry.file), onerror: () => thumb.replaceWith(blank) })
-    : blank;
-  const text = element("span", {}, element("strong", {}, ...wrapping(usable ? row.label : row ? "Cannot be used" : "Waiting…")),
-    element("small", { className: "name", title: entry.path }, entry.path));
-  if (row?.message) text.append(element("small", {}, row.message[0].toUpperCase() + row.message.slice(1)));
-  const end = element("span", { className: "end" });
-  if (row) end.append(element("span", { className: `status ${row.status}` }, row.status));
-  if (usable) end.append(element("small", {}, percent(row.confidence)));
-  const node = element(usable ? "button" : "div", { className: "answer" }, thumb, text, end);
-  if (usable) node.onclick = () => select(entry).then(() => $("detail").focus());
-  entry.item.replaceChildren(node);
-}
-
-function select(entry) {
-  current = entry;
-  document.querySelector('[aria-current="true"]')?.removeAttribute("aria-current");
-  entry.item.firstChild.setAttribute("aria-current", "true");
-  entry.item.parentNode.scrollTop += Math.max(0, entry.item.getBoundingClientRect().bottom - $("answers").getBoundingClientRect().bottom);
-  return show(entry.file);
+function take(files) {
+  complain(null);
+  selectNextAnswer();
+  add(files);
 }
 
 async function* walk(entry) {
@@ -99,7 +61,7 @@ async function* walk(entry) {
 }
 
 $("files").onchange = ({ target }) => {
-  add([...target.files].map((file) => [file, file.name]));
+  take([...target.files].map((file) => [file, file.name]));
   target.value = "";
 };
 document.ondragover = (event) => {
@@ -116,12 +78,16 @@ document.ondrop = async (event) => {
     if (entry?.isDirectory) for await (const found of walk(entry)) files.push(found);
     else files.push([file, file.name]);
   }
-  add(files);
+  take(files);
 };
 $("download").onclick = async () => {
   try {
-    await save(await send("csv", entries.map((entry) => entry.row)), "answers.csv");
+    await save(await send("csv", rowsToSave()), "answers.csv");
+    complain(null);
   } catch (error) {
     complain(error);
   }
 };
+$("clear").onclick = () => confirm(`Take all ${counted(batch.entries.length, "row")} off the list?`) && clear();
+
+start();

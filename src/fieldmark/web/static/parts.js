@@ -1,76 +1,117 @@
-// A photo's parts, each beside the same part in both rival classes. Both pages show it in their #reasons.
+// A photo's evidence, and each part beside the same part in both rival classes. Both pages show it in their #reasons.
+// Pointing at a part previews it, and a click holds it.
 
-import { $, element } from "./api.js";
+import { $, element, percent, placeBox, sentence, wrapping } from "./api.js";
 
 $("reasons").innerHTML = `
+  <dl id="odds"></dl>
+  <p id="summary"></p>
   <div id="evidence">
-    <div>
-      <div id="frame"><img id="photo" alt="Your photo"><div id="outline"></div></div>
+    <div id="seen">
+      <div id="frame"><img id="photo" alt="Your photo"><img id="map" alt="Where the evidence lies"><div id="outline"></div></div>
+      <label class="legend"><input id="show-map" type="checkbox" checked>
+        <span>Map of the evidence: <span class="for">orange</span> for the first class, <span class="against">blue</span> for the second</span></label>
       <label class="choice">Compare with <select id="versus"></select></label>
     </div>
-    <div>
+    <div id="comparison">
       <h3 id="part-title"></h3>
-      <div id="comparison">
-        <figure><figcaption>This photo</figcaption><div class="tiles"><canvas id="crop" width="200" height="200" role="img" aria-label="The part in your photo"></canvas></div></figure>
-        <figure><figcaption id="for"></figcaption><div id="for-tiles" class="tiles"></div></figure>
-        <figure><figcaption id="against"></figcaption><div id="against-tiles" class="tiles"></div></figure>
-      </div>
+      <figure id="own"><figcaption>This photo</figcaption><div class="tiles"><canvas id="crop" width="200" height="200" role="img" aria-label="The part in your photo"></canvas></div></figure>
+      <figure><figcaption id="for" class="for"></figcaption><div id="for-tiles" class="tiles"></div></figure>
+      <figure><figcaption id="against" class="against"></figcaption><div id="against-tiles" class="tiles"></div></figure>
+    </div>
+    <div id="shares">
+      <h3>Shares of the evidence <span class="light">Point at a part to see it, here or on the photo. A click holds it.</span></h3>
+      <ul id="parts"></ul>
     </div>
   </div>
-  <h3>Parts <span class="light">Point at one, here or on the photo. Green speaks for the answer, red against it.</span></h3>
-  <ul id="parts"></ul>
 `;
-$("frame").onpointermove = $("frame").onpointerdown = pointAtPhoto;
 
-let why, pointed, told;
+let why, shown, held, chosen, told;
 
-/** `found.picture` is a loaded image. `onPoint` is told of each part that is pointed at. */
-export function showParts(found, classes, onPoint) {
-  [why, pointed, told] = [found, null, onPoint];
-  $("for").textContent = why.label;
-  $("against").textContent = why.rival;
-  $("photo").src = why.picture.src;
-  $("frame").style.maxWidth = `${(460 * why.size[0]) / why.size[1]}px`;
+/** `found.picture` is a loaded image. For the `samePhoto`, a part that was clicked stays held. */
+export function showParts(found, classes, { samePhoto = false, onHold = null } = {}) {
+  [why, shown, told, chosen] = [found, null, onHold, samePhoto ? chosen : null];
+  [$("for").textContent, $("against").textContent, $("summary").textContent] = [why.label, why.rival, why.summary];
+  [$("photo").src, $("map").src] = [why.picture.src, why.map];
+  $("frame").style.setProperty("--aspect", why.size[0] / why.size[1]);
+  $("odds").replaceChildren(...[[why.label, why.confidence, "for"], [why.rival, why.rival_probability, "against"]].flatMap(([name, chance, side]) =>
+    [element("dt", { className: side }, ...wrapping(name)), withBar(element("dd", {}, percent(Math.min(Math.max(chance, 1e-3), 0.999))), chance, side)]));
   const rivals = classes.filter((name) => name !== why.label);
   $("versus").replaceChildren(...rivals.map((name) => new Option(name, name, false, name === why.rival)));
 
-  const largest = Math.max(...why.parts.map((part) => Math.abs(part.contribution))) || 1;
-  $("parts").replaceChildren(...why.parts.map((part) => {
-    const point = () => pointAt(part);
-    const amount = element("span", {}, `${part.contribution < 0 ? "−" : "+"}${Math.abs(part.contribution).toFixed(3)}`);
-    part.button = element("button", { type: "button", onclick: point, onfocus: point, onpointermove: point }, part.name, amount);
-    part.button.style.setProperty("--share", `${(100 * Math.abs(part.contribution)) / largest}%`);
-    part.button.style.setProperty("--tint", part.contribution < 0 ? "#f8d3cf" : "#c8e7df");
-    return element("li", {}, part.button);
+  const largest = Math.max(...why.parts.map((part) => Math.abs(part.share))) || 1;
+  $("parts").replaceChildren(...why.parts.map((part, place) => {
+    const amount = Math.round(100 * part.share);
+    part.button = element("button", { type: "button", onclick: () => choose(part), onkeydown: (event) => step(event, place) },
+      part.title, element("span", {}, `${amount < 0 ? "−" : amount ? "+" : ""}${Math.abs(amount)}%`));
+    part.button.onpointermove = (event) => preview(event, part);
+    return element("li", {}, withBar(part.button, Math.abs(part.share) / largest, part.share < 0 ? "against" : "for"));
   }));
-  pointAt(why.parts[0]);
+  const named = (name) => why.parts.find((part) => part.name === name);
+  hold(named(chosen) ?? named(why.deciding) ?? why.parts.reduce((best, part) => (part.share > best.share ? part : best)));
 }
 
-function pointAtPhoto(event) {
+function withBar(node, length, side) {
+  node.classList.add("bar", `bar-${side}`);
+  node.style.setProperty("--share", `${100 * length}%`);
+  return node;
+}
+
+const preview = (event, part) => event.pointerType === "touch" || look(part ?? held);
+
+function hold(part) {
+  held = part;
+  // The list is one stop for Tab, and arrows move within it.
+  for (const each of why.parts) Object.assign(each.button, { ariaPressed: `${each === part}`, tabIndex: each === part ? 0 : -1 });
+  told?.(part);
+  look(part);
+  $("parts").scrollLeft = part.button.offsetLeft - ($("parts").clientWidth - part.button.offsetWidth) / 2;
+}
+
+function choose(part) {
+  if (!part) return;
+  chosen = part.name;
+  hold(part);
+  if (getComputedStyle($("seen")).display === "contents") $("comparison").scrollIntoView({ block: "nearest" }); // it lies below
+}
+
+function step(event, place) {
+  const by = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 }[event.key];
+  if (!by) return;
+  event.preventDefault();
+  why.parts[place + by]?.button.focus();
+  choose(why.parts[place + by]);
+}
+
+/** Of the parts under the pointer, the one whose centre is nearest. */
+function partAt(event) {
   const frame = $("photo").getBoundingClientRect();
   const scale = why.size[0] / frame.width;
-  const [x, y] = [(event.clientX - frame.left) * scale, (event.clientY - frame.top) * scale];
+  const [x, y] = [why.box[0] + (event.clientX - frame.left) * scale, why.box[1] + (event.clientY - frame.top) * scale];
   const distance = ({ box }) => Math.hypot(box[0] + box[2] / 2 - x, box[1] + box[3] / 2 - y);
   const under = why.parts.filter(({ box }) => box && x >= box[0] && y >= box[1] && x <= box[0] + box[2] && y <= box[1] + box[3]);
-  if (under.length) pointAt(under.sort((one, other) => distance(one) - distance(other))[0]);
+  return under.sort((one, other) => distance(one) - distance(other))[0];
 }
 
-function pointAt(part) {
-  if (part === pointed) return;
-  pointed = part;
-  for (const each of why.parts) each.button.setAttribute("aria-pressed", each === part);
-  const [width, height] = why.size;
-  const [x, y, w, h] = part.box ?? [0, 0, width, height];
-  const share = (length, side) => `${(100 * length) / side}%`;
-  Object.assign($("outline").style, { left: share(x, width), top: share(y, height), width: share(w, width), height: share(h, height) });
-  $("outline").hidden = !part.box;
-  $("part-title").textContent = `${part.name[0].toUpperCase()}${part.name.slice(1)} speaks for ${part.contribution < 0 ? why.rival : why.label}`;
-  told?.(part);
+$("frame").onpointermove = (event) => preview(event, partAt(event));
+$("frame").onclick = (event) => choose(partAt(event));
+$("frame").onpointerleave = $("parts").onpointerleave = () => look(held);
+$("show-map").onchange = () => $("frame").classList.toggle("plain", !$("show-map").checked);
 
-  const [pen, side, scale] = [$("crop").getContext("2d"), Math.max(w, h), why.picture.naturalWidth / width];
-  const start = (at, length, all) => (side < all ? Math.min(Math.max(at + (length - side) / 2, 0), all - side) : (all - side) / 2);
+function look(part) {
+  if (part === shown) return;
+  shown = part;
+  const [[left, top, width, height], [x, y, w, h]] = [why.box, part.box ?? why.box];
+  placeBox($("outline"), [x, y, w, h], why.box);
+  $("outline").hidden = !part.box;
+  const side = part.share < 0 ? "against" : "for";
+  $("part-title").replaceChildren(sentence(part.title, ""), element("span", { className: `light ${side}` },
+    `${percent(Math.abs(part.share))} of the evidence, for ${part.share < 0 ? why.rival : why.label}`));
+
+  const [pen, reach, scale] = [$("crop").getContext("2d"), Math.max(w, h), why.picture.naturalWidth / width];
+  const start = (at, length, all) => (reach < all ? Math.min(Math.max(at + (length - reach) / 2, 0), all - reach) : (all - reach) / 2);
   pen.clearRect(0, 0, 200, 200);
-  pen.drawImage(why.picture, start(x, w, width) * scale, start(y, h, height) * scale, side * scale, side * scale, 0, 0, 200, 200);
+  pen.drawImage(why.picture, start(x - left, w, width) * scale, start(y - top, h, height) * scale, reach * scale, reach * scale, 0, 0, 200, 200);
   for (const [id, label] of [["for-tiles", why.label], ["against-tiles", why.rival]]) {
     const tiles = part.examples.filter((example) => example.label === label).map(tile);
     $(id).replaceChildren(...(tiles.length ? tiles : [missing("Not seen in this class")]));

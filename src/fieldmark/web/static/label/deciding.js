@@ -2,6 +2,7 @@
 
 import { $, counted, element, wrapping } from "../api.js";
 import { gridKey, picked, showGrid, unpicked } from "./grid.js";
+import { showGuide } from "./guide.js";
 import { change, project } from "./project.js";
 
 /** @type {any} */
@@ -17,6 +18,7 @@ export function showGroup({ photos, proposal, choices, browsing = false, suggest
   $("decide").hidden = !photos.length;
   $("choices").replaceChildren(...group.choices.map((name, place) =>
     element("button", { type: "button", onclick: () => decide(targets(), name) }, ...wrapping(name), " ", element("kbd", {}, `${place + 1}`))));
+  showGuide(!photos.length || (browsing && !proposal) ? [] : [proposal, ...group.choices].filter(Boolean));
   showGrid(photos, { captions: browsing, changed: describe });
 }
 

@@ -23,7 +23,7 @@ function enter() {
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = `${link.getAttribute("href") === location.hash}`;
   [$("work").hidden, $("figures").hidden] = [view() === results, view() !== results];
   $("browsing").hidden = view() !== browsing;
-  $("pages").hidden = $("advice").hidden = $("decide").hidden = true;
+  $("pages").hidden = $("advice").hidden = $("guide").hidden = $("decide").hidden = true;
   $("grid").replaceChildren();
   return redraw().then(project.onStatus);
 }
@@ -64,7 +64,7 @@ $("undo").onclick = () => change("undo", { action: project.status.undo.action },
 document.onkeydown = (event) => {
   const [key, target] = [event.key.toLowerCase(), /** @type {HTMLElement} */ (event.target)];
   if (target.matches("input") && key === "escape") target.blur();
-  if ($("viewer").open || target.matches("input") || (target.matches("button, a, summary") && ["enter", " "].includes(key))) return;
+  if ($("viewer").open || target.matches("input, select") || (target.matches("button, a, summary") && ["enter", " "].includes(key))) return;
   if (event.repeat && !key.startsWith("arrow")) return event.preventDefault(); // a held key must not accept unseen photos
   if (event.ctrlKey || event.metaKey ? key === "z" : key === "u") $("undo").click();
   else if (event.ctrlKey || event.metaKey || event.altKey || !decidingKey(key)) return;

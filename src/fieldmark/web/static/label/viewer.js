@@ -13,8 +13,8 @@ const reasonsFor = newest(async (photo, versus) => {
 
 export function openLarge(photo) {
   current = photo;
-  const sure = photo.label && photo.status !== "checked" ? `, ${percent(photo.confidence)} sure` : "";
-  $("viewer-title").textContent = photo.label ?? "No guess yet";
+  const sure = photo.label && !["checked", "unknown"].includes(photo.status) ? `, ${percent(photo.confidence)} sure` : "";
+  $("viewer-title").textContent = photo.label && photo.status === "unknown" ? "Like no known class" : (photo.label ?? "No guess yet");
   Object.assign($("viewer-status"), { className: `status ${photo.status}`, textContent: photo.status + sure, hidden: !photo.label });
   $("viewer-name").textContent = photo.name;
   // A new element, since an old one would show the last photo until this one has loaded.
@@ -31,9 +31,10 @@ async function explain(versus) {
     if (!why) return;
     $("viewer-note").textContent = "";
     [$("large").hidden, $("reasons").hidden] = [true, false];
-    showParts(why, project.status.classes.map(({ name }) => name));
+    showParts(why, project.status.classes.map(({ name }) => name), { samePhoto: versus !== "" });
   } catch (error) {
     $("viewer-note").textContent = error.message;
+    [$("large").hidden, $("reasons").hidden] = [false, true];
   }
 }
 

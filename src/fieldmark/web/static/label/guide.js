@@ -1,0 +1,53 @@
+// The field guide's entry for the two classes that a person is choosing between.
+
+import { $, element, get, percent, wrapping } from "../api.js";
+import { project } from "./project.js";
+
+const TILES = 4; // of each class, so that both rows fit side by side
+let one, asking, drawn;
+
+/** `classes` are the likeliest first. Room is made at once, so that no photo moves when the entry arrives. */
+export function showGuide(classes) {
+  const known = (name) => project.status.classes.some((each) => each.name === name && each.checked >= project.status.guideFrom);
+  one = classes[0];
+  $("guide").hidden = !(known(one) && known(classes[1]));
+  $("guide-title").replaceChildren("How to tell ", ...wrapping(one ?? ""), " from its look-alikes");
+  $("guide-rival").replaceChildren(...classes.slice(1).filter(known).map((name) => new Option(name)));
+  refresh();
+}
+
+/** One request at a time, so that quick labelling never waits behind guides that nobody will see. */
+async function refresh() {
+  const wanted = () => ($("guide").hidden || !$("guide").open ? null : JSON.stringify({ one, other: $("guide-rival").value }));
+  const asked = wanted();
+  if (asked && asked !== drawn) draw(null, { summary: "Comparing the checked photos…" });
+  if (!asked || asking) return;
+  asking = true;
+  const entry = await get("guide", JSON.parse(asked)).catch((error) => ({ summary: error.message }));
+  asking = false;
+  if (asked === wanted()) draw(asked, entry);
+  else refresh();
+}
+
+function draw(asked, { summary, warnings = [], marks = [] }) {
+  drawn = asked;
+  $("guide-summary").textContent = [summary, ...warnings].join(" ");
+  const buttons = marks.map((mark, place) =>
+    element("button", { type: "button", onclick: () => pick(place) }, mark.accuracy === null ? mark.title : `${mark.title}: ${percent(mark.accuracy)} right`));
+  function pick(chosen) {
+    buttons.forEach((button, place) => (button.ariaPressed = `${place === chosen}`));
+    if (buttons.includes(document.activeElement)) buttons[chosen].blur(); // so that Enter accepts again
+    $("guide-rows").replaceChildren(...(marks[chosen]?.rows ?? []).map(({ label, tiles }, place) => element("figure", {},
+      element("figcaption", { className: place ? "against" : "for" }, label),
+      element("div", { className: "tiles" }, ...tiles.slice(0, TILES).map(({ picture, path, mirrored }) =>
+        element("img", { src: picture, alt: `${marks[chosen].title} of ${label}`, title: path + (mirrored ? ", mirrored" : "") }))))));
+  }
+  $("guide-marks").replaceChildren(...buttons);
+  pick(0);
+}
+
+$("guide").ontoggle = refresh;
+$("guide-rival").onchange = () => {
+  $("guide-rival").blur();
+  refresh();
+};

@@ -1,0 +1,128 @@
+// The list of answers: its rows, its filters, and moving through it.
+
+import { $, element, percent, sentence, wrapping } from "../api.js";
+import { batch, stateOf } from "./batch.js";
+import { headline, show } from "./detail.js";
+
+const FILTERS = {
+  all: () => true,
+  ok: (state) => state === "ok",
+  doubtful: (state) => state === "unsure" || state === "unknown",
+  unknown: (state) => state === "unknown",
+  unusable: (state) => state === "error" || state === "failed",
+  "no box": (state) => state === "box",
+};
+const items = new Map();
+let filter = "all";
+let current, wanted;
+
+const shown = () => batch.entries.filter((entry) => FILTERS[filter](stateOf(entry)));
+const buttonOf = (entry) => items.get(entry)?.firstChild;
+const filterButtons = Object.keys(FILTERS).map((name) => element("button", { type: "button", value: name, onclick: () => setFilter(name) }));
+$("filters").append(...filterButtons);
+
+/** Unless the user chooses a row before it comes. */
+export function selectNextAnswer() {
+  setFilter("all");
+  wanted = true;
+}
+
+export function drawList(changed) {
+  if (!batch.entries.length) {
+    for (const item of items.values()) URL.revokeObjectURL(item.url);
+    items.clear();
+    $("answers").replaceChildren();
+    show((current = null));
+    changed = []; // a late reply
+  }
+  for (const entry of batch.entries) if (!items.has(entry)) $("answers").append(newItem(entry));
+  changed = changed.filter((entry) => items.has(entry));
+  changed.forEach(drawRow);
+  const first = wanted && changed.find((entry) => ["ok", "unsure", "unknown", "box"].includes(stateOf(entry)));
+  if (first) select(first);
+  drawFilters();
+}
+
+function newItem(entry) {
+  const onclick = () => {
+    select(entry);
+    $("detail").focus({ preventScroll: true });
+    $("detail").scrollIntoView({ block: innerWidth > 900 ? "nearest" : "start" });
+  };
+  const button = element("button", { type: "button", className: "answer", tabIndex: -1, onclick });
+  // A held key runs through the list, and only the row where it stops is explained.
+  button.onkeyup = ({ key }) => /^(Arrow|Home|End)/.test(key) && entry !== current && select(entry);
+  button.onkeydown = (event) => {
+    const rows = shown();
+    const place = { ArrowUp: rows.indexOf(entry) - 1, ArrowDown: rows.indexOf(entry) + 1, Home: 0, End: rows.length - 1 }[event.key];
+    if (place === undefined) return;
+    event.preventDefault();
+    buttonOf(rows[place])?.focus();
+  };
+  return items.set(entry, element("li", {}, button)).get(entry);
+}
+
+function drawRow(entry) {
+  const [{ row }, item, state] = [entry, items.get(entry), stateOf(entry)];
+  const blank = element("span", { className: "thumb" });
+  const pictured = entry.file && (row?.label != null || state === "box");
+  const thumb = pictured
+    ? element("img", { className: "thumb", alt: "", loading: "lazy", src: (item.url ??= URL.createObjectURL(entry.file)), onerror: () => thumb.replaceWith(blank) })
+    : blank;
+  const text = element("span", {}, element("strong", {}, ...wrapping(headline(entry))), element("small", { className: "name", title: entry.path }, entry.path));
+  if (state === "unknown") text.append(element("small", {}, "Closest: ", ...wrapping(row.label)));
+  if (row?.message || entry.fault) text.append(element("small", {}, entry.fault ?? sentence(row.message)));
+  const end = element("span", { className: "end" });
+  if (row) end.append(element("span", { className: `status ${state}` }, state));
+  if (state === "ok" || state === "unsure") end.append(element("small", {}, percent(row.confidence)));
+  item.firstChild.replaceChildren(thumb, text, end);
+  item.hidden = !FILTERS[filter](state);
+}
+
+function setFilter(name) {
+  filter = name;
+  for (const [entry, item] of items) item.hidden = !FILTERS[filter](stateOf(entry));
+  const rows = shown();
+  if (rows.length && !rows.includes(current)) select(rows[0]);
+  drawFilters();
+}
+
+function drawFilters() {
+  const [states, rows] = [batch.entries.map(stateOf), shown()];
+  $("filters").hidden = !states.length;
+  for (const button of filterButtons) {
+    const [name, count] = [button.value, states.filter(FILTERS[button.value]).length];
+    Object.assign(button, { textContent: `${name} ${count}`, ariaPressed: `${name === filter}`, hidden: !count && name !== "doubtful" && name !== filter });
+  }
+  // The whole list is one stop for Tab.
+  const stop = buttonOf(rows.includes(current) ? current : rows[0]);
+  $("answers").querySelector('[tabindex="0"]')?.setAttribute("tabindex", "-1");
+  stop?.setAttribute("tabindex", "0");
+  for (const [id, step] of Object.entries({ previous: -1, next: 1 })) $(id).ariaDisabled = `${!neighbour(step)}`;
+}
+
+/** The nearest row that the filter shows, even if it hides the current one. */
+function neighbour(step) {
+  let place = batch.entries.indexOf(current) + step;
+  while (batch.entries[place] && !FILTERS[filter](stateOf(batch.entries[place]))) place += step;
+  return batch.entries[place];
+}
+
+function select(entry) {
+  if (!entry) return;
+  buttonOf(current)?.removeAttribute("aria-current");
+  [current, wanted] = [entry, false];
+  buttonOf(entry).setAttribute("aria-current", "true");
+  const [row, list] = [items.get(entry), $("answers")].map((each) => each.getBoundingClientRect());
+  $("answers").scrollTop += Math.max(0, row.bottom - list.bottom) || Math.min(0, row.top - list.top);
+  show(entry);
+  drawFilters();
+}
+
+$("previous").onclick = () => select(neighbour(-1));
+$("next").onclick = () => select(neighbour(1));
+document.onkeydown = (event) => {
+  const typing = /** @type {HTMLElement} */ (event.target).matches("select, input[type=number]");
+  const step = { j: 1, k: -1 }[event.key];
+  if (step && !(typing || event.repeat || event.ctrlKey || event.metaKey || event.altKey)) select(neighbour(step));
+};
