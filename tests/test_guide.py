@@ -131,6 +131,13 @@ def test_it_says_plainly_what_separates_a_pair(odd, one, other, verdict, words):
     assert "<b>" not in (page := fieldmark.guide_page(found)) and page.count("<img") >= 6
 
 
+def test_a_tables_groups_are_held_out_together_after_a_reload(shapes, tmp_path):
+    paths = sorted(shapes.glob("train/[ab]/*"))
+    labels, sites = [path.parent.name for path in paths], [int(path.stem) // 2 for path in paths]
+    fieldmark.Recognizer("kdes-pyramid", settings=QUICK).fit(paths, labels, sites).save(tmp_path / "m")
+    assert fieldmark.guide(fieldmark.load(tmp_path / "m")).pairs[0].verdict == "too few"
+
+
 def test_many_classes_give_each_ones_nearest_and_say_what_is_left_out(odd):
     classes = odd.classes_.tolist()
     alike = [{classes[c] for c in pair} for pair in pairs.look_alikes(odd.predictor_)]

@@ -158,6 +158,7 @@ def test_browsing_confirming_merging_and_reasons(visit, taught):
     expect(page.locator(".photo")).to_have_count(4)
     click(page.locator(".open").first)
     expect(page.locator("#for")).to_have_text("green")
+    click(page.locator("#parts button").first)
     expect(page.locator("#against-tiles img").first).to_have_js_property("naturalWidth", 320)
     expect(page.locator("#map")).to_be_visible()
     expect(page.locator("#odds dd")).to_have_text([re.compile(r"\d+%")] * 2)

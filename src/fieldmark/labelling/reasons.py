@@ -118,12 +118,13 @@ class Reasons:
             for name in (one, other)
         }
         photos = {number: state.files[number].photo for numbers in chosen.values() for number in numbers}
+        bursts = self.pile.bursts()
         with self.lock:
             names = self._encode(photos).locator.names()
             if (one, other) not in self._entries or self._entries[one, other][0] != chosen:
                 specimens = {
                     name: [
-                        Specimen(photos[n], photos[n].name, encoded, encoded.frame.box)
+                        Specimen(photos[n], photos[n].name, encoded, encoded.frame.box, bursts.get(n, -n))
                         for n in numbers
                         if isinstance(encoded := self._encoded[n], Encoded)
                     ]

@@ -40,6 +40,8 @@ class Examples:
     means: Array
     axes: Array
     sketches: Array
+    groups: Array | None = None
+    """The same number for photos that are not independent, such as those of one site; None if not recorded."""
     thumbnails: Array = field(default_factory=lambda: np.zeros(0, np.uint8))
     """JPEG files end to end, if the model was trained with its photos."""
     thumbnail_ends: Array = field(default_factory=lambda: np.zeros(0, int))

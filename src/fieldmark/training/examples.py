@@ -55,6 +55,7 @@ def choose_examples(data: EncodedSet, labels: Array, seed: int, thumbnails: Runn
         means,
         np.stack(axes).astype(np.float16),
         np.zeros(0),
+        data.groups[kept],
         folders=folders,
     )
     examples.sketches = in_strips(

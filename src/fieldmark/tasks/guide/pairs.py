@@ -72,15 +72,20 @@ def _number(wanted: Any, classes: list[Any]) -> int:
 
 def _specimens(examples: Examples, label: int, encode: Encode) -> list[Specimen]:
     """From each photo's file if that is there and unchanged, and else from its thumbnail."""
+    groups = np.arange(len(examples.labels)) if examples.groups is None else examples.groups
     rows = np.flatnonzero(examples.labels == label)
-    rows = rows[stratified_sample(np.zeros(len(rows), int), EACH, 0)]
+    rows = rows[stratified_sample(groups[rows], EACH, 0)]
     frames: dict[int, Box] = {row: tuple(examples.frames[row].tolist()) for row in rows.tolist()}
+
+    def specimen(row: int, photo: Photo, encoded: Encoded) -> Specimen:
+        return Specimen(photo, examples.names[row], encoded, frames[row], int(groups[row]))
+
     # A frame at the corner is nearly always the whole photo, which without a box is decoded small, or is in the cache.
     files = {
         row: Photo(path, box if any(box[:2]) else None) for row, box in frames.items() if (path := examples.path(row))
     }
     found = {
-        row: Specimen(photo, examples.names[row], encoded, frames[row])
+        row: specimen(row, photo, encoded)
         for (row, photo), encoded in zip(files.items(), encode([*files.values()]), strict=True)
         if isinstance(encoded, Encoded)
         and (encoded.frame.digest, encoded.frame.box) == (examples.digests[row], frames[row])
@@ -88,7 +93,7 @@ def _specimens(examples: Examples, label: int, encode: Encode) -> list[Specimen]
     pictures = {row: Photo(picture) for row in frames if row not in found and (picture := examples.picture(row))}
     for (row, photo), encoded in zip(pictures.items(), encode([*pictures.values()]), strict=True):
         if isinstance(encoded, Encoded):
-            found[row] = Specimen(photo, examples.names[row], encoded, frames[row])
+            found[row] = specimen(row, photo, encoded)
     if lost := [examples.names[row] for row in frames if row not in found]:
         log.warning(f"Left out training photos that have gone or changed: {some(lost)}.")
     return [found[row] for row in sorted(found)]

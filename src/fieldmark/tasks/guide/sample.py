@@ -33,6 +33,8 @@ class Specimen:
     encoded: Encoded
     frame: Box
     """Where the encoded picture lies in the original, of which it may be a thumbnail."""
+    group: int
+    """Photos with one number are held out together, as are any copies and bursts that are found."""
 
     def sighting(self, box: Array, mirrored: bool) -> Sighting:
         return Sighting(self.photo, self.name, box, in_pixels(box, self.frame), mirrored)
@@ -52,7 +54,10 @@ class Sample:
     def even(cls, one: list[Specimen], other: list[Specimen]) -> "Sample":
         """As many distinct photos of one class as of the other, so that chance is a half."""
         both = one + other
-        photos = [replace(each.photo, label=str(i < len(one))) for i, each in enumerate(both)]
+        photos = [
+            replace(each.photo, label=str(i < len(one)), group=each.photo.group or f"group {each.group}")
+            for i, each in enumerate(both)
+        ]
         (data := EncodedSet()).append(photos, [each.encoded for each in both])
         place = {id(photo): i for i, photo in enumerate(photos)}
         distinct, groups = np.array([place[id(photo)] for photo in data.photos]), data.groups
@@ -81,7 +86,7 @@ class Sample:
         for old, photo, encoded in zip(self.specimens, photos, encode(photos), strict=True):
             if isinstance(encoded, PhotoError):
                 raise PhotoError(f"{old.name or 'A labelled photo'} can no longer be used: {encoded}.")
-            specimens.append(Specimen(photo, old.name, encoded, in_pixels(np.asarray(within), old.frame)))
+            specimens.append(replace(old, photo=photo, encoded=encoded, frame=in_pixels(np.asarray(within), old.frame)))
         return Sample(specimens, self.first, self.groups)
 
     def mark(self, name: str, found: Separation, region: int | None = None, mirrored: Any = False) -> Mark:

@@ -10,7 +10,7 @@ $("reasons").innerHTML = `
     <div id="seen">
       <div id="frame"><img id="photo" alt="Your photo"><img id="map" alt="Where the evidence lies"><div id="outline"></div></div>
       <label class="legend"><input id="show-map" type="checkbox" checked>
-        <span>Map of the evidence: <span class="for">orange</span> for the first class, <span class="against">blue</span> for the second</span></label>
+        <span>Map of the evidence: <span class="for">orange</span> for the answer, <span class="against">blue</span> for its rival</span></label>
       <label class="choice">Compare with <select id="versus"></select></label>
     </div>
     <div id="comparison">

@@ -4,15 +4,15 @@ import { $, element, get, percent, wrapping } from "../api.js";
 import { project } from "./project.js";
 
 const TILES = 4; // of each class, so that both rows fit side by side
-let one, asking, drawn;
+let one, preferred, asking, drawn;
 
 /** `classes` are the likeliest first. Room is made at once, so that no photo moves when the entry arrives. */
 export function showGuide(classes) {
   const known = (name) => project.status.classes.some((each) => each.name === name && each.checked >= project.status.guideFrom);
-  one = classes[0];
+  if (one !== classes[0]) [one, preferred] = [classes[0], null];
   $("guide").hidden = !(known(one) && known(classes[1]));
   $("guide-title").replaceChildren("How to tell ", ...wrapping(one ?? ""), " from its look-alikes");
-  $("guide-rival").replaceChildren(...classes.slice(1).filter(known).map((name) => new Option(name)));
+  $("guide-rival").replaceChildren(...classes.slice(1).filter(known).map((name) => new Option(name, name, false, name === preferred)));
   refresh();
 }
 
@@ -48,6 +48,7 @@ function draw(asked, { summary, warnings = [], marks = [] }) {
 
 $("guide").ontoggle = refresh;
 $("guide-rival").onchange = () => {
+  preferred = $("guide-rival").value;
   $("guide-rival").blur();
   refresh();
 };

@@ -32,7 +32,6 @@ export function show(chosen) {
   Object.assign($("status"), { className: `status ${state}`, textContent: state, hidden: !row });
   $("verdict").textContent = entry.fault ?? [CAUTIONS[state], row?.message && sentence(row.message)].filter(Boolean).join(" ");
   $("detail").ariaBusy = "false";
-  $("draw").hidden = !file || !row || (state === "error" && !entry.box);
   showOnly(null, file ? "" : "Choose this photo again to see its reasons.");
   if (state === "box") askForBox();
   else if (file && row?.label != null) explain(null);
@@ -41,6 +40,7 @@ export function show(chosen) {
 function showOnly(panel, note = "", retry = null) {
   for (const id of ["explained", "boxing"]) $(id).hidden = id !== panel;
   $("found").hidden = true;
+  $("draw").hidden = panel === "boxing" || !entry.file || !entry.row || (entry.row.status === "error" && !entry.box);
   [$("note").textContent, $("again").hidden, redo] = [note, !retry, retry];
 }
 
