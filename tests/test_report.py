@@ -2,6 +2,7 @@ import base64
 import re
 import shutil
 from dataclasses import replace
+from datetime import date
 from xml.etree import ElementTree
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 from pictures import write_classes
 
 import fieldmark
-from fieldmark.views import plots, theme_plots
+from fieldmark.views import lettering, plots, report_tables, theme_plots
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +37,63 @@ def test_the_curves(found):
         theme_plots.mixtures(found)
 
 
+def test_the_cut_off_is_the_lowest_that_leaves_95_percent_right(found):
+    def judged(wrong, count=40):
+        """Confidences rise from 0.605 in steps of 0.01."""
+        guesses, nothing = np.isin(np.arange(count), wrong).astype(int), np.zeros(count, int)
+        return replace(
+            found,
+            photos=[None] * count,
+            truths=nothing,
+            guesses=guesses,
+            groups=np.arange(count),
+            confidences=0.605 + np.arange(count) / 100,
+        )
+
+    some = judged([0, 1, 2, 9, 30])
+    assert some.cut_off() | {"interval": 0} == {"confidence": 0.7, "kept": 0.75, "right": 29 / 30, "interval": 0}
+    assert "confidence of 70% or more: that is 75.0% of these photos, and 96.7%" in some.advice()
+    rows = {row["confidence"]: (row["kept"], row["right"]) for row in some.summary()["cut_offs"]}
+    assert (rows[0], rows[0.9], rows[0.95]) == ((1, 35 / 40), (0.25, 0.9), (0.125, 1))
+    assert "with no cut-off" in judged([5, 6]).advice() and "at least 20 photos" in judged([], 19).advice()
+    assert judged([30, 31, 32]).cut_off() is None and "At no confidence" in judged([30, 31, 32]).advice()
+
+
+def test_a_report_says_what_was_tested_and_its_warnings_name_files(cli, model, shapes, tmp_path):
+    folder = shutil.copytree(shapes / "test", tmp_path / "june")
+    shutil.copy(shapes / "train/a/5.png", folder / "a/old.png")
+    shutil.copytree(folder / "b", folder / "new")
+    (folder / "b/cut.png").write_bytes(b"cut")
+    outcome = cli("evaluate", model, folder, "--report", tmp_path / "r.html")
+    assert "old.png" in outcome.err and "at least 20 photos" in outcome.out
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    text = " ".join(re.sub(r"<[^>]*>", " ", page).split())
+    assert f"{model.name}, {fieldmark.load(model).fingerprint_}" in text and "10 photos in the folder june" in text
+    assert f"Date {date.today().year}-" in text and re.search(r"ok\. Confidence of \d+% or more", text)
+    assert "such as june/a/old.png" in text and "such as june/b/cut.png" in text
+    assert "june/new/2.png new was never trained" in text and str(tmp_path) not in page
+
+
+def test_photos_from_two_places_have_their_own_names_and_name_no_user(tmp_path, monkeypatch):
+    monkeypatch.setenv("LOGNAME", "ann")
+    photos = [fieldmark.Photo(tmp_path / f"{top}/ann/card/{kind}/1.jpg") for top in ("home", "media") for kind in "ab"]
+    names, _ = report_tables.photo_names([*photos, replace(photos[0], box=(1, 2, 3, 4)), fieldmark.Photo(b"")])
+    assert len(set(names)) == 6 and names[4] == "card (1)/a/1.jpg, box 1, 2, 3, 4" and "ann" not in str(names)
+
+
+def test_drawn_names_stay_apart_and_are_never_empty_boxes(monkeypatch):
+    names = ["x" * 40 + "1", "x" * 40 + "2", "y" * 20 + "1" + "y" * 20, "y" * 20 + "2" + "y" * 20]
+    short = lettering.distinct(names, 20)
+    assert len(set(short)) == 4 and [*map(len, short)] == [20, 20, 41, 41]
+    lines = lettering.wrapped(names[2], face := lettering.font(14), 100)
+    assert "".join(lines) == names[2] and max(map(face.getlength, lines)) <= 100
+    for name in ("大杜鹃", "Çalıkuşu"):
+        text, face = lettering.lettered(name, 20)
+        assert bytes(face.getmask("\U0010fffd")) not in [bytes(face.getmask(letter)) for letter in text]
+    monkeypatch.setattr(lettering, "_installed", list)
+    assert lettering.lettered("鳥", 20)[0] == "\\u9ce5"
+
+
 def test_a_report_stands_alone_and_names_stay_text(cli, tmp_path):
     names = ["<b>x<b>", "$\\frac$ 鳥", "c"]
     write_classes(tmp_path / "train", dict.fromkeys(names, 5))
@@ -49,7 +107,7 @@ def test_a_report_stands_alone_and_names_stay_text(cli, tmp_path):
     assert all(link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)', page))
     assert str(tmp_path) not in page and "theme mixture" in page
     drawings = [ElementTree.fromstring(base64.b64decode(svg)) for svg in re.findall(r"svg\+xml;base64,([^\"]*)", page)]
-    assert sum(all(name in "".join(svg.itertext()) for name in names) for svg in drawings) == 4
+    assert sum(all(name in "".join(svg.itertext()) for name in names) for svg in drawings) == 2
 
 
 def test_a_report_replaces_only_a_report(cli, model, shapes, tmp_path):

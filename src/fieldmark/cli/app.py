@@ -22,6 +22,7 @@ COMMANDS = (
     "guide",
     "search",
     "discover",
+    "name",
     "check",
     "serve",
     "info",

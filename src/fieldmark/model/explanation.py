@@ -8,7 +8,7 @@ import numpy as np
 from fieldmark.core.types import Array
 from fieldmark.model.examples import Examples
 from fieldmark.model.notebook import figure
-from fieldmark.model.part_names import part_numbers
+from fieldmark.model.part_names import part_numbers, part_title
 from fieldmark.photos.photo import Box, Photo
 from fieldmark.run.extractor import Encoded
 
@@ -16,8 +16,8 @@ EXAMPLES = 3
 """For each part and class."""
 SHOWN = 3
 """Parts that are printed. More outlines would hide the photo."""
-LEAST_SHARE, LEAST_LEAD = 0.1, 2.0
-"""A part stands out with this share of the evidence, if that is also this many times the other parts' mean. The first
+LEAST_SHARE, LEAST_LEAD = 0.15, 1.5
+"""A part stands out with this share of the evidence, if that is also this many times any other part's. The first
 keeps small change out where the whole photo decides, and the second the best of a few equal parts."""
 
 
@@ -48,9 +48,7 @@ class Part:
 
     @property
     def title(self) -> str:
-        """The name, with the number where the name does not end in it."""
-        plain = self.number is None or self.name in (f"part {self.number}", f"region {self.number}")
-        return self.name if plain else f"{self.name} (part {self.number})"
+        return part_title(self.name, self.number)
 
 
 def standing_out(parts: list[Part]) -> Part | None:
@@ -58,7 +56,7 @@ def standing_out(parts: list[Part]) -> Part | None:
     placed = [part for part in parts if part.box]
     if not placed:
         return None
-    others = np.mean([abs(part.share) for part in placed[1:]] or [0])
+    others = max((abs(part.share) for part in placed[1:]), default=0)
     return placed[0] if placed[0].share >= max(LEAST_SHARE, LEAST_LEAD * others) else None
 
 
@@ -92,9 +90,10 @@ class Explanation:
 
     @property
     def peak(self) -> tuple[float, float]:
-        """(x, y) of the cell that is most for the label, in the upright photo's pixels."""
+        """(x, y) of the cell most for the label, or the middle one of several, in the upright photo's pixels."""
         (x, y, width, height), (rows, columns) = self.box, self.evidence.shape
-        row, column = divmod(int(self.evidence.argmax()), columns)
+        ties = np.argwhere(np.isclose(self.evidence, self.evidence.max(), rtol=1e-6, atol=0))
+        row, column = ties[np.square(ties - ties.mean(axis=0)).sum(axis=1).argmin()].tolist()
         return x + (column + 0.5) * width / columns, y + (row + 0.5) * height / rows
 
     @property
@@ -111,8 +110,8 @@ class Explanation:
 
     @property
     def headline(self) -> str:
-        odds = f"{percent(self.confidence)}, against {percent(self.rival_probability)} for {self.rival}"
-        return f"{self.label} ({self.status}): {odds}"
+        odds = f"confidence {percent(self.confidence)}; the rival, {self.rival}: {percent(self.rival_probability)}"
+        return f"{self.label} ({self.status}), {odds}"
 
     def __repr__(self) -> str:
         shown = [*filter(lambda part: part.box, self.parts)][:SHOWN] + [part for part in self.parts if not part.box]

@@ -23,6 +23,11 @@ def part_numbers(names: list[str]) -> list[int | None]:
     return [None if name == WHOLE_PHOTO else next(count) for name in names]
 
 
+def part_title(name: str, number: int | None) -> str:
+    """The name, with the number where the name does not hold it."""
+    return name if number is None or name in (f"part {number}", f"region {number}") else f"{name} (part {number})"
+
+
 def _key(part: Any) -> str:
     return class_name(str(part)).casefold()
 

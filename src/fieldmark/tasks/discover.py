@@ -1,4 +1,4 @@
-"""Templates learned from photos that have no labels, and where they lie in each."""
+"""Templates, a model's or learned from photos that have no labels, and where they lie in each."""
 
 import logging
 from collections.abc import Iterable
@@ -10,7 +10,8 @@ import numpy as np
 from fieldmark.core.errors import InputError, PhotoError
 from fieldmark.core.types import Array
 from fieldmark.methods import configured
-from fieldmark.photos.photo import Photo, as_photos
+from fieldmark.model.part_names import part_numbers
+from fieldmark.photos.photo import Photo, as_photos, some
 from fieldmark.recognizer import Recognizer
 from fieldmark.run.extractor import Extractor
 
@@ -28,6 +29,8 @@ class Discovery:
     """(left, top, right, bottom) in shares of the frame, shape (photos, templates, 4); all 0 where not placed."""
     fitness: Array
     """Shape (photos, templates); above 0 is a match, and −∞ is not placed."""
+    numbers: list[int | None]
+    """The templates' numbers, as `explain` shows them."""
 
     @property
     def cooccurrence(self) -> Array:
@@ -36,24 +39,38 @@ class Discovery:
         return matched.T @ matched / len(matched)
 
 
-def discover(photos: Iterable[Any], **options: Any) -> Discovery:
-    """`options` are those of `Recognizer`. Unreadable photos are logged and left out."""
-    model, photos = Recognizer(**options), [photo for photo in as_photos(photos) if not photo.empty]
-    recipe = configured(model.method, model.settings, model.seed)
+def discover(photos: Iterable[Any], model: Recognizer | None = None, **options: Any) -> Discovery:
+    """Find a trained `model`'s parts, under its names; or else learn new ones, with the `options` of `Recognizer`.
+
+    Unreadable photos are logged and left out.
+    """
+    if model is not None and options:
+        raise InputError(f"A model brings its own parts, so leave out {some(list(options))}.")
+    photos = [photo for photo in as_photos(photos) if not photo.empty]
+    new = Recognizer(**options)
+    recipe = configured(new.method, new.settings, new.seed) if model is None else model.recipe_
     if not recipe.locator.has_templates:
         raise InputError("This method learns no templates; choose parts, parts-classic or templates.")
     if not photos:
-        raise InputError("There are no photos to learn parts from.")
+        raise InputError("There are no photos to find parts in.")
     extractor = Extractor(recipe.describers, recipe.locator)
-    extractor.learn(photos, model.runner, model.seed)
+    if model is None:
+        extractor.learn(photos, new.runner, new.seed)
+        runner, names = new.runner, recipe.locator.names()
+    else:
+        model.predictor_.require_boxes(photos)
+        runner, names = model.runner, model.part_names_
     kept, rows = [], []
-    for photo, found in zip(photos, extractor.extract(photos, model.runner, "Finding parts"), strict=True):
+    for photo, found in zip(photos, extractor.extract(photos, runner, "Finding parts"), strict=True):
         if isinstance(found, PhotoError):
             log.warning(f"Left out {photo.name}: {found}.")
             continue
         kept.append(photo)
         rows.append((found.frame.box, found.regions.visible_boxes, found.regions.fitness))
+    if not rows:
+        raise InputError("None of the photos can be read.")
     frames, boxes, fitness = map(np.array, zip(*rows, strict=True))
     templates = np.flatnonzero(~np.isnan(fitness[0]))
-    names = [recipe.locator.names()[k] for k in templates]
-    return Discovery(kept, names, frames, boxes[:, templates], fitness[:, templates])
+    numbers = part_numbers(names)
+    chosen = [names[k] for k in templates], frames, boxes[:, templates], fitness[:, templates]
+    return Discovery(kept, *chosen, [numbers[k] for k in templates])

@@ -2,39 +2,38 @@
 
 import base64
 import io
-from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, ImageOps, PngImagePlugin, UnidentifiedImageError
+from PIL import Image, ImageDraw, ImageOps, PngImagePlugin, UnidentifiedImageError
 
 from fieldmark.core.errors import InputError
 from fieldmark.core.files import replacing
 from fieldmark.core.types import Array
+from fieldmark.views.lettering import fitted, lettered, wrapped
 
 PAPER, INK, FAINT, RULE = "#fbf9f4", "#22201c", "#6f6a60", "#e6e1d5"
 ACCENTS = ("#d1342b", "#1565c0", "#8e24aa", "#00796b", "#b26a00")
 TILE, GAP, MARGIN = 112, 6, 32
 
 
-@cache
-def font(size: int, bold: bool = False) -> ImageFont.FreeTypeFont:
-    """Matplotlib's, found without the time that importing it takes."""
-    spec = find_spec("matplotlib")
-    assert spec and spec.origin
-    folder = Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf"
-    return ImageFont.truetype(folder / f"DejaVuSans{'-Bold' if bold else ''}.ttf", size)
-
-
 def write(
     draw: ImageDraw.ImageDraw, at: tuple, text: str, room: float, size: int = 14, fill: str = INK, bold: bool = False
 ) -> None:
-    """A line of text, cut short to fit its room."""
-    text = " ".join(text.encode(errors="replace").decode().split())[:300]
-    while len(text) > 1 and font(size, bold).getlength(text) > room:
-        text = text[:-2] + "…"
-    draw.text(at, text, fill, font(size, bold))
+    """A line of text, shortened to fit its room."""
+    text, face = lettered(text, size, bold)
+    draw.text(at, fitted(text, face, room), fill, face)
+
+
+def paragraph(
+    draw: ImageDraw.ImageDraw, at: tuple, text: str, room: float, size: int = 14, fill: str = INK, bold: bool = False
+) -> int:
+    """Text on as many lines as it needs. Returns where they end."""
+    (x, y), (text, face) = at, lettered(text, size, bold)
+    for line in wrapped(text, face, room):
+        draw.text((x, y), line, fill, face)
+        y += round(1.3 * size)
+    return y
 
 
 def cut_out(image: Image.Image, box: Array, tile: int = TILE) -> Image.Image:

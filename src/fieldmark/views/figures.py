@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from typing import Any, ParamSpec
@@ -11,8 +11,10 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from fieldmark.views.canvas import FAINT, INK, RULE
+from fieldmark.views.lettering import distinct
 
 Options = ParamSpec("Options")
+LONGEST_LABEL = 34
 STYLE: dict[Any, Any] = {
     "axes.edgecolor": RULE,
     "axes.labelcolor": FAINT,
@@ -43,10 +45,9 @@ def styled(plot: Callable[Options, Figure]) -> Callable[Options, Figure]:
     return wraps(plot)(_style()(plot))
 
 
-def label(name: str) -> str:
-    """A name that is short enough for an axis, and valid in XML."""
-    name = "".join(character if character.isprintable() else "?" for character in name)
-    return name if len(name) <= 34 else name[:33] + "…"
+def labels(names: Iterable[str]) -> list[str]:
+    """Names that are short enough for an axis unless they would then read the same, and valid in XML."""
+    return ["".join(c if c.isprintable() else "?" for c in name) for name in distinct(names, LONGEST_LABEL)]
 
 
 def rendered(figure: Figure, kind: str = "svg") -> bytes:

@@ -7,11 +7,12 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from fieldmark.core.types import Array
+from fieldmark.model.part_names import part_title
 from fieldmark.photos.decode import decode
 from fieldmark.photos.photo import Photo
 from fieldmark.tasks.discover import Discovery
 from fieldmark.tasks.search.index import Hit
-from fieldmark.views.canvas import FAINT, GAP, MARGIN, PAPER, RULE, framed, write
+from fieldmark.views.canvas import FAINT, GAP, MARGIN, PAPER, RULE, framed, paragraph, write
 
 MOST_HITS = 200
 SHOWN = 10
@@ -38,14 +39,14 @@ def contact_sheet(query: Photo, hits: list[Hit], part: Array | None = None) -> I
 
 def gallery(found: Discovery) -> Image.Image:
     """The paper's Figure 3: a line for each template, with its box on photos spread over its better matches."""
-    tile, left = 128, MARGIN + 110
+    tile, left = 128, MARGIN + 150
     count = min(SHOWN, len(found.photos))
     page = Image.new("RGB", (left + count * (tile + GAP) + MARGIN, 2 * MARGIN + len(found.names) * (tile + GAP)), PAPER)
     draw, load = ImageDraw.Draw(page), cache(lambda row: decode(found.photos[row], tile).image)
     for k, (name, fitness) in enumerate(zip(found.names, found.fitness.T, strict=True)):
         top, placed = MARGIN + k * (tile + GAP), np.argsort(-fitness, kind="stable")[: np.isfinite(fitness).sum()]
-        write(draw, (MARGIN, top + 44), name, 100, 16, bold=True)
-        write(draw, (MARGIN, top + 68), f"in {np.mean(fitness > 0):.0%}", 100, 13, FAINT)
+        end = paragraph(draw, (MARGIN, top + 8), part_title(name, found.numbers[k]), 140, 15, bold=True)
+        write(draw, (MARGIN, end + 4), f"in {np.mean(fitness > 0):.0%}", 100, 13, FAINT)
         for i, row in enumerate(placed[:: max(1, len(placed) // (2 * count))][:count].tolist()):
             page.paste(framed(load(row), found.boxes[row, k], tile), (left + i * (tile + GAP), top))
     return page

@@ -12,7 +12,7 @@ from fieldmark.kmeans import sum_by
 from fieldmark.photos.decode import decode
 from fieldmark.recipe import Recipe
 from fieldmark.tasks.evaluate import Assessment
-from fieldmark.views.figures import label, styled
+from fieldmark.views.figures import labels, styled
 
 SAMPLE = 150
 ROWS, COLUMNS = 40, 16
@@ -35,12 +35,12 @@ def mixtures(found: Assessment) -> Figure:
     """Each class's expected proportions of the themes, which are ordered by the class that uses them most."""
     shares = _stages(found)[3].mixtures
     order = np.argsort(shares.argmax(axis=0), kind="stable")
-    figure = Figure((9, min(0.26 * len(shares), 22) + 1))
+    figure = Figure((9, 0.22 * len(shares) + 1))
     axes = figure.add_subplot(xlabel="Theme")
     image = axes.imshow(shares[:, order], cmap="YlGnBu", vmin=0, aspect="auto", interpolation="none")
-    every = -(-len(order) // 40)
-    axes.set_xticks(range(0, len(order), every), map(str, order[::every] + 1), size=7)
-    axes.set_yticks(range(len(shares)), map(label, found.classes), size=min(10, 1300 / len(shares)))
+    every = -(-len(order) // 30)
+    axes.set_xticks(range(0, len(order), every), map(str, order[::every] + 1), size=9)
+    axes.set_yticks(range(len(shares)), labels(found.classes))
     figure.colorbar(image, format=PercentFormatter(1, decimals=0), fraction=0.03)
     return figure
 
@@ -72,5 +72,5 @@ def codewords(found: Assessment) -> Figure:
     axes = figure.add_axes((0, 0, 1, 1), xticks=[])
     sheet = tiles.transpose(0, 2, 1, 3).reshape(rows * (SIDE + 2), -1)
     axes.imshow(sheet, cmap="gray", vmin=-1, vmax=1, extent=(0, columns, rows - 0.5, -0.5), interpolation="none")
-    axes.set_yticks(range(rows), map(label, found.classes[:rows]))
+    axes.set_yticks(range(rows), labels(found.classes)[:rows])
     return figure

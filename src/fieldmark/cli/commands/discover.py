@@ -18,6 +18,7 @@ from fieldmark.cli.options import (
     Settings,
     learning,
     named_columns,
+    open_model,
     running,
 )
 from fieldmark.core.errors import InputError
@@ -26,7 +27,12 @@ from fieldmark.core.errors import InputError
 def discover(
     folder: Annotated[Path, Argument(metavar="FOLDER", help="Photos, or a table or MegaDetector's JSON of them.")],
     output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="Where the pictures and tables go.")],
-    method: Annotated[str, Option(metavar="NAME", help="parts, parts-classic or templates.")] = "parts",
+    model: Annotated[
+        Path | None, Option("--model", metavar="MODEL", help="Show this model's parts instead of learning new ones.")
+    ] = None,
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="parts (the default), parts-classic or templates.")
+    ] = None,
     settings: Settings = None,
     backbone: Backbone = None,
     seed: Seed = 0,
@@ -36,7 +42,7 @@ def discover(
     cluster: Cluster = None,
     device: Device = "cpu",
 ) -> None:
-    """Learn parts from photos that have no labels."""
+    """Show a model's parts in photos, or learn parts from photos that have no labels."""
     from PIL import Image
 
     from fieldmark.output import part_tables, sorting
@@ -44,6 +50,8 @@ def discover(
     from fieldmark.tasks import discover as discovery
     from fieldmark.views import canvas, figures, plots, sheets
 
+    if model and (method or settings or seed):
+        raise InputError("A model brings its own parts, so leave out --method, --set and --seed.")
     photos = sorting.outside(
         output, read_unlabelled(folder, boxes=not no_boxes, columns=named_columns(column)), [folder]
     )
@@ -59,9 +67,20 @@ def discover(
             f"{taken[0]} exists and is not from discover, so it will not be replaced; name another folder."
         )
     with running(jobs, cluster, device) as options:
-        found = discovery.discover(photos, **options, **learning(method, settings, backbone), seed=seed)
+        if model:
+            found = discovery.discover(
+                photos, open_model(model, options, Path(backbone) if backbone else None, not no_boxes)
+            )
+        else:
+            found = discovery.discover(photos, **options, **learning(method or "parts", settings, backbone), seed=seed)
     canvas.save(sheets.gallery(found), gallery)
     canvas.save(Image.open(io.BytesIO(figures.rendered(plots.cooccurrence(found), "png"))), matrix)
     part_tables.write_cooccurrence(tables[0], found.names, found.cooccurrence)
     part_tables.write_boxes(tables[1], found.photos, found.names, found.frames, found.boxes, found.fitness)
-    show.say(f"Learned {len(found.names)} templates from {len(found.photos)} photos:", *(f"    {p}" for p in paths))
+    parts, count = len(found.names), len(found.photos)
+    done = f"Found the model's {parts} parts in {count}" if model else f"Learned {parts} templates from {count}"
+    show.say(f"{done} photos:", *(f"    {path}" for path in paths))
+    if model:
+        show.tell(f"To name one, run: fieldmark name {model} 1=bill")
+    else:
+        show.tell("These parts are new, so their numbers are no model's. To see a model's own, pass --model.")

@@ -60,17 +60,21 @@ def evaluate(
         if report:  # first, since a reader of the figures may close the pipe early
             show.missing_photos(recognizer.predictor_.examples.has_photos)
             with replacing(report) as file:
-                file.write(views.report(found).encode())
-        (show.as_json if json else _show)(found.summary())
+                file.write(views.report(found, model.name).encode())
+        if json:
+            show.as_json(found.summary())
+        else:
+            _show(found.summary(), found.advice())
 
 
-def _show(result: dict[str, Any]) -> None:
+def _show(result: dict[str, Any], advice: str) -> None:
     low, high = result["accuracy_interval"]
     show.say(
         f"Accuracy: {result['accuracy']:.1%} on {result['photos']} photos (95% interval {low:.1%} to {high:.1%})",
         f"Mean over classes: {result['mean_class_accuracy']:.1%}",
         f"Among the top five: {result['top5_accuracy']:.1%}",
         "Status: " + ", ".join(f"{count} {status}" for status, count in sorted(result["statuses"].items())),
+        advice,
         "",
     )
     for label, accuracy in result["per_class"].items():

@@ -9,6 +9,8 @@ from fieldmark.cli import show
 from fieldmark.cli.options import Json, Model, NoBoxes, Photos, Weights, open_model
 from fieldmark.core.errors import InputError
 
+LISTED = 8
+
 
 def explain(
     model: Model,
@@ -21,7 +23,7 @@ def explain(
     no_boxes: NoBoxes = False,
     backbone: Weights = None,
 ) -> None:
-    """Show which parts decided for one class and against another."""
+    """Show what in a photo decided for one class and against another."""
     from fieldmark.photos.photo import Photo
     from fieldmark.views import canvas
     from fieldmark.views.plate import plate
@@ -37,17 +39,15 @@ def explain(
     if json:
         show.as_json(explanation.to_dict())
         return
-    show.say(
-        f"{explanation.label} ({explanation.status}, confidence {explanation.confidence:.0%}), "
-        f"ahead of {explanation.rival} by {explanation.margin:.3f}"
-    )
-    rest = [part for part in explanation.parts[8:] if part.box]
-    if len(rest) == 1:
-        rest = []
+    x, y = explanation.peak
+    show.say(explanation.headline, explanation.summary, f"The evidence is strongest at x {x:.0f}, y {y:.0f}.")
+    placed = [part for part in explanation.parts if part.box]
+    rest = placed[LISTED:] if len(placed) > LISTED + 1 else []
+    show.say("Shares of the evidence, + for the answer and - for the rival:")
     for part in (part for part in explanation.parts if part not in rest):
-        show.say(f"{part.contribution:+8.3f}  {part.name}" + (f" at {list(part.box)}" if part.box else ""))
+        show.say(f"{part.share:+6.0%}  {part.title}" + (f" at {list(part.box)}" if part.box else ""))
     if rest:
-        show.say(f"{sum(part.contribution for part in rest):+8.3f}  {len(rest)} other parts")
+        show.say(f"{sum(part.share for part in rest):+6.0%}  {len(rest)} other parts together")
 
 
 def _box(text: str) -> tuple[float, float, float, float]:

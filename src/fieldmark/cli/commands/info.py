@@ -14,7 +14,8 @@ def info(model: Model, json: Json = False) -> None:
         found = tree["estimate"]
         facts = {name: tree[name] for name in ("method", "settings", "classes", "format", "model", "uses_boxes")}
         facts |= {"estimated_accuracy": found["accuracy"], "estimated_interval": found["interval"]}
-    except (KeyError, TypeError) as error:
+        facts["part_names"] = dict(tree["part_names"])
+    except (KeyError, TypeError, ValueError) as error:
         raise model_file.damaged(model, error) from error
     if json:
         show.as_json(facts)
@@ -25,4 +26,6 @@ def info(model: Model, json: Json = False) -> None:
         f"Settings: {show.settings(facts['settings'])}",
         f"Classes ({len(facts['classes'])}): {some(facts['classes'], 20)}",
     )
+    if facts["part_names"]:
+        show.say("Named parts: " + ", ".join(f"{name} ({part})" for part, name in facts["part_names"].items()))
     show.estimate(found)

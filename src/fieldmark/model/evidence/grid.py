@@ -21,6 +21,11 @@ class PatchValues:
     """Shape (regions, patches)."""
 
 
+def around(points: Array, sides: Array | float) -> Array:
+    """Boxes with these centres."""
+    return np.hstack([points - sides / 2, points + sides / 2])
+
+
 def grid_shape(size: tuple[int, int], cells: int = CELLS) -> tuple[int, int]:
     """The rows and columns of nearly square cells, for a frame of this width and height."""
     rows = min(max(round((cells * size[1] / size[0]) ** 0.5), 1), cells)

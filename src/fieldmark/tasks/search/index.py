@@ -30,7 +30,7 @@ def describe_query(space: Space, photo: Any, part: Any = None) -> tuple[Array, i
         raise PhotoError(f"{photo.name} cannot be used: {entry}.")
     boxes = entry[1].regions.visible_boxes
     if region is not None and not boxes[region].any():
-        names = space.model.recipe_.locator.names()
+        names = space.model.part_names_
         seen = [name for name, box in zip(names, boxes, strict=True) if box.any()]
         raise InputError(f"The query does not show {names[region]}; it shows {some(seen, 20)}.")
     return entry[0], region, boxes[region or 0]

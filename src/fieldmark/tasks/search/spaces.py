@@ -9,12 +9,13 @@ from scipy import sparse
 from fieldmark.core.arrays import as_float32, strips, unit
 from fieldmark.core.errors import InputError, PhotoError
 from fieldmark.core.scratch import in_strips
-from fieldmark.core.types import WHOLE_PHOTO, Array
+from fieldmark.core.types import Array
 from fieldmark.encode.inverted_file import InvertedFile
 from fieldmark.encode.pooling import Summary
 from fieldmark.locate.pyramid import Pyramid
 from fieldmark.methods import configured
-from fieldmark.photos.photo import Photo, some
+from fieldmark.model.part_names import find_region
+from fieldmark.photos.photo import Photo
 from fieldmark.recognizer import Recognizer
 from fieldmark.run.extractor import Encoded, Extractor
 
@@ -81,15 +82,7 @@ class ModelSpace(Space):
 
     def region(self, part: Any) -> int:
         """`part` is a name that `explain` gives, or its number; unnumbered regions count from 1."""
-        names, text = self.model.recipe_.locator.names(), " ".join(str(part).lower().split())
-        parts = [name for name in names if name != WHOLE_PHOTO]
-        numbered = [name for name in parts if name.startswith("part ")] or parts
-        if text.isdecimal() and 1 <= int(text) <= len(numbered):
-            text = numbered[int(text) - 1]
-        if text not in names:
-            cure = f"give a number from 1 to {len(numbered)}, or a name" if parts else "it has only"
-            raise InputError(f"The model has no part {part!r}; {cure}: {some(names)}.")
-        return names.index(text)
+        return find_region(self.model.part_names_, part)
 
     def scorer(self, rows: Array, region: int | None) -> Scorer:
         if region is None:
