@@ -152,3 +152,7 @@ def test_the_plate_shows_the_map_of_any_shape_of_photo(why):
         thin = replace(why, photo=Photo(Image.new("RGB", size)), box=(0, 0, *size), parts=why.parts[-1:])
         drawn = [np.asarray(fieldmark.plate(replace(thin, evidence=np.full((1, 1), sign)))) for sign in (1, -1)]
         assert (drawn[0] != drawn[1]).any()
+
+
+def test_a_notebook_shows_the_map(why):
+    assert why._repr_html_() != replace(why, evidence=-why.evidence)._repr_html_()

@@ -119,7 +119,7 @@ class Explanation:
 
     def _repr_html_(self) -> str:
         outlines = {part.number: part.box for part in self.parts[:SHOWN] if part.box}
-        return figure(self.photo, repr(self), outlines)
+        return figure(self.photo, repr(self), outlines, self.evidence)
 
     def to_dict(self) -> dict[str, Any]:
         parts = [

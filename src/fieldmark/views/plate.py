@@ -48,7 +48,7 @@ def _photos(page: Image.Image, shown: Explained, top: int) -> int:
         draw.rectangle(outline.tolist(), outline=INK, width=5 if heavy else 2)
         draw.rectangle(outline.tolist(), outline="white", width=3 if heavy else 1)
     for row, outline in outlines:
-        _badge(draw, outline[0], outline[1], row.part.number)
+        _badge(draw, outline[0], max(outline[1] - BADGE, top), row.part.number)  # above, or it would hide a small part
     return top + size[1]
 
 
