@@ -1,27 +1,56 @@
-"""The page's server on birds200: one photo's wait, eight clients at once, and the size of the report.
+"""The page on birds200: its rate in Chromium beside the command's, one photo's wait, and the size of the report.
 
-It needs the model that table3.py leaves.
+It needs the model that table3.py leaves. Each rate is from an empty cache, and leaves out the start of the process.
 """
 
 import csv
 import io
 import os
 import re
+import shutil
 import subprocess
 import tempfile
-import time
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import httpx2
 import numpy as np
 from common import DATA, FIELDMARK, RESULTS, process
 from PIL import Image
+from playwright.sync_api import sync_playwright
 
 model, folder = RESULTS / "birds200-parts.fieldmark", DATA / "birds200"
-process(*FIELDMARK, "evaluate", model, folder, "--report", report := RESULTS / "birds200.html")
-print(f"The report: {report.stat().st_size / 1e6:.1f} MB")
-photos = sorted(folder.glob("test/*/*"))[::7][:420]
-expected = list(csv.DictReader(io.StringIO(process(*FIELDMARK, "predict", model, *photos[:400])[2])))
+photos = sorted(folder.glob("test/*/*"))[::2]
+batch, singles = photos[:-20], photos[-20:]
+
+
+@contextmanager
+def empty_cache():
+    with tempfile.TemporaryDirectory() as os.environ["FIELDMARK_CACHE"]:
+        yield
+
+
+def by_command(paths):
+    with empty_cache():
+        seconds, _, text = process(*FIELDMARK, "predict", model, *paths)
+        return text, seconds
+
+
+def by_page(address):
+    """From choosing the photos to the last row."""
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto(address, wait_until="networkidle")
+        seconds = page.evaluate_handle(
+            """() => ({ taken: new Promise((done) => document.addEventListener("change", () => {
+                const [start, button] = [performance.now(), document.getElementById("download")];
+                setInterval(() => button.disabled || done((performance.now() - start) / 1000), 20);
+            }, true)) })"""
+        )
+        page.set_input_files("#files", batch)
+        taken = seconds.evaluate("(timer) => timer.taken")
+        with page.expect_download() as download:
+            page.click("#download")
+        return download.value.path().read_text("utf-8-sig"), taken
 
 
 def large(path):
@@ -29,35 +58,31 @@ def large(path):
     return file.getvalue()
 
 
-def post(client, route, field, content):
-    start = time.perf_counter()
-    return client.post(f"api/{route}", files={field: content}).raise_for_status().json(), time.perf_counter() - start
+def print_waits(client):
+    sizes = {"224 pixels": [p.read_bytes() for p in singles[:10]], "12 megapixels": list(map(large, singles[10:]))}
+    for size, files in sizes.items():
+        for route, field in (("predict", "photos"), ("explain", "photo"), ("similar", "photo")):
+            replies = [client.post(f"api/{route}", files={field: content}).raise_for_status() for content in files]
+            waits = [1000 * reply.elapsed.total_seconds() for reply in replies]
+            print(f"{size}, {route}: median {np.median(waits):.0f} ms, longest {max(waits):.0f} ms")
 
 
-def visitor(paths):
-    with httpx2.Client(base_url=address, timeout=60, trust_env=False) as client:
-        return [post(client, "predict", "photos", path.read_bytes())[0][0] for path in paths]
-
-
-with tempfile.TemporaryDirectory() as os.environ["FIELDMARK_CACHE"]:
+process(*FIELDMARK, "evaluate", model, folder, "--report", report := RESULTS / "birds200.html")
+print(f"The report: {report.stat().st_size / 1e6:.1f} MB")
+expected, seconds = by_command(batch)
+command_rate = (len(batch) - 1) / (seconds - by_command(batch[:1])[1])
+with empty_cache():
     server = subprocess.Popen([*FIELDMARK, "serve", model, "--port", "0"], stdout=subprocess.PIPE, text=True)
     try:
         address = re.search(r"http://\S+", server.stdout.readline())[0]
-        with httpx2.Client(base_url=address, trust_env=False) as client:
-            sizes = {
-                "224 pixels": [p.read_bytes() for p in photos[400:410]],
-                "12 megapixels": list(map(large, photos[410:])),
-            }
-            for size, files in sizes.items():
-                for route, field in (("predict", "photos"), ("explain", "photo"), ("similar", "photo")):
-                    waits = [1000 * post(client, route, field, content)[1] for content in files]
-                    print(f"{size}, {route}: median {np.median(waits):.0f} ms, longest {max(waits):.0f} ms")
-        start = time.perf_counter()
-        with ThreadPoolExecutor(8) as pool:
-            rows = [row for each in pool.map(visitor, [photos[i : i + 50] for i in range(0, 400, 50)]) for row in each]
-        speed = 400 / (time.perf_counter() - start)
+        with httpx2.Client(base_url=address, timeout=60, trust_env=False) as client:
+            print_waits(client)
+        found, seconds = by_page(address)
     finally:
         server.kill()
-same = sum((a["label"], a["status"]) == (b["label"], b["status"]) for a, b in zip(rows, expected, strict=True))
-gap = max(abs(a["confidence"] - float(b["confidence"])) for a, b in zip(rows, expected, strict=True))
-print(f"8 clients: {same} of 400 answers are the command's, confidence within {gap:.4f}; {speed:.0f} photos a second")
+pairs = list(zip(*(csv.DictReader(io.StringIO(text)) for text in (found, expected)), strict=True))
+same = sum((a["label"], a["status"]) == (b["label"], b["status"]) for a, b in pairs)
+gap = max(abs(float(a["confidence"]) - float(b["confidence"])) for a, b in pairs)
+print(f"{same} of {len(batch)} answers are the command's, confidence within {gap:.4f}")
+rate = len(batch) / seconds
+print(f"Photos a second: the page {rate:.1f}, the command {command_rate:.1f}; ratio {rate / command_rate:.2f}")

@@ -133,8 +133,34 @@ def described(pile, backbone, tmp_path_factory):
     return path
 
 
+@pytest.fixture(scope="session")
+def firefox_downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+@pytest.fixture
+def download(browser, firefox_downloads):
+    """Clicks a button, and returns the file that the browser saves. Firefox does not tell Playwright of it."""
+
+    def saved(button):
+        if browser.browser_type.name == "chromium":
+            with button.page.expect_download() as started:
+                button.click()
+            return started.value.path()
+        before = set(firefox_downloads.iterdir())
+        button.click()
+        for _ in range(300):
+            button.page.wait_for_timeout(100)
+            new = [*set(firefox_downloads.iterdir()) - before]
+            if len(new) == 1 and new[0].suffix != ".part" and new[0].stat().st_size:
+                return new[0]
+        pytest.fail("Nothing was downloaded.")
+
+    return saved
+
+
 @pytest.fixture(scope="module")
-def browser():
+def browser(firefox_downloads):
     """Chromium; or the Firefox that FIELDMARK_FIREFOX names, which Playwright 1.58 can drive and 1.66 cannot."""
     chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if not ((firefox := os.environ.get("FIELDMARK_FIREFOX")) or chromium):
@@ -143,6 +169,9 @@ def browser():
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         if firefox:
-            yield playwright.firefox.launch(channel="moz-firefox", executable_path=shutil.which(firefox) or firefox)
+            saving = {"browser.download.folderList": 2, "browser.download.dir": str(firefox_downloads)}
+            yield playwright.firefox.launch(
+                channel="moz-firefox", executable_path=shutil.which(firefox), firefox_user_prefs=saving
+            )
         else:
             yield playwright.chromium.launch(executable_path=chromium, args=quiet)

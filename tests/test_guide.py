@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import zlib
 
 import numpy as np
 import pytest
@@ -168,6 +169,12 @@ def test_changed_photos_are_left_out_and_missing_ones_are_asked_for(cli, quick, 
     assert cli("guide", model).refused("--photos") and cli("guide", model, "--photos", tmp_path / "moved").status == 0
 
 
+def pages_in(pdf):
+    """Firefox packs a file's objects into compressed streams."""
+    packed = re.findall(rb"/ObjStm.*?stream\n(.*?)endstream", pdf, re.DOTALL)
+    return len(re.findall(rb"/Type\s*/Page\b", pdf + b"".join(map(zlib.decompress, packed))))
+
+
 def test_a_pair_prints_on_one_page_and_reads_on_a_phone(browser, model, tmp_path):
     recognizer = fieldmark.load(model).name_parts({n: f"<i>{'spot ' * 6}{n}" for n in range(1, 5)})
     (path := tmp_path / "guide.html").write_text(fieldmark.guide_page(fieldmark.guide(recognizer)), "utf-8")
@@ -178,6 +185,7 @@ def test_a_pair_prints_on_one_page_and_reads_on_a_phone(browser, model, tmp_path
     assert page.locator("body *").evaluate_all(smallest) >= 12
     assert min(page.locator("img").evaluate_all("(all) => all.map((each) => each.width)")) >= 100
     assert page.locator("article section").count() == 9 and "<i>spot" in page.locator("h3").first.text_content()
-    for paper in ("A4", "Letter"):
-        assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format=paper))) == 1 + 3
+    unit = "in" if browser.browser_type.name == "firefox" else "cm"  # Playwright hands Firefox inches as centimetres
+    for width, height in ((21, 29.7), (21.6, 27.9)):
+        assert pages_in(page.pdf(width=f"{width}{unit}", height=f"{height}{unit}")) == 1 + 3
     page.close()

@@ -99,7 +99,7 @@ def labels_in(path):
         return {a.photo.path.name: a.label for a in project.answers() if a.status == "checked"}
 
 
-def test_from_a_pile_to_audited_counts_and_downloads(visit, pile, backbone, tmp_path):
+def test_from_a_pile_to_audited_counts_and_downloads(visit, download, pile, backbone, tmp_path):
     page = visit(path := tmp_path / "new.db", pile[0], "--backbone", backbone)[1]()
     expect(page.locator("#question")).to_have_text("What are these?")
     while page.locator("#class-list li").count() < 4:
@@ -115,9 +115,7 @@ def test_from_a_pile_to_audited_counts_and_downloads(visit, pile, backbone, tmp_
     expect(page.locator("#audit-note")).to_contain_text("audit of 10 random photos")
     expect(page.locator("#counts td:first-child")).to_have_text(sorted(NAMES.values()))
     for name in ("answers.csv", "counts.csv", "detections.json", "model.fieldmark"):
-        with page.expect_download() as download:
-            click(page.locator(f"#downloads [value='{name}']"))
-        download.value.save_as(tmp_path / name)
+        shutil.copy(download(page.locator(f"#downloads [value='{name}']")), tmp_path / name)
     rows, labels = list(csv.DictReader((tmp_path / "answers.csv").read_text("utf-8-sig").splitlines())), labels_in(path)
     assert len(rows) == 90 and {Path(row["path"]).name: row["label"] for row in rows if row["checked"]} == labels
     assert all(label == NAMES[pile[1][name]] for name, label in labels.items()) and page.locator("b").count() == 0
@@ -154,6 +152,7 @@ def test_browsing_confirming_merging_and_reasons(visit, taught):
     click(page.locator("#class-list button", has_text="green"))
     expect(page.locator("#question")).to_have_text("green")
     click(page.locator(".photo").first), click(page.locator("#accept"))
+    settle(page)
     click(page.locator("#filters button", has_text="checked 4"))
     expect(page.locator(".photo")).to_have_count(4)
     click(page.locator(".open").first)

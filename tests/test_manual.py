@@ -56,7 +56,10 @@ def test_the_manuals_commands_run(cli, backbone, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_birds(Path("photos"), per_class=3)
     for line in "".join(
-        blocks("guide.md", "sh") + blocks("looking.md", "sh") + blocks("other-systems.md", "sh")
+        blocks("guide.md", "sh")
+        + blocks("field-guide.md", "sh")
+        + blocks("looking.md", "sh")
+        + blocks("other-systems.md", "sh")
     ).splitlines():
         words = shlex.split(line)[1:]
         if words[0] != "serve":  # it runs until stopped; see test_page.py
@@ -79,7 +82,7 @@ def test_the_labelling_pages_examples_run(cli, backbone, tmp_path, monkeypatch, 
         assert outcome.status == 0, outcome.err
 
 
-@pytest.mark.parametrize("page", ["reference.md", "toolbox.md", "looking.md"])
+@pytest.mark.parametrize("page", ["reference.md", "toolbox.md", "looking.md", "field-guide.md"])
 def test_the_python_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     write_birds(Path("photos"), per_class=3)

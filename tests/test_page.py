@@ -1,5 +1,6 @@
 """The page in a headless browser, served by the real command. test_page_troubles.py has it when things go wrong."""
 
+import base64
 import csv
 import io
 import re
@@ -38,7 +39,7 @@ def page(browser, address):
     assert not faults
 
 
-def test_upload_result_explanation_and_download(page, shapes, tmp_path):
+def test_upload_result_explanation_and_download(page, download, shapes, tmp_path):
     (tmp_path / "<i>notes.jpg").write_text("text")
     page.set_input_files("#files", [tmp_path / "<i>notes.jpg", shapes / "test/a/0.png", shapes / "test/b/1.png"])
     expect(page.locator("#progress")).to_have_text("3 photos")
@@ -60,9 +61,7 @@ def test_upload_result_explanation_and_download(page, shapes, tmp_path):
     expect(page.locator("#similar li").first).to_contain_text("<b>x</b>")
     assert page.locator("b, i").count() == 0
 
-    with page.expect_download() as download:
-        page.click("#download")
-    rows = list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
+    rows = list(csv.DictReader(download(page.locator("#download")).read_text("utf-8-sig").splitlines()))
     assert [(row["path"], row["label"]) for row in rows] == [
         ("<i>notes.jpg", ""),
         ("0.png", "<b>x</b>"),
@@ -96,13 +95,15 @@ def test_the_map_the_shares_and_both_probabilities_are_the_apis(page, address, s
     expect(page.locator("#odds dd")).to_have_text([percent(why["confidence"]), percent(why["rival_probability"])])
     expect(page.locator("#summary")).to_have_text(why["summary"])
 
-    def oranges():
-        pixels = np.asarray(Image.open(io.BytesIO(page.locator("#frame").screenshot())).convert("RGB"), int)
-        return pixels[..., 0] - pixels[..., 2]
-
-    evidence, seen = np.array(why["evidence"]), oranges()
-    cells = np.asarray(Image.fromarray(seen.astype(np.float32)).resize(evidence.shape[::-1], Image.Resampling.BOX))
-    assert np.corrcoef(cells.ravel(), evidence.ravel())[0, 1] > 0.8
+    expect(page.locator("#map")).to_be_visible()
+    assert page.locator("#map").bounding_box() == pytest.approx(page.locator("#photo").bounding_box(), abs=1)
+    drawn = base64.b64decode(page.locator("#map").get_attribute("src").partition(",")[2])
+    (red, _, blue, opacity), evidence = (
+        np.asarray(Image.open(io.BytesIO(drawn)), np.float32).T,
+        np.array(why["evidence"]),
+    )
+    cells = Image.fromarray((np.sign(red - blue) * opacity).T).resize(evidence.shape[::-1], Image.Resampling.BOX)
+    assert np.corrcoef(np.ravel(cells), evidence.ravel())[0, 1] > 0.9
     page.uncheck("#show-map")
     expect(page.locator("#map")).to_be_hidden()
 

@@ -72,10 +72,9 @@ def answered(page, photos):
     expect(page.locator("#for")).to_have_text("a")
 
 
-def downloaded(page):
-    with page.expect_download() as download:
-        page.click("#download")
-    return list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
+@pytest.fixture
+def downloaded(page, download):
+    return lambda: list(csv.DictReader(download(page.locator("#download")).read_text("utf-8-sig").splitlines()))
 
 
 def test_no_other_photos_reasons_show_while_one_loads_or_after_it_fails(page, photos):
@@ -129,12 +128,12 @@ def test_a_batch_waits_for_a_stopped_server_and_a_failed_request_can_be_tried_ag
     expect(page.locator(".answer strong")).to_have_text([*"abc" * 3])
 
 
-def test_a_reload_keeps_the_rows_and_choosing_the_photos_again_repeats_none(page, photos):
+def test_a_reload_keeps_the_rows_and_choosing_the_photos_again_repeats_none(page, downloaded, photos):
     answered(page, photos)
     page.reload()
     expect(page.locator(".answer strong")).to_have_text([*"abc" * 3])
     expect(page.locator("#restored")).to_contain_text("Choose them again")
-    assert [row["path"] for row in downloaded(page)] == [path.name for path in photos]
+    assert [row["path"] for row in downloaded()] == [path.name for path in photos]
     answered(page, photos)
     expect(page.locator("#restored")).to_be_hidden()
     page.on("dialog", lambda dialog: dialog.accept())
@@ -143,7 +142,7 @@ def test_a_reload_keeps_the_rows_and_choosing_the_photos_again_repeats_none(page
     assert page.locator(".answer").count() == 0
 
 
-def test_another_models_answers_are_never_mixed_in(page, server, boxed, photos, monkeypatch):
+def test_another_models_answers_are_never_mixed_in(page, downloaded, server, boxed, photos, monkeypatch):
     answered(page, photos[:2])
     monkeypatch.setattr(boxed, "uses_boxes_", False)
     server.stop(), server.start(boxed)
@@ -151,13 +150,13 @@ def test_another_models_answers_are_never_mixed_in(page, server, boxed, photos, 
     expect(page.locator("#halt")).to_contain_text("another model")
     page.locator(".answer").nth(1).click()
     expect(page.locator("#note")).to_contain_text("another model")
-    assert [row["label"] for row in downloaded(page)] == ["a", "b", ""]
+    assert [row["label"] for row in downloaded()] == ["a", "b", ""]
     page.click("#retry")
     expect(page.locator("#progress")).to_have_text("3 photos")
-    assert [(row["label"], row["model"]) for row in downloaded(page)] == [(name, boxed.fingerprint_) for name in "ABC"]
+    assert [(row["label"], row["model"]) for row in downloaded()] == [(name, boxed.fingerprint_) for name in "ABC"]
 
 
-def test_a_model_of_boxes_has_the_user_draw_or_type_one(page, server, boxed, photos):
+def test_a_model_of_boxes_has_the_user_draw_or_type_one(page, downloaded, server, boxed, photos):
     server.stop(), server.start(boxed)
     page.reload()
     expect(page.locator("#boxes-needed")).to_be_visible()
@@ -175,5 +174,5 @@ def test_a_model_of_boxes_has_the_user_draw_or_type_one(page, server, boxed, pho
         page.locator("#box-form input").nth(place).fill(str(value))
     page.keyboard.press("Enter")
     expect(page.locator("#for")).to_have_text("B")
-    boxes = [[int(row[name]) for name in ("x", "y", "width", "height")] for row in downloaded(page)]
+    boxes = [[int(row[name]) for name in ("x", "y", "width", "height")] for row in downloaded()]
     assert boxes == [[12, 4, 56, 56], [10, 5, 60, 50]]

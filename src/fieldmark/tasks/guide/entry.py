@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fieldmark.core.types import Array
-from fieldmark.model.explanation import Part
+from fieldmark.model.part_names import part_title
 from fieldmark.photos.photo import Box, Photo
 
 MARKS = 3
@@ -47,7 +47,7 @@ class Mark:
 
     @property
     def title(self) -> str:
-        return Part(self.name, None, 0, [], 0, self.number, 0).title
+        return part_title(self.name, self.number)
 
     @property
     def record(self) -> str:
