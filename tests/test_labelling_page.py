@@ -187,7 +187,7 @@ def test_the_guide_appears_once_two_classes_have_enough_labels_and_moves_no_phot
     held[0].continue_()
     expect(page.locator("#guide-rows figcaption")).to_have_text(["green", NAMES["a"]])
     expect(page.locator("#guide-summary")).to_contain_text(re.compile(r"Look at part \d+: .* 2\d of 24"))
-    expect(page.locator("#guide-rows img")).to_have_count(8)
+    expect(page.locator("#guide-rows img")).to_have_count(6)
     assert page.locator("#grid").bounding_box() == before and page.locator("b").count() == 0
 
 

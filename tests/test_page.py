@@ -45,6 +45,7 @@ def test_upload_result_explanation_and_download(page, download, shapes, tmp_path
     expect(page.locator("#progress")).to_have_text("3 photos")
     expect(page.locator(".answer strong")).to_have_text(["Cannot be used", "<b>x</b>", "green"])
     expect(page.locator(".answer").first).to_contain_text("not a picture")
+    expect(page.locator(".answer img").last).to_have_js_property("naturalWidth", 80)
     page.locator("button.answer").nth(1).click()
     expect(page.locator("#label")).to_have_text("<b>x</b>")
     expect(page.locator("#detail")).to_have_attribute("aria-busy", "false")

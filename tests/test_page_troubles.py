@@ -109,12 +109,14 @@ def test_no_other_photos_reasons_show_while_one_loads_or_after_it_fails(page, ph
 
 def test_a_batch_waits_for_a_stopped_server_and_a_failed_request_can_be_tried_again(page, server, model, photos):
     held = []
-    page.route("**/api/predict?*", lambda route: held.append(route) if held else (held.append(None), route.continue_()))
-    page.set_input_files("#files", photos)
-    expect(page.locator("#progress")).to_have_text("1 of 9…")
+    page.set_input_files("#files", photos[0])
     expect(page.locator("#for")).to_have_text("a")
+    page.route("**/api/predict?*", lambda route: held.append(route))
+    page.set_input_files("#files", photos[1:])
+    while len(held) < 2:
+        page.wait_for_timeout(10)
     server.stop()
-    for route in held[1:]:
+    for route in held:
         route.continue_()
     expect(page.locator("#progress")).to_have_text("1 of 9, stopped")
     assert page.locator("#answers .error").count() == 0
@@ -126,6 +128,16 @@ def test_a_batch_waits_for_a_stopped_server_and_a_failed_request_can_be_tried_ag
     page.unroute("**/api/predict?*")
     page.click("#retry")
     expect(page.locator(".answer strong")).to_have_text([*"abc" * 3])
+
+
+def test_a_file_that_has_gone_costs_its_batch_no_other_answer(page, server, model, photos):
+    server.stop()
+    page.set_input_files("#files", photos)
+    expect(page.locator("#progress")).to_have_text("0 of 9, stopped")
+    photos[4].unlink()
+    server.start(fieldmark.load(model))
+    expect(page.locator("#progress")).to_have_text("8 of 9 answered")
+    expect(page.locator(".answer").nth(4)).to_contain_text("b1.png has been moved or changed")
 
 
 def test_a_reload_keeps_the_rows_and_choosing_the_photos_again_repeats_none(page, downloaded, photos):

@@ -22,10 +22,10 @@ export const get = async (path, query = {}) => (await call(`${path}?${new URLSea
 
 export const send = (path, value) => call(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(value) });
 
-export async function post(path, fields) {
+export async function post(path, fields, signal) {
   const body = new FormData();
   for (const [name, values] of Object.entries(fields)) for (const value of [values ?? []].flat()) body.append(name, value);
-  return (await call(path, { method: "POST", body })).json();
+  return (await call(path, { method: "POST", body, signal })).json();
 }
 
 export async function save(response, name) {

@@ -3,7 +3,7 @@
 import { $, complain, counted, element, percent, save, send, wrapping } from "./api.js";
 import { add, adopt, batch, clear, retry, rowsToSave, start, stateOf } from "./serve/batch.js";
 import { refreshDetail } from "./serve/detail.js";
-import { drawList, selectNextAnswer } from "./serve/list.js";
+import { drawList, selectFirstOf } from "./serve/list.js";
 
 const FEWEST_VOTES = 20; // fewer photos say too little of their accuracy
 let described = null;
@@ -47,8 +47,7 @@ function drawProgress() {
 
 function take(files) {
   complain(null);
-  selectNextAnswer();
-  add(files);
+  selectFirstOf(add(files));
 }
 
 async function* walk(entry) {

@@ -48,7 +48,7 @@ export function showParts(found, classes, { samePhoto = false, onHold = null } =
     return element("li", {}, withBar(part.button, Math.abs(part.share) / largest, part.share < 0 ? "against" : "for"));
   }));
   const named = (name) => why.parts.find((part) => part.name === name);
-  hold(named(chosen) ?? named(why.deciding) ?? why.parts.reduce((best, part) => (part.share > best.share ? part : best)));
+  hold(named(chosen) ?? named(why.deciding) ?? why.parts.reduce((best, part) => (Math.abs(part.share) > Math.abs(best.share) ? part : best)));
 }
 
 function withBar(node, length, side) {

@@ -3,7 +3,7 @@
 import { $, element, get, percent, wrapping } from "../api.js";
 import { project } from "./project.js";
 
-const TILES = 4; // of each class, so that both rows fit side by side
+const TILES = 3; // of each class, so that they stay large enough beside the photos
 let one, preferred, asking, drawn;
 
 /** `classes` are the likeliest first. Room is made at once, so that no photo moves when the entry arrives. */
@@ -11,7 +11,7 @@ export function showGuide(classes) {
   const known = (name) => project.status.classes.some((each) => each.name === name && each.checked >= project.status.guideFrom);
   if (one !== classes[0]) [one, preferred] = [classes[0], null];
   $("guide").hidden = !(known(one) && known(classes[1]));
-  $("guide-title").replaceChildren("How to tell ", ...wrapping(one ?? ""), " from its look-alikes");
+  $("guide-title").replaceChildren("How to tell ", ...wrapping(one ?? ""), " from…");
   $("guide-rival").replaceChildren(...classes.slice(1).filter(known).map((name) => new Option(name, name, false, name === preferred)));
   refresh();
 }
@@ -33,7 +33,7 @@ function draw(asked, { summary, warnings = [], marks = [] }) {
   drawn = asked;
   $("guide-summary").textContent = [summary, ...warnings].join(" ");
   const buttons = marks.map((mark, place) =>
-    element("button", { type: "button", onclick: () => pick(place) }, mark.accuracy === null ? mark.title : `${mark.title}: ${percent(mark.accuracy)} right`));
+    element("button", { type: "button", onclick: () => pick(place) }, mark.accuracy === null ? mark.title : `${mark.title}: ${percent(mark.accuracy)}`));
   function pick(chosen) {
     buttons.forEach((button, place) => (button.ariaPressed = `${place === chosen}`));
     if (buttons.includes(document.activeElement)) buttons[chosen].blur(); // so that Enter accepts again

@@ -7,6 +7,7 @@ const EACH_THREAD = 16; // photos in a request for each of the server's threads,
 const MOST_PHOTOS = 512; // of the 1,000 that a request may hold
 const FORM = 10_000; // bytes of a request beside its photo
 const POLL = 1000; // milliseconds between two looks for a stopped server
+const PATIENCE = 3000; // milliseconds, after which a request's files are checked: Firefox waits for ever on one that has gone
 const STORED = "fieldmark-batch";
 const PAUSING = [0, 403, 409]; // the server has gone, wants a new token or has another model, whatever the photo
 
@@ -77,18 +78,19 @@ function nextRequest() {
   return chosen;
 }
 
-/** A browser tells of a file that it cannot read as if the network had failed, so that is found out first. */
+const tooLarge = (file) => file.size > batch.about?.max_upload - FORM;
+
+/** A browser tells of a file that it cannot read as if the network had failed, so that must be asked apart. */
 async function checked({ file, path }) {
-  const limit = batch.about?.max_upload ?? Infinity;
-  if (file.size > limit - FORM) throw new Error(`${path} is past the limit of ${limit / 1e6} MB.`);
+  if (tooLarge(file)) throw new Error(`${path} is past the limit of ${batch.about.max_upload / 1e6} MB.`);
   const last = await file.slice(-1).arrayBuffer().catch(() => null);
   if (last?.byteLength !== Math.min(file.size, 1)) throw new Error(`${path} has been moved or changed since it was chosen. Choose it again.`);
   return file;
 }
 
-async function ask(route, fields) {
+async function ask(route, fields, signal) {
   try {
-    return await post(`${route}?model=${batch.model}`, fields);
+    return await post(`${route}?model=${batch.model}`, fields, signal);
   } catch (error) {
     if (PAUSING.includes(error.status) && !batch.halt) {
       batch.halt = error;
@@ -105,16 +107,20 @@ async function answer(entries) {
   const [model, box] = [batch.model, entries[0].box];
   running++;
   for (const entry of entries) sending.add(entry);
-  await Promise.all(entries.map((entry) => checked(entry).catch((error) => (entry.fault = error.message))));
-  const sent = entries.filter((entry) => !entry.fault);
+  const upload = new AbortController();
+  const doubt = setTimeout(() => Promise.all(entries.map(checked)).catch(() => upload.abort()), PATIENCE);
   try {
-    const rows = sent.length ? await ask("predict", { photos: sent.map((entry) => entry.file), box: box?.join() }) : [];
-    for (const [place, entry] of sent.entries()) {
+    if (tooLarge(entries[0])) await checked(entries[0]); // such a file always goes alone
+    const rows = await ask("predict", { photos: entries.map((entry) => entry.file), box: box?.join() }, upload.signal);
+    for (const [place, entry] of entries.entries()) {
       if (model === batch.model && box === entry.box) entry.row = { ...rows[place], path: entry.path, burst: entry.path };
     }
   } catch (error) {
-    if (!PAUSING.includes(error.status)) for (const entry of sent) entry.fault = error.message;
+    // Checking each file beforehand would slow the batch. If one is at fault, the rest go again.
+    await Promise.all(entries.map((entry) => checked(entry).catch((own) => (entry.fault = own.message))));
+    if (!PAUSING.includes(error.status) && !entries.some((entry) => entry.fault)) for (const entry of entries) entry.fault = error.message;
   }
+  clearTimeout(doubt);
   for (const entry of entries) sending.delete(entry);
   running--;
   changed(entries);
@@ -131,6 +137,7 @@ export function add(files) {
   });
   allowance = 1;
   changed(added);
+  return added;
 }
 
 export const setBox = (entry, box) => changed([Object.assign(entry, { box, row: null, fault: null })]);

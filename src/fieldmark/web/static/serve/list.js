@@ -14,17 +14,19 @@ const FILTERS = {
 };
 const items = new Map();
 let filter = "all";
-let current, wanted;
+let wanted = [];
+let current;
 
 const shown = () => batch.entries.filter((entry) => FILTERS[filter](stateOf(entry)));
 const buttonOf = (entry) => items.get(entry)?.firstChild;
 const filterButtons = Object.keys(FILTERS).map((name) => element("button", { type: "button", value: name, onclick: () => setFilter(name) }));
 $("filters").append(...filterButtons);
 
-/** Unless the user chooses a row before it comes. */
-export function selectNextAnswer() {
-  setFilter("all");
-  wanted = true;
+/** The first of these that gets an answer, unless the user chooses a row before then. */
+export function selectFirstOf(entries) {
+  if (filter !== "all") setFilter("all");
+  wanted = entries;
+  drawList([]);
 }
 
 export function drawList(changed) {
@@ -33,13 +35,11 @@ export function drawList(changed) {
     items.clear();
     $("answers").replaceChildren();
     show((current = null));
-    changed = []; // a late reply
   }
   for (const entry of batch.entries) if (!items.has(entry)) $("answers").append(newItem(entry));
-  changed = changed.filter((entry) => items.has(entry));
-  changed.forEach(drawRow);
-  const first = wanted && changed.find((entry) => ["ok", "unsure", "unknown", "box"].includes(stateOf(entry)));
-  if (first) select(first);
+  changed.filter((entry) => items.has(entry)).forEach(drawRow);
+  const first = wanted.find((entry) => items.has(entry) && !["error", "failed"].includes(stateOf(entry)));
+  if (first && stateOf(first) !== "waiting") select(first);
   drawFilters();
 }
 
@@ -59,16 +59,18 @@ function newItem(entry) {
     event.preventDefault();
     buttonOf(rows[place])?.focus();
   };
-  return items.set(entry, element("li", {}, button)).get(entry);
+  const item = element("li", {}, button);
+  item.addEventListener("contentvisibilityautostatechange", ({ skipped }) => {
+    item.near = !skipped;
+    drawThumb(entry);
+  });
+  items.set(entry, item);
+  return item;
 }
 
 function drawRow(entry) {
   const [{ row }, item, state] = [entry, items.get(entry), stateOf(entry)];
-  const blank = element("span", { className: "thumb" });
-  const pictured = entry.file && (row?.label != null || state === "box");
-  const thumb = pictured
-    ? element("img", { className: "thumb", alt: "", loading: "lazy", src: (item.url ??= URL.createObjectURL(entry.file)), onerror: () => thumb.replaceWith(blank) })
-    : blank;
+  const thumb = element("span", { className: "thumb" });
   const text = element("span", {}, element("strong", {}, ...wrapping(headline(entry))), element("small", { className: "name", title: entry.path }, entry.path));
   if (state === "unknown") text.append(element("small", {}, "Closest: ", ...wrapping(row.label)));
   if (row?.message || entry.fault) text.append(element("small", {}, entry.fault ?? sentence(row.message)));
@@ -77,6 +79,15 @@ function drawRow(entry) {
   if (state === "ok" || state === "unsure") end.append(element("small", {}, percent(row.confidence)));
   item.firstChild.replaceChildren(thumb, text, end);
   item.hidden = !FILTERS[filter](state);
+  drawThumb(entry);
+}
+
+/** Only for rows near the screen, since even a file's address is costly to make. */
+function drawThumb(entry) {
+  const item = items.get(entry);
+  if (!(item?.near && entry.file && (entry.row?.label != null || stateOf(entry) === "box"))) return;
+  const thumb = element("img", { className: "thumb", alt: "", src: (item.url ??= URL.createObjectURL(entry.file)), onerror: () => thumb.remove() });
+  item.querySelector("span.thumb").replaceChildren(thumb);
 }
 
 function setFilter(name) {
@@ -111,7 +122,7 @@ function neighbour(step) {
 function select(entry) {
   if (!entry) return;
   buttonOf(current)?.removeAttribute("aria-current");
-  [current, wanted] = [entry, false];
+  [current, wanted] = [entry, []];
   buttonOf(entry).setAttribute("aria-current", "true");
   const [row, list] = [items.get(entry), $("answers")].map((each) => each.getBoundingClientRect());
   $("answers").scrollTop += Math.max(0, row.bottom - list.bottom) || Math.min(0, row.top - list.top);
