@@ -175,7 +175,7 @@ def pages_in(pdf):
     return len(re.findall(rb"/Type\s*/Page\b", pdf + b"".join(map(zlib.decompress, packed))))
 
 
-def test_a_pair_prints_on_one_page_and_reads_on_a_phone(browser, model, tmp_path):
+def test_a_pair_prints_on_one_page_and_reads_on_a_phone(browser, model, odd, tmp_path):
     recognizer = fieldmark.load(model).name_parts({n: f"<i>{'spot ' * 6}{n}" for n in range(1, 5)})
     (path := tmp_path / "guide.html").write_text(fieldmark.guide_page(fieldmark.guide(recognizer)), "utf-8")
     page = browser.new_page(viewport={"width": 390, "height": 800})
@@ -188,4 +188,6 @@ def test_a_pair_prints_on_one_page_and_reads_on_a_phone(browser, model, tmp_path
     unit = "in" if browser.browser_type.name == "firefox" else "cm"  # Playwright hands Firefox inches as centimetres
     for width, height in ((21, 29.7), (21.6, 27.9)):
         assert pages_in(page.pdf(width=f"{width}{unit}", height=f"{height}{unit}")) == 1 + 3
+    page.set_content(fieldmark.guide_page(fieldmark.guide(odd, "plain", "sand")))
+    assert page.locator("section").count() == 3 and pages_in(page.pdf(width=f"21.6{unit}", height=f"27.9{unit}")) == 1
     page.close()

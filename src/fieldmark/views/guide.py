@@ -18,10 +18,10 @@ from fieldmark.views.canvas import cut_out, data_url, framed, jpeg
 from fieldmark.views.pages import render
 
 TILE = 220
-"""Pixels a side: 200 dots an inch on paper."""
+"""Pixels a side: over 200 dots an inch on paper."""
 DETAIL = 700
 """Photos are decoded at about this side, so that a third of it fills a tile."""
-CONTEXT, NARROWEST, WIDEST = 1.5, 0.28, 0.5
+CONTEXT, NARROWEST, WIDEST = 1.5, 0.28, 0.65
 """So that a reader knows where a part is, its box is enlarged by `CONTEXT`, to between these shares of the photo."""
 
 

@@ -19,7 +19,7 @@ from fieldmark.tasks.guide.separation import Separation, separations
 from fieldmark.training.encoded_set import EncodedSet
 
 ROW = 5
-"""Photos in a row: enough to show what varies within a class, and each still nearly 3 cm wide on paper."""
+"""Photos in a row: enough to show what varies within a class, and each still 27 mm wide on paper."""
 CLEARER = 2 / 3
 """The share of a class that a row is drawn from, which leaves out odd and wrongly labelled photos."""
 
