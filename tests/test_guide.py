@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw
 import fieldmark
 from fieldmark.demo.birds import write_birds
 from fieldmark.tasks.guide import pairs, separation
-from fieldmark.tasks.guide.comparing import facing_away
+from fieldmark.tasks.guide.comparing import facing_away, loose
 
 QUICK = {"words": 16, "levels": (1, 2)}
 
@@ -49,6 +49,11 @@ def test_photos_are_mirrored_to_face_one_way_unless_the_way_is_the_difference(rn
     first, left = np.arange(20) < 10, np.arange(20) % 3 == 0
     assert facing_away(boxes(left), first).tolist() == left.tolist()
     assert not facing_away(boxes(first), first).any()
+
+
+def test_only_a_part_that_is_both_large_and_poorly_matched_is_loose():
+    sides, fitness = np.array([0.2, 0.2, 0.2, 0.5, 0.5]), np.array([[0.5, 0.1, 0.6, 0.9, 0.2]])
+    assert loose(sides[None, :, None] * [0, 0, 1, 1], fitness).tolist() == [False] * 4 + [True]
 
 
 def marks_come_first(model, marks):

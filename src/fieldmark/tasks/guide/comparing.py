@@ -17,6 +17,8 @@ from fieldmark.tasks.guide.separation import Separation
 
 SAME_PLACE = 0.45
 """Two parts whose boxes usually overlap by more, as a share of their union, would show the same pictures."""
+LOOSE = 2.0
+"""Times the median part's area. On birds, the parts that gather the backdrop are larger than that."""
 AS_GOOD = 0.05
 """The backdrop does as well as the best part if its accuracy comes this close, which is within the noise."""
 TWO_WAYS = 0.35
@@ -44,12 +46,21 @@ def _overlap(one: Array, other: Array) -> float:
     return float(np.median(shared / np.maximum(areas - shared, 1e-9)))
 
 
+def loose(boxes: Array, fitness: Array) -> Array:
+    """Which parts are usually large and poorly matched, as those are that gather the backdrop."""
+    areas, fits = np.median((boxes[..., 2:] - boxes[..., :2]).prod(axis=2), axis=0), np.median(fitness, axis=0)
+    return (areas > LOOSE * np.median(areas)) & (fits < np.median(fits))
+
+
 def _best_parts(sample: Sample, names: list[str]) -> list[Mark]:
     found, boxes, chosen = sample.regions, sample.boxes, list[int]()
-    for k in sorted(sample.parts, key=lambda k: -found[k].explained):
-        if found[k].separates and all(_overlap(boxes[:, k], boxes[:, other]) < SAME_PLACE for other in chosen):
+    if not (useful := [k for k in sample.parts if found[k].separates]):
+        return []
+    vague = np.compress(loose(boxes[:, sample.parts], sample.fitness[:, sample.parts]), sample.parts)
+    for k in sorted([k for k in useful if k not in vague] or useful, key=lambda k: -found[k].explained):
+        if all(_overlap(boxes[:, k], boxes[:, other]) < SAME_PLACE for other in chosen):
             chosen.append(k)
-    mirrored = facing_away(boxes[:, sample.parts], sample.first) if chosen else False
+    mirrored = facing_away(boxes[:, sample.parts], sample.first)
     numbers = part_numbers(names)
     marks = [replace(sample.mark(names[k], found[k], k, mirrored), number=numbers[k]) for k in chosen[:MARKS]]
     return sorted(marks, key=lambda mark: -mark.right)

@@ -47,6 +47,8 @@ class Sample:
         self.specimens, self.first, self.groups = specimens, first, groups
         self.thumbnails = np.stack([each.encoded.frame.signature.thumbnail for each in specimens])
         self.boxes = np.stack([each.encoded.regions.visible_boxes for each in specimens])
+        fitness = [each.encoded.regions.fitness for each in specimens]
+        self.fitness = np.stack([np.zeros(self.boxes.shape[1]) if own is None else own for own in fitness])
         self.whole = specimens[0].encoded.regions.whole
         self.parts = [k for k in range(self.boxes.shape[1]) if k != self.whole]
 
@@ -91,9 +93,9 @@ class Sample:
 
     def mark(self, name: str, found: Separation, region: int | None = None, mirrored: Any = False) -> Mark:
         """Of a region, or of whole photos. `mirrored` is each photo's, or one for all."""
-        count, fitness = len(self.first), [each.encoded.regions.fitness for each in self.specimens]
+        count = len(self.first)
         boxes = np.tile(WHOLE_BOX, (count, 1)) if region is None else self.boxes[:, region]
-        fits = np.array([0 if region is None or own is None else own[region] for own in fitness])
+        fits = np.zeros(count) if region is None else self.fitness[:, region]
         mirrored = np.broadcast_to(mirrored, count)
 
         def row(own: Array, clearness: Array) -> list[Sighting]:
