@@ -1,8 +1,12 @@
-"""ODS F-score of the edge detector, and of Canny, on BSDS500 photos."""
+"""ODS F-score of the edge detector, and of Canny, on BSDS500 photos.
+
+python benchmarks/edges.py [local] [spectral] [contours] [Canny]
+"""
 
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable
+from functools import cache
 
 import cv2
 import numpy as np
@@ -15,10 +19,9 @@ from scipy.spatial import KDTree
 from skimage.morphology import thin
 from threadpoolctl import threadpool_limits
 
-from fieldmark.describe.edges.detector import edge_map
+from fieldmark.describe.edges.detector import closed_contours, edge_map
 
 TOLERANCE = 0.0075
-THRESHOLDS = np.geomspace(0.06, 0.5, 12)
 
 
 def matched(found: np.ndarray, drawn: np.ndarray, reach: float) -> np.ndarray:
@@ -37,34 +40,41 @@ def counts(edges: np.ndarray, people: list[np.ndarray]) -> tuple[int, int, int, 
     return len(np.unique(np.concatenate(matches))), len(found), sum(map(len, matches)), sum(map(len, people))
 
 
-def canny(pixels: np.ndarray) -> list[np.ndarray]:
+def detect(name: str, pixels: np.ndarray) -> Callable[[float], np.ndarray]:
+    """The detector's edges at any threshold."""
+    if name != "Canny":
+        strength = closed_contours(pixels) if name == "contours" else edge_map(pixels, spectral=name == "spectral")
+        return lambda threshold: strength > threshold
     smooth = cv2.GaussianBlur(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32), (0, 0), 2)
     dx, dy = (cv2.Sobel(smooth * 16, cv2.CV_32F, *d).astype(np.int16) for d in ((1, 0), (0, 1)))
     peak = np.hypot(dx, dy).max()
-    return [cv2.Canny(dx, dy, 0.6 * t * peak, 1.5 * t * peak, L2gradient=True) > 0 for t in THRESHOLDS]
+    return lambda threshold: cv2.Canny(dx, dy, 0.6 * threshold * peak, 1.5 * threshold * peak, L2gradient=True) > 0
 
 
-def score(name: str, path) -> tuple[np.ndarray, float]:
-    pixels = np.asarray(Image.open(path))
-    truth = loadmat(DATA / "edges" / "groundTruth" / f"{path.stem}.mat")["groundTruth"][0]
-    people = [np.argwhere(person["Boundaries"][0, 0]) for person in truth]
-    start = time.perf_counter()
-    if name == "Canny":
-        maps = canny(pixels)
-    else:
-        maps = edge_map(pixels, spectral=name == "spectral") > THRESHOLDS[:, None, None]
-    seconds = time.perf_counter() - start
-    return np.array([counts(edges, people) for edges in maps]), seconds
+def score(name: str, paths: list) -> str:
+    """The F-score has one peak, so the best threshold in hundredths is found by climbing."""
+    photos, seconds = [], []
+    for path in paths:
+        pixels, start = np.asarray(Image.open(path)), time.process_time()
+        edges = detect(name, pixels)
+        seconds.append(time.process_time() - start)
+        truth = loadmat(DATA / "edges" / "groundTruth" / f"{path.stem}.mat")["groundTruth"][0]
+        photos.append((edges, [np.argwhere(person["Boundaries"][0, 0]) for person in truth]))
+
+    @cache
+    def f_score(hundredths: int) -> float:
+        right, found, recalled, drawn = np.sum([counts(edges(hundredths / 100), ys) for edges, ys in photos], axis=0)
+        return 2 / (found / right + drawn / recalled)
+
+    best = 23
+    for step in (2, 1):
+        while (better := max(best, best - step, best + step, key=f_score)) != best:
+            best = better
+    return f"{name}: ODS {f_score(best):.4f} at {best / 100}, {1000 * np.median(seconds):.0f} ms a photo"
 
 
 if __name__ == "__main__":
-    paths = sorted((DATA / "edges" / "images").glob("*.jpg"))
     cv2.setNumThreads(1)
-    with ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,)) as pool:
-        for name in sys.argv[1:] or ("local", "spectral", "Canny"):
-            tables, seconds = zip(*pool.map(score, [name] * len(paths), paths), strict=True)
-            right, found, recalled, drawn = np.sum(tables, axis=0).T
-            f = 2 / (found / right + drawn / recalled)
-            print(
-                f"{name}: ODS {f.max():.3f} at {THRESHOLDS[f.argmax()]:.2f}, {1000 * np.median(seconds):.0f} ms a photo"
-            )
+    with threadpool_limits(1):
+        for name in sys.argv[1:] or ("local", "spectral", "contours", "Canny"):
+            print(score(name, sorted((DATA / "edges" / "images").glob("*.jpg"))), flush=True)

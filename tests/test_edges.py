@@ -1,8 +1,17 @@
 import numpy as np
 import pytest
 from pictures import backdrop
+from scipy import ndimage
 
-from fieldmark.describe.edges.detector import ANGLES, edge_map, half_discs, histogram_gradients, oriented_edges
+from fieldmark.describe.edges.contours import merge_levels, watershed
+from fieldmark.describe.edges.detector import (
+    ANGLES,
+    closed_contours,
+    edge_map,
+    half_discs,
+    histogram_gradients,
+    oriented_edges,
+)
 from fieldmark.describe.edges.figure import SIDE, figure
 
 
@@ -39,6 +48,36 @@ def test_the_border_of_a_texture_outweighs_its_stripes(spectral):
 def test_a_flat_picture_has_no_edges():
     assert edge_map(np.full((45, 51, 3), 90, np.uint8)).max() < 1e-3
     assert edge_map(np.full((45, 51, 3), 90, np.uint8), spectral=True).max() < 1e-3
+    assert closed_contours(np.full((45, 51, 3), 90, np.uint8)).max() < 1e-3
+
+
+def test_each_basin_holds_one_minimum(rng):
+    relief = rng.random((15, 19))
+    basins, minima = watershed(relief), relief == ndimage.minimum_filter(relief, 3)
+    assert sorted(basins[minima]) == list(range(basins.max() + 1))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_merging_matches_a_search_of_all_borders_at_every_step(seed):
+    rng = np.random.default_rng(seed)
+    pairs = np.argwhere(np.triu(rng.random((12, 12)) < 0.4, 1))
+    lengths = rng.integers(1, 9, len(pairs))
+    sums, region, expected = lengths * rng.random(len(pairs)), np.arange(12), np.zeros(len(pairs))
+    while (sides := np.sort(region[pairs], axis=1)).size and (apart := sides[:, 0] != sides[:, 1]).any():
+        borders = [(sides == side).all(axis=1) for side in sides[apart]]
+        weakest = min(borders, key=lambda border: sums[border].sum() / lengths[border].sum())
+        expected[weakest] = sums[weakest].sum() / lengths[weakest].sum()
+        one, other = sides[weakest][0]
+        region[region == other] = one
+    assert merge_levels(pairs, sums, lengths) == pytest.approx(expected)
+
+
+def test_a_contour_closes_over_a_gap_in_an_outline():
+    pixels = np.full((96, 128, 3), 200, np.uint8)
+    pixels[24:72, 30:96] = 40
+    pixels[40:52, 60:] = np.linspace(40, 200, 68)[:, None]  # a ramp leads out of the box
+    regions = ndimage.label(closed_contours(pixels) < 0.1)[0]
+    assert 0 < regions[48, 45] != regions[5, 5] > 0
 
 
 def test_the_figure_is_an_off_centre_object(rng):

@@ -25,6 +25,9 @@ LOCAL_WEIGHTS = np.array(
     [[0.0146, 0, 0, 0], [0.0145, 0.0210, 0.0166, 0.0101], [0.0163, 0.0243, 0.0185, 0.0111], [0, 0.0287, 0.0204, 0.0141]]
 )
 SPECTRAL_SHARE = 0.3
+CONTOUR_SHARES = 0.2, 0.45
+"""The spectral step's share in where a contour runs, and in how strong it is: its grid is too coarse to place one.
+Chosen on BSDS500's training photos."""
 
 
 @cache
@@ -153,3 +156,17 @@ def edge_map(pixels: Array, *, spectral: bool = False, thin: bool = True) -> Arr
 
         oriented += SPECTRAL_SHARE * (spectral_edges(oriented.max(axis=0), ANGLES) - oriented)
     return np.clip(1.2 * (ridges(oriented) if thin else oriented.max(axis=0)), 0, 1)
+
+
+def closed_contours(pixels: Array) -> Array:
+    """Thin edge strength from 0 to 1 by the full detector: mPb, the spectral step, and the merging of regions."""
+    from fieldmark.describe.edges.contours import contour_map
+    from fieldmark.describe.edges.loops import ridges
+    from fieldmark.describe.edges.spectral import spectral_edges
+
+    local = oriented_edges(pixels)
+    change = spectral_edges(local.max(axis=0), ANGLES) - local
+    relief, strength = (local + share * change for share in CONTOUR_SHARES)
+    # A border that only climbs the flank of a strong edge lies on no ridge, and counts for nothing.
+    on_ridge = cv2.dilate(ridges(relief), np.ones((3, 3), np.uint8)) > 0
+    return np.clip(1.2 * contour_map(relief.max(axis=0), strength.max(axis=0) * on_ridge), 0, 1)
