@@ -1,6 +1,6 @@
 """The lecture's methods on scene15: mean accuracy over classes, beside the published figures.
 
-python benchmarks/scenes.py [METHOD | table | race | objects]...
+python benchmarks/scenes.py [METHOD | shared_themes | table | race | objects | caltech]...
 """
 
 import json
@@ -30,13 +30,13 @@ LAZEBNIK = {
 train, test = split("scene15")
 
 
-def method(name):
+def method(name, **settings):
     """The theme model gets Fei-Fei and Perona's 13 classes."""
     old, new = (
         [p for p in photos if name != "themes" or p.label not in ("Industrial", "Store")] for photos in (train, test)
     )
     start = time.perf_counter()
-    model = Recognizer(name).fit(old)
+    model = Recognizer(name, settings=settings).fit(old)
     trained = time.perf_counter()
     accuracy = balanced_accuracy_score(labels(new), model.predict(new))
     rate = len(new) / (time.perf_counter() - trained)
@@ -45,6 +45,14 @@ def method(name):
         f"{trained - start:.0f} | {rate:.0f} |",
         flush=True,
     )
+    return model
+
+
+def shared_themes():
+    """A class draws on a theme that has a twentieth of its mixture: twice an even share."""
+    drawn = method("themes", shared=True).recipe_.classifier.mixtures > 0.05
+    counts = (drawn & (drawn.sum(axis=0) > 1)).sum(axis=1)
+    print(f"Themes that each class draws on with another class: {sorted(counts.tolist())}")
 
 
 def table():
@@ -89,5 +97,10 @@ def objects():
         print(f"{name} on leaves: {Recognizer(name).fit(old).score(new, labels(new)):.1%}")
 
 
-for name in sys.argv[1:] or [*TOOLBOX, "table", "race", "objects"]:
+def caltech():
+    old, new = split("caltech101")
+    print(f"fisher on Caltech-101: {Recognizer('fisher').fit(old).score(new, labels(new)):.1%}")
+
+
+for name in sys.argv[1:] or [*TOOLBOX, "shared_themes", "table", "race", "objects", "caltech"]:
     method(name) if name in METHODS else globals()[name]()

@@ -13,9 +13,12 @@ from fieldmark.classify.rivals.forest_loops import _entropy
 from fieldmark.classify.rivals.mkl import MultipleKernels
 from fieldmark.classify.rivals.portmanteau import PortmanteauSVM, divide
 from fieldmark.core.arrays import unit
-from fieldmark.describe.figure_patches import FigurePatches, colour_cells, facing_sift, sample_corners
+from fieldmark.core.types import Description
+from fieldmark.describe.colour import ColourCells, colour_cells
+from fieldmark.describe.figure_patches import FigurePatches, facing_sift, sample_corners
 from fieldmark.encode.fisher import EvenFisher, fisher_vectors, fit_mixture
 from fieldmark.locate.figure_parts import FigureParts
+from fieldmark.methods import configured
 
 
 @given(st.integers(0, 10_000), st.sampled_from([16, 32]))
@@ -106,3 +109,21 @@ def test_the_forest_finds_and_credits_the_region_that_matters(rng):
     assert terms[np.arange(80), :, y[160:]].mean(axis=0).argmax() == 3
     frequencies = terms.sum(axis=1) + 1 / 4
     assert frequencies.min() > -1e-5 and frequencies.sum(axis=1) == pytest.approx(1, abs=1e-4)
+
+
+def test_colour_cells_on_a_grid_follow_the_colour_under_them():
+    pixels = np.zeros((64, 96, 3), np.uint8)
+    pixels[:, :48], pixels[:, 48:] = (200, 30, 30), (30, 200, 30)
+    found = ColourCells().apply(pixels).channels["colour_cells"]
+    redness, x = found.vectors[:, 1], found.points[:, 0]
+    assert len(x) == 6 * 10 and x.mean() == pytest.approx(0.5)
+    assert redness[x < 0.35].min() > 0.5 and redness[x > 0.65].max() < -0.5
+
+
+def test_the_colour_weight_scales_that_channel_alone(rng):
+    recipe = configured("fisher", {"words": 4, "colour_weight": 0.5})
+    picture = rng.integers(0, 256, (96, 96, 3), np.uint8)
+    channels = {name: f for each in recipe.describers[::-1] for name, f in each.apply(picture).channels.items()}
+    photos = recipe.locator.transform([Description(channels, (96, 96))])
+    colour, shape = np.split(recipe.encoder.fit_transform(photos)[0].astype(float), [2 * 4 * 56], axis=1)
+    assert np.linalg.norm(colour, axis=1) == pytest.approx(0.5 * np.linalg.norm(shape, axis=1), rel=0.01)

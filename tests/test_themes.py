@@ -49,17 +49,19 @@ def test_the_dirichlet_fit_inverts_the_expected_logs(theta):
     assert fit_dirichlet(logs, np.ones_like(logs))[0] == pytest.approx(theta, rel=1e-3)
 
 
-@given(st.integers(0, 10_000), st.sampled_from([0, 30]))
-def test_the_bound_never_falls(seed, patches):
+@given(st.integers(0, 10_000), st.sampled_from([0, 5, 30]), st.booleans())
+def test_the_bound_never_falls(seed, patches, shared):
     rng = np.random.default_rng(seed)
     counts = rng.poisson(rng.gamma(0.5, 6, (12, 15)))
     counts[0] = 0
-    bounds = ThemeModel(themes=4, patches=patches, seed=seed).fit(counts, [0] * 6 + [1] * 5 + [2]).bounds_
+    model = ThemeModel(themes=4, shared=shared, patches=patches, seed=seed)
+    bounds = model.fit(counts, [0] * 6 + [1] * 5 + [2]).bounds_
     assert len(bounds) > 2 and np.diff(bounds).min() > -1e-6
 
 
-def test_planted_themes_and_mixtures_are_recovered(rng):
-    model = ThemeModel(themes=4, patches=0, smoothing=0.1, max_iter=300).fit(*corpus(rng))
+@pytest.mark.parametrize("shared", [False, True])
+def test_planted_themes_and_mixtures_are_recovered(shared, rng):
+    model = ThemeModel(themes=4, shared=shared, patches=0, smoothing=0.1, max_iter=300).fit(*corpus(rng))
     distances = cdist(THEMES, model.theme_words, "cityblock")
     assert distances.min(axis=1).max() < 0.15  # of a possible 2
     assert model.mixtures[:, distances.argmin(axis=1)] == pytest.approx(
@@ -67,3 +69,13 @@ def test_planted_themes_and_mixtures_are_recovered(rng):
     )
     assert model.class_distances[1, 2] < model.class_distances[0, 1]
     assert model.score(*corpus(rng)) > 0.8
+
+
+def test_six_classes_can_share_four_themes(rng):
+    pairs = np.array([np.eye(4)[[a, b]].mean(axis=0) for a in range(4) for b in range(a)])
+    y = np.repeat(range(6), 30)
+    counts = np.array([rng.multinomial(200, rng.dirichlet(0.05 + 8 * pairs[c]) @ THEMES) for c in y])
+    model = ThemeModel(themes=4, shared=True).fit(counts, y)
+    found = cdist(THEMES, model.theme_words, "cityblock").argmin(axis=1)
+    assert model.mixtures[:, found] == pytest.approx(pairs, abs=0.12)
+    assert model.score(counts, y) > 0.9

@@ -17,6 +17,7 @@ from fieldmark.classify.themes import ThemeModel
 from fieldmark.core.errors import InputError
 from fieldmark.describe.backbone.describer import Backbone
 from fieldmark.describe.backbone.weights import identify
+from fieldmark.describe.colour import ColourCells
 from fieldmark.describe.edges.cue import TemplateCue
 from fieldmark.describe.figure_patches import FigurePatches
 from fieldmark.describe.kdes import KernelDescriptors
@@ -24,7 +25,7 @@ from fieldmark.describe.local import LocalPatches
 from fieldmark.describe.shape_and_colour import ShapeAndColour
 from fieldmark.encode.counts import ChannelCounts, WordCounts
 from fieldmark.encode.emk import MatchKernel
-from fieldmark.encode.fisher import EvenFisher, Fisher
+from fieldmark.encode.fisher import EvenFisher
 from fieldmark.encode.llc import LLC
 from fieldmark.encode.point_sets import PointSets
 from fieldmark.encode.pooling import Pooling, Summary
@@ -45,8 +46,8 @@ class Method:
     recipe: Callable[[], Recipe]
 
 
-def _colour_sift() -> LocalPatches:
-    return LocalPatches(sizes=(16, 32), step=4, colour=True, longest_side=320)
+def _fine_sift(*, colour: bool) -> LocalPatches:
+    return LocalPatches(sizes=(16, 32), step=4, colour=colour, longest_side=320)
 
 
 METHODS = {
@@ -68,18 +69,21 @@ METHODS = {
     "parts-classic": Method(
         "The most accurate with no download. Fisher vectors of shape and colour in parts of the figure.",
         "Yang, Bo, Wang and Shapiro 2012; Perronnin et al. 2010; Gavves et al. 2013",
-        lambda: Recipe([FigurePatches()], FigureParts(), EvenFisher(place=0.0), LinearRidge()),
+        lambda: Recipe([FigurePatches()], FigureParts(), EvenFisher(place=0.0), LinearRidge(compact=True)),
     ),
     "templates": Method(
         "Kernel descriptors in 34 learned edge templates, EMK and a linear SVM. Needs no download.",
         "Yang, Bo, Wang and Shapiro 2012",
-        lambda: Recipe([KernelDescriptors(), TemplateCue()], WindowTemplates(), MatchKernel(), LinearSVM()),
+        lambda: Recipe([KernelDescriptors(), TemplateCue()], WindowTemplates(), MatchKernel(), LinearSVM(compact=True)),
     ),
     "kdes-pyramid": Method(
         "Kernel descriptors in a spatial pyramid, EMK and a linear SVM. Needs no download.",
         "Bo, Ren and Fox 2010",
         lambda: Recipe(
-            [KernelDescriptors()], Pyramid(levels=(1, 2, 3, 4), weighting="area"), MatchKernel(), LinearSVM()
+            [KernelDescriptors()],
+            Pyramid(levels=(1, 2, 3, 4), weighting="area"),
+            MatchKernel(),
+            LinearSVM(compact=True),
         ),
     ),
     "bow": Method(
@@ -107,12 +111,17 @@ METHODS = {
     "vlad": Method(
         "VLAD vectors of colour SIFT in a pyramid, and a linear SVM.",
         "Jegou et al. 2010",
-        lambda: Recipe([_colour_sift()], Pyramid(levels=(1, 2)), VLAD(), LinearSVM()),
+        lambda: Recipe([_fine_sift(colour=True)], Pyramid(levels=(1, 2)), VLAD(), LinearSVM()),
     ),
     "fisher": Method(
-        "Improved Fisher vectors of colour SIFT in a pyramid, and a linear SVM.",
+        "Improved Fisher vectors of SIFT and of colour in a pyramid, and a linear SVM.",
         "Perronnin, Sanchez and Mensink 2010",
-        lambda: Recipe([_colour_sift()], Pyramid(levels=(1, 2)), Fisher(), LinearSVM()),
+        lambda: Recipe(
+            [_fine_sift(colour=False), ColourCells()],
+            Pyramid(levels=(1, 2)),
+            EvenFisher(colour_weight=0.85),
+            LinearSVM(compact=True),
+        ),
     ),
     "mkl": Method(
         "Pyramids of SIFT, colour SIFT and colour words, under a learned sum of chi-squared kernels.",

@@ -8,13 +8,16 @@ from functools import partial
 
 import numpy as np
 
+from fieldmark.classify import four_bits
 from fieldmark.classify.base import Classifier, Verdict, balanced, linear_terms
 from fieldmark.classify.ridge import LandmarkSums, ridge
 from fieldmark.core.arrays import STRIP, as_float32, flat, strips
+from fieldmark.core.paging import take
 from fieldmark.core.sampling import Split, stratified_sample
 from fieldmark.core.scratch import empty_or_memmap
 from fieldmark.core.stage import require, with_settings
 from fieldmark.core.threads import thread_map
+from fieldmark.core.trees import Tree
 from fieldmark.core.types import Array
 
 TOLERANCE = 0.01
@@ -81,13 +84,14 @@ def linear_gram(X: Array, supports: Array | slice) -> tuple[Array, Array, float]
     gram[:] = 0
     for region in range(X.shape[1]):
         for columns in strips(X.shape[2], 8192):
-            block, mean = as_float32(X[supports, region, columns]), means[region, columns]
+            block, mean = as_float32(take(X[:, region, columns], rows)), means[region, columns]
             mean[:] = block.mean(axis=0)
-            block = block - mean
+            block -= mean
             if first:
                 gram[:first] += block @ block.T
             for start in range(first, len(X), STRIP):
-                gram[start : start + STRIP] += (as_float32(X[start : start + STRIP, region, columns]) - mean) @ block.T
+                others = take(X[:, region, columns], np.arange(start, min(start + STRIP, len(X))))
+                gram[start : start + STRIP] += (as_float32(others) - mean) @ block.T
     scale = max(float(gram[rows, np.arange(len(rows))].mean()), 1e-12)
     gram /= np.float32(scale)
     gram += 1
@@ -103,12 +107,14 @@ class LinearSVM(Classifier):
     Parameters
     ----------
     cost : C, the price of a margin violation
+    compact : round the weights to four bits, for an eighth of their size in the file; it suits long vectors only
     seed : for the landmarks of a large training set
     """
 
     solver = staticmethod(one_vs_rest)
 
     cost: float = 10.0
+    compact: bool = False
     seed: int = 0
 
     def validate(self) -> None:
@@ -121,10 +127,20 @@ class LinearSVM(Classifier):
         self.weights_ = np.empty((*means.shape, duals.shape[1]), np.float32)
         for region, mean in enumerate(means):
             for columns in strips(len(mean), 8192):
-                self.weights_[region, columns] = (as_float32(X[supports, region, columns]) - mean[columns]).T @ duals
+                block = as_float32(take(X[:, region, columns], np.arange(len(X))[supports]))
+                block -= mean[columns]
+                self.weights_[region, columns] = block.T @ duals
         self.weights_ /= np.float32(scale)
+        if self.compact:  # before the offsets, which then take up the errors' mean
+            four_bits.unpack(**four_bits.pack(self.weights_), out=self.weights_)
         self.offsets_ = duals.sum(axis=0) / len(means) - np.einsum("rd,rdc->rc", means, self.weights_)
         return held_out
+
+    def pack_learned(self, learned: Tree) -> Tree:
+        return learned | {"weights_": four_bits.pack(learned["weights_"])} if self.compact else learned
+
+    def unpack_learned(self, learned: Tree) -> Tree:
+        return learned | {"weights_": four_bits.unpack(**learned["weights_"])} if self.compact else learned
 
     def contributions(self, X: Array) -> Array:
         return linear_terms(X, self.weights_, self.offsets_)

@@ -22,6 +22,13 @@ from fieldmark.kmeans import kmeans, nearest, sum_by
 
 LEARNING_STEPS = 10
 """Of each E-step while learning; γ carries over from pass to pass."""
+COMMON_PRIOR = 0.5
+"""θ of every class and theme while shared themes form. Near 0.2 each photo keeps to one theme, and above 1 to none."""
+COMMON_PASSES = 2 / 3
+"""The share of the passes for which it holds. Classes that have their own θ sooner divide the themes among them."""
+SHARED_PATCHES = 5
+"""Shared themes count this many times `patches`. On fewer, a photo shows too little of its own proportions, so θ
+grows without bound."""
 
 
 @with_settings
@@ -30,8 +37,11 @@ class ThemeModel(Classifier):
 
     Parameters
     ----------
-    themes : K; raised to the number of classes if that is larger
-    patches : a photo's counts are scaled down to this many independent patches; 0 leaves them whole
+    themes : K
+    shared : learn the themes with no labels, so that classes draw on the same ones. Otherwise each starts in one
+        class, which is more accurate, and there are at least as many as classes
+    patches : a photo's counts are scaled down to this many independent patches, or five times as many for shared
+        themes; 0 leaves them whole
     smoothing : ζ
     max_iter : the most passes of EM; it stops once the bound rises by less than 1e-6 of itself
     steps : of the E-step for a new photo
@@ -47,6 +57,7 @@ class ThemeModel(Classifier):
     has_themes = True
 
     themes: int = 40
+    shared: bool = False
     patches: int = 30
     smoothing: float = 2.0
     max_iter: int = 15
@@ -64,21 +75,21 @@ class ThemeModel(Classifier):
         return digamma(self.word_weights_) - digamma(self.word_weights_.sum(axis=0))
 
     def _tempered(self, counts: Array) -> Array:
-        counts = np.asarray(counts, float)
-        return (
-            counts * self.patches / np.maximum(counts.sum(axis=1, keepdims=True), self.patches)
-            if self.patches
-            else counts
-        )
+        counts, most = np.asarray(counts, float), self.patches * (SHARED_PATCHES if self.shared else 1)
+        return counts * most / np.maximum(counts.sum(axis=1, keepdims=True), most) if most else counts
 
     def _start(self, counts: Array, y: Array) -> tuple[Array, Array]:
-        """Themes are dealt out to the classes, and start as clusters of their class's photos."""
+        """ξ and θ. Themes start as clusters of all photos, or are dealt out to the classes and cluster their own."""
         rng, classes = np.random.default_rng(self.seed), y.max() + 1
-        home = np.arange(max(self.themes, classes)) % classes
+        pool = np.zeros_like(y) if self.shared else y
+        home = np.arange(max(self.themes, pool.max() + 1)) % (pool.max() + 1)
         words = rng.uniform(0.5, 1.5, (len(home), counts.shape[1])) * self.smoothing
-        for label in range(classes):
-            own, roots = np.flatnonzero(home == label), unit(np.sqrt(counts[y == label], dtype=np.float32))
-            words[own] += sum_by(nearest(roots, kmeans(roots, len(own), rng)), counts[y == label], len(own))
+        for number in range(pool.max() + 1):
+            own, photos = np.flatnonzero(home == number), counts[pool == number]
+            roots = unit(np.sqrt(photos, dtype=np.float32))
+            words[own] += sum_by(nearest(roots, kmeans(roots, len(own), rng)), photos, len(own))
+        if self.shared:
+            return words.T, np.full((classes, len(home)), COMMON_PRIOR)
         return words.T, np.where(home == np.arange(classes)[:, None], 1, 0.05)
 
     def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
@@ -92,7 +103,8 @@ class ThemeModel(Classifier):
         repeats = max(whole.sum(), 1) / max(counts.sum(), 1)  # so that the themes still rest on every patch
         self.word_weights_, self.dirichlets_ = self._start(whole, y)
         gammas, (words, themes) = _first_gammas(self.dirichlets_[y], counts), self.word_weights_.shape
-        for _ in range(self.max_iter):
+        common = int(COMMON_PASSES * self.max_iter) if self.shared else 0
+        for number in range(self.max_iter):
             b, xi, expected = self._expected_logs(), self.word_weights_, np.zeros((words, themes))
             each, logs = e_step(
                 counts, self.dirichlets_[y], np.ascontiguousarray(np.exp(b)), gammas, LEARNING_STEPS, expected
@@ -102,10 +114,12 @@ class ThemeModel(Classifier):
                 repeats * each.sum() + prior + ((zeta - xi) * b + gammaln(xi)).sum() - gammaln(xi.sum(axis=0)).sum()
             )
             self.word_weights_ = zeta + repeats * expected
+            if number < common:
+                continue
             self.dirichlets_ = fit_dirichlet(
                 sum_by(y, logs, y.max() + 1) / np.bincount(y)[:, None], self.dirichlets_, 10
             )
-            if len(bounds) > 1 and bounds[-1] - bounds[-2] < 1e-6 * abs(bounds[-1]):
+            if number > common and bounds[-1] - bounds[-2] < 1e-6 * abs(bounds[-1]):
                 break
         self.bounds_ = np.array(bounds)
 

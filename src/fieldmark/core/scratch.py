@@ -14,6 +14,7 @@ from platformdirs import user_cache_path
 
 from fieldmark.core.arrays import STRIP, strips
 from fieldmark.core.errors import InputError
+from fieldmark.core.paging import release
 from fieldmark.core.types import Array
 
 IN_MEMORY = 4_000_000_000
@@ -46,4 +47,5 @@ def in_strips(work: Callable[[Any], Array], rows: Any, size: int = STRIP) -> Arr
         out = empty_or_memmap((len(rows), *first.shape[1:]), first.dtype)
         for strip in strips(len(rows), size):
             out[strip] = work(rows[strip]) if strip.start else first
+            release(rows)
     return out

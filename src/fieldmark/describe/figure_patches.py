@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 from PIL import Image
 
 from fieldmark.core.arrays import grid_points, mean_and_deviation
 from fieldmark.core.stage import Describer, require, with_settings
 from fieldmark.core.types import CUE, MIRRORED_CUE, Array, LocalFeatures
+from fieldmark.describe.colour import colour_cells, colour_planes
 from fieldmark.describe.edges.detector import edge_map
 from fieldmark.describe.edges.figure import SIDE, figure
 from fieldmark.describe.sift import dense_sift
@@ -41,26 +41,6 @@ def facing_sift(grey: Array, corners: Array, size: int) -> Array:
     leftwards = vectors @ _RIGHTWARDS < 0
     vectors[leftwards] = vectors[leftwards].take(_MIRRORED, axis=1)
     return vectors
-
-
-def colour_planes(pixels: Array) -> Array:
-    """Lab with its chroma compressed, so that shades of brown differ about as much as red and yellow."""
-    chroma = (np.arange(256) - 128) / 64
-    chroma = np.sign(chroma) * (np.sqrt(np.abs(chroma) + 0.02) - np.sqrt(0.02))
-    table = np.dstack([np.arange(256) / 255, chroma, chroma]).astype(np.float32)
-    return cv2.LUT(cv2.cvtColor(pixels, cv2.COLOR_RGB2Lab), table)
-
-
-def colour_cells(planes: Array, corners: Array, size: int) -> Array:
-    """Each plane's mean and root deviation in 3×3 cells of size / 4, mirrored so that the right is the lighter."""
-    cell, width = size // 4, planes.shape[1]
-    means, squares = (cv2.blur(values, (cell, cell), anchor=(0, 0)) for values in (planes, planes * planes))
-    cells = cv2.merge([means, np.sqrt(np.sqrt(np.maximum(squares - means * means, 1e-6)))]).reshape(-1, 6)
-    at = ((corners + cell // 2) @ (1, width))[:, None, None] + cell * np.add.outer(width * np.arange(3), np.arange(3))
-    lightness = cells[:, 0]
-    leftwards = (lightness[at[:, :, 2]] - lightness[at[:, :, 0]]).sum(axis=1) < 0
-    at[leftwards] = at[leftwards, :, ::-1]
-    return cells.take(at, axis=0).reshape(len(corners), 54)
 
 
 @with_settings

@@ -17,6 +17,11 @@ KEYPOINT_REACH = 6
 """A keypoint's patch is this many times its size across, as SIFT's is."""
 
 
+def grid_corners(shape: tuple[int, int], size: int, step: int) -> Array:
+    """The (x, y) corners of patches on a grid that is centred in a picture of this width and height."""
+    return grid_points(*(np.arange((side - size) % step // 2, side - size + 1, step) for side in shape)).astype(int)
+
+
 @with_settings
 class LocalPatches(Describer):
     """One channel of SIFT descriptors or pixel patches.
@@ -65,7 +70,7 @@ class LocalPatches(Describer):
         if self.sampling == "random":  # the same places in every picture of one shape, so answers repeat
             count = -(-self.samples // len(self.sizes))
             return np.random.default_rng(size).integers(0, room + 1, (count, 2))
-        return grid_points(*(np.arange(side % self.step // 2, side + 1, self.step) for side in room)).astype(int)
+        return grid_corners(shape, size, self.step)
 
     def channels(self, picture: Image.Image) -> dict[str, LocalFeatures]:
         picture = fitted(picture, self.longest_side)

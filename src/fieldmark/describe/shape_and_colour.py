@@ -8,7 +8,7 @@ from PIL import Image
 
 from fieldmark.core.stage import Describer, require, with_settings
 from fieldmark.core.types import LocalFeatures
-from fieldmark.describe.figure_patches import colour_planes
+from fieldmark.describe.colour import colour_planes
 from fieldmark.describe.local import LocalPatches
 from fieldmark.describe.resizing import fitted
 

@@ -6,10 +6,11 @@ their nearest word. Channels are concatenated, and each value f becomes sign(f)|
 """
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dtrtri
 
 from fieldmark.core.errors import InputError
 from fieldmark.core.stage import require, with_settings
+from fieldmark.core.threads import thread_limit
 from fieldmark.core.types import Array, LocalFeatures
 from fieldmark.encode.per_channel import ChannelEncoder, Learned, signed_power
 from fieldmark.kmeans import closeness, kmeans, sample
@@ -23,8 +24,13 @@ def whitening(words: Array, gamma: float) -> Array:
     """G. Factoring K = UUᵀ with U upper triangular is far more accurate than inverting K first."""
     words = words.astype(np.float64)
     gram = np.exp(gamma * (2 * closeness(words, words) - np.square(words).sum(axis=1)[:, None]))
-    upper = np.linalg.cholesky((gram + RIDGE * np.eye(len(words)))[::-1, ::-1])[::-1, ::-1]
-    return solve_triangular(upper, np.eye(len(words)))
+    gram[np.diag_indices(len(words))] += RIDGE
+    return dtrtri(np.linalg.cholesky(gram[::-1, ::-1])[::-1, ::-1])[0]
+
+
+def _with_whitening(channel: Learned) -> Learned:
+    with thread_limit(1):  # so that it is rounded alike in training and on opening the model
+        return channel | {"whitening": whitening(channel["words"], channel["gamma"])}
 
 
 def match_features(vectors: Array, inside: Array, words: Array, gamma: float, whiten: Array) -> Array:
@@ -75,7 +81,18 @@ class MatchKernel(ChannelEncoder):
         if not (self.sharpness or name in GAMMAS):
             raise InputError(f"No value of gamma is published for {name}; set sharpness above 0.")
         gamma = self.sharpness / max(2 * float(vectors.var(axis=0).sum()), 1e-3) or GAMMAS[name]
-        return {"mean": mean, "words": words, "gamma": gamma, "whitening": whitening(words, gamma)}
+        return _with_whitening({"mean": mean, "words": words, "gamma": gamma})
+
+    def pack_learned(self, learned: Learned) -> Learned:
+        """G is ten times the size of the words, and follows from them."""
+        channels = {
+            name: {key: value for key, value in channel.items() if key != "whitening"}
+            for name, channel in learned["channels_"].items()
+        }
+        return learned | {"channels_": channels}
+
+    def unpack_learned(self, learned: Learned) -> Learned:
+        return learned | {"channels_": {name: _with_whitening(each) for name, each in learned["channels_"].items()}}
 
     def encode_channel(self, features: LocalFeatures, inside: Array, learned: Learned) -> Array:
         vectors = features.vectors - learned["mean"]

@@ -30,6 +30,9 @@ class ChannelEncoder(Encoder):
         """A row for each region, given which vectors are `inside` it."""
         raise NotImplementedError
 
+    def channel_weight(self, name: str) -> float:
+        return 1.0
+
     def finish(self, values: Array) -> Array:
         """The last step, on the weighted regions with their channels end to end: by default, to length 1."""
         return unit(values.ravel()).reshape(values.shape).astype(np.float16)
@@ -57,6 +60,7 @@ class ChannelEncoder(Encoder):
             self.encode_channel(
                 replace(f, vectors=as_float32(f.vectors)), regions.contain(f.points), self.channels_[name]
             )
+            * self.channel_weight(name)
             for name, f in description.evidence.items()
         ]
         return self.finish(np.hstack(blocks) * regions.weights[:, None])

@@ -18,18 +18,24 @@ class ResidualEncoder(ChannelEncoder):
     words : how many words, or Gaussians
     dimensions : how many principal axes of the descriptors are kept
     place : the weight of a descriptor's (x − ½, y − ½), appended after the reduction; 0 for none
+    colour_weight : the weight of a channel of colour cells, where others have 1
     seed : for sampling descriptors and starting k-means
     """
 
     words: int = 128
     dimensions: int = 64
     place: float = 0.5
+    colour_weight: float = 1.0
     seed: int = 0
 
     def validate(self) -> None:
         super().validate()
         require(self, "dimensions", self.dimensions >= 1, "1 or more")
         require(self, "place", self.place >= 0, "0 or more")
+        require(self, "colour_weight", self.colour_weight >= 0, "0 or more")
+
+    def channel_weight(self, name: str) -> float:
+        return self.colour_weight if name == "colour_cells" else 1.0
 
     def learn_words(self, reduced: Array, rng: np.random.Generator) -> Learned:
         raise NotImplementedError

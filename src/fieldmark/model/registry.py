@@ -1,6 +1,8 @@
 """The stages that a model file may name. Each is imported only when a file names it.
 
 A name here is part of the format: keep it when its class moves or no method uses it any longer.
+
+A stage whose learned values have a shorter form for the file has the methods `pack_learned` and `unpack_learned`.
 """
 
 from importlib import import_module
@@ -10,6 +12,7 @@ from fieldmark.core.trees import Tree
 
 HOMES = {
     "describe.backbone.describer": ["Backbone"],
+    "describe.colour": ["ColourCells"],
     "describe.edges.cue": ["TemplateCue"],
     "describe.figure_patches": ["FigurePatches"],
     "describe.kdes": ["KernelDescriptors"],
@@ -50,7 +53,10 @@ def _learned(attributes: dict[str, Any]) -> dict[str, Any]:
 
 
 def stage_to_tree(stage: Any) -> Tree:
-    return {"stage": type(stage).__name__, "settings": stage.get_params(), "learned": _learned(vars(stage))}
+    learned = _learned(vars(stage))
+    if learned and hasattr(stage, "pack_learned"):
+        learned = stage.pack_learned(learned)
+    return {"stage": type(stage).__name__, "settings": stage.get_params(), "learned": learned}
 
 
 def stage_from_tree(tree: Tree) -> Any:
@@ -58,5 +64,8 @@ def stage_from_tree(tree: Tree) -> Any:
     stage = getattr(import_module(MODULES[tree["stage"]]), tree["stage"])(**tree["settings"])
     if missing := stage.get_params().keys() - tree["settings"].keys():
         raise ValueError(f"{tree['stage']} lacks a setting, {min(missing)}")
-    vars(stage).update(_learned(tree["learned"]))
+    learned = _learned(tree["learned"])
+    if learned and hasattr(stage, "unpack_learned"):
+        learned = stage.unpack_learned(learned)
+    vars(stage).update(learned)
     return stage

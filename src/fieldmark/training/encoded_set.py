@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from fieldmark.core.errors import PhotoError
+from fieldmark.core.paging import release
 from fieldmark.core.scratch import empty_or_memmap
 from fieldmark.core.threads import thread_limit
 from fieldmark.core.types import Array, Regions
@@ -48,6 +49,8 @@ class EncodedSet:
                     larger = empty_or_memmap((max(most, row * 3 // 2), *result.vectors.shape), result.vectors.dtype)
                     larger[:row], self._vectors = self._vectors if row else 0, larger
                 self._vectors[row] = result.vectors
+                if row % 256 == 255:  # not each time, since releasing walks through the whole array
+                    release(self._vectors)
                 self.photos.append(photo)
                 self.frames.append(result.frame)
                 self.regions.append(result.regions)

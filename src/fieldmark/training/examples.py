@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from fieldmark.core.arrays import as_float32, flat
+from fieldmark.core.paging import take
 from fieldmark.core.pca import principal_axes
 from fieldmark.core.sampling import stratified_sample
 from fieldmark.core.scratch import in_strips
@@ -41,7 +42,7 @@ def choose_examples(data: EncodedSet, labels: Array, seed: int, thumbnails: Runn
     """With a runner for `thumbnails`, those are embedded."""
     kept = stratified_sample(labels, MOST, seed)
     names, folder_of, folders = _names(photos := [data.photos[row] for row in kept])
-    sample = flat(data.vectors)[np.linspace(0, len(labels) - 1, min(len(labels), 2 * AXES_FROM)).astype(int)]
+    sample = take(flat(data.vectors), np.linspace(0, len(labels) - 1, min(len(labels), 2 * AXES_FROM)).astype(int))
     means = sample.mean(axis=0, dtype=np.float32)
     sample = sample[:: -(-len(sample) // AXES_FROM)]
     axes = thread_map(lambda k: principal_axes(as_float32(sample[:, k]) - means[k], SKETCH)[0], range(len(means)))
@@ -59,7 +60,7 @@ def choose_examples(data: EncodedSet, labels: Array, seed: int, thumbnails: Runn
         folders=folders,
     )
     examples.sketches = in_strips(
-        lambda rows: np.rint(127 * examples.sketch(data.vectors[rows])).astype(np.int8), kept, 128
+        lambda rows: np.rint(127 * examples.sketch(take(data.vectors, rows))).astype(np.int8), kept, 128
     )
     if thumbnails:
         files = list(thumbnails.map(thumbnail, photos, "Making thumbnails"))

@@ -9,4 +9,6 @@ def from_1(tree: Tree) -> None:
     add_to_stages(tree, "WordCounts ChannelCounts", "settings", slack=0.0)
     add_to_stages(tree, "FigureParts", "settings", part_weight=0.3)
     add_to_stages(tree, "LLC", "settings", neighbours=5)
-    add_to_stages(tree, "ThemeModel", "settings", steps=15)
+    add_to_stages(tree, "ThemeModel", "settings", steps=15, shared=False)
+    add_to_stages(tree, "LinearSVM LinearRidge", "settings", compact=False)
+    add_to_stages(tree, "Fisher EvenFisher VLAD", "settings", colour_weight=1.0)
