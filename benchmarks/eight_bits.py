@@ -9,38 +9,34 @@ import time
 import numpy as np
 from PIL import Image
 from sets import labels, split
-from threadpoolctl import threadpool_limits
 
 from fieldmark import Recognizer
 from fieldmark.core.arrays import unit
-from fieldmark.describe.backbone.describer import Backbone
-from fieldmark.describe.backbone.precision import SHARED_SCALE
 from fieldmark.describe.backbone.weights import PUBLISHED
+from fieldmark.methods import configured
+
+PRECISIONS = ("int8", "float32")
 
 
 def cosines():
     """Ten training photos of each of five sets. The precisions take turns, photo by photo."""
     sets = [split(name)[0] for name in ("birds-uncropped", "leaves", "cars", "plankton", "seedlings")]
     photos = [photos[i] for photos in sets for i in np.linspace(0, len(photos) - 1, 10).astype(int)]
-    pixels = [np.asarray(Image.open(photo.path).convert("RGB").resize((224, 224))) for photo in photos]
+    pictures = [Image.open(photo.path).convert("RGB") for photo in photos]
     for name in PUBLISHED:
-        models = [Backbone(backbone=name, precision=p).transformer() for p in ("float32", "int8", SHARED_SCALE)]
+        models = [
+            configured("parts", {"backbone": name, "precision": p, "second_look": 0}).describers[0] for p in PRECISIONS
+        ]
         tokens, seconds = [], []
-        with threadpool_limits(1):
-            for picture in pixels:
-                tokens.append([unit(model.run(picture, [12]).summary) for model in models])
-                for model in models:
-                    start = time.perf_counter()
-                    model.run(picture, Backbone().layers, Backbone().kept)
-                    seconds.append(time.perf_counter() - start)
-        exact, ours, shared = np.swapaxes(tokens, 0, 1)
-        ours, shared = (np.sum(exact * each, axis=1) for each in (ours, shared))
-        ms = 1000 * np.median(np.reshape(seconds, (-1, 3)), axis=0)
-        print(
-            f"{name}: cosine {ours.mean():.4f}, least {ours.min():.4f}; with one scale {shared.mean():.3f}; "
-            f"float32 {ms[0]:.1f} ms, int8 {ms[1]:.1f} ms, {ms[1] / ms[2] - 1:+.1%} over one scale",
-            flush=True,
-        )
+        for picture in pictures:
+            for model in models:
+                start = time.perf_counter()
+                tokens.append(unit(model.apply(picture).main.summary))
+                seconds.append(time.perf_counter() - start)
+        ours, exact = np.reshape(tokens, (len(pictures), 2, -1)).swapaxes(0, 1)
+        cosines = np.sum(exact * ours, axis=1)
+        quick, slow = 1000 * np.median(np.reshape(seconds, (-1, 2)), axis=0)
+        print(f"{name}: cosine {cosines.mean():.4f}, least {cosines.min():.4f}; {quick:.0f} against {slow:.0f} ms")
 
 
 def accuracy():

@@ -14,12 +14,12 @@ from common import RESULTS, paired, process
 from paper import labels, right
 
 from fieldmark import Photo, Recognizer, read_labelled
-from fieldmark.classify.parts import classifier as part_kernels
+from fieldmark.classify.parts import solving as part_kernels
 from fieldmark.core.arrays import strips, unit
 from fieldmark.core.scratch import empty_or_memmap
 from fieldmark.core.types import Regions
 from fieldmark.methods import configured
-from fieldmark.photos.duplicates import Signature
+from fieldmark.photos.signature import Signature
 from fieldmark.run.features import Frame
 from fieldmark.training.fitting import fit_predictor
 

@@ -20,6 +20,11 @@ def first(photos: list[Photo], count: int) -> list[Photo]:
     return [photo for _, same in groupby(photos, lambda photo: photo.label) for photo in islice(same, count)]
 
 
+def at_most(photos: list[Photo], count: int) -> list[Photo]:
+    """Evenly spaced, so that every class keeps its share."""
+    return [photos[i] for i in np.linspace(0, len(photos) - 1, min(count, len(photos))).astype(int)]
+
+
 def split(name: str) -> tuple[list[Photo], list[Photo]]:
     """Training and test photos, with no boxes. Dogs has 15 a class on both sides."""
     if name == "dogs":

@@ -20,7 +20,7 @@ from fieldmark import Photo, Recognizer, load, read_labelled
 from fieldmark.demo.birds import write_birds
 from fieldmark.methods import configured
 from fieldmark.photos.decode import decode
-from fieldmark.photos.duplicates import Signature
+from fieldmark.photos.signature import Signature
 from fieldmark.training.encoded_set import EncodedSet
 from fieldmark.training.fitting import fit_predictor
 

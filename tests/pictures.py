@@ -4,7 +4,11 @@ import json
 
 import numpy as np
 from PIL import Image
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
+
+from fieldmark.describe.backbone.transformer import transform
+from fieldmark.describe.backbone.weights import converted
+from fieldmark.graph.session import run_each
 
 COLOURS = [(220, 40, 40), (40, 200, 60), (50, 70, 230), (240, 220, 40), (200, 60, 220), (30, 210, 220)]
 
@@ -41,7 +45,7 @@ def card(width, height):
 
 
 def tiny_backbone(folder, registers=0, width=32, depth=12):
-    """A folder like the publisher's, with seeded weights."""
+    """A folder like DINOv2's, with seeded weights."""
     rng = np.random.RandomState(0)
     shapes = {
         "embeddings.cls_token": (1, 1, width),
@@ -82,3 +86,37 @@ def tiny_backbone(folder, registers=0, width=32, depth=12):
     }
     (folder / "config.json").write_text(json.dumps(config))
     return folder
+
+
+def tiny_vit(folder):
+    """The same weights, less the layer scales, as a fine-tuned ViT's folder has them."""
+    names = {
+        "norm1": "layernorm_before",
+        "norm2": "layernorm_after",
+        "mlp.fc1": "intermediate.dense",
+        "mlp.fc2": "output.dense",
+    }
+    weights = {}
+    for name, array in load_file(tiny_backbone(folder, depth=6) / "model.safetensors").items():
+        for old, new in names.items():
+            name = name.replace(old, new)
+        if "lambda1" not in name and "mask_token" not in name:
+            weights[f"vit.{name}"] = array
+    save_file(weights, folder / "model.safetensors")
+    config = json.loads((folder / "config.json").read_text()) | {"model_type": "vit", "intermediate_size": 128}
+    (folder / "config.json").write_text(json.dumps(config))
+    (folder / "preprocessor_config.json").write_text(
+        json.dumps({"image_mean": [0.4, 0.5, 0.6], "image_std": [0.3] * 3})
+    )
+    return folder
+
+
+def tokens(backbone, pixels, precision="float32", kept=()):
+    """For each picture: the class token, the last block's patch tokens, and each patch's row in those."""
+    ready = converted(str(backbone), precision)
+
+    def through(image):
+        found = transform(image, ready, [len(ready["blocks"])], kept)
+        return {"summary": found.summary, "tokens": found.layers[0], "owner": found.owner}
+
+    return run_each(through, np.stack(pixels)).values()

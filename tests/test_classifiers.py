@@ -81,7 +81,7 @@ def test_the_part_kernel_matches_its_formula_in_the_full_space(rng):
     between, directions = np.linalg.eigh((means @ whiten).T @ (means @ whiten))
     full = whiten @ directions * (FLOOR + (1 - FLOOR) * between / (between + NOISE * between.sum() / 3))
     expected = np.expm1(SHARPNESS * unit((new[:, 0] - mean) @ full) @ unit(x @ full).T) / np.expm1(SHARPNESS)
-    assert kernel(embed(fresh, metric, FLOOR), embed(trained, metric, FLOOR), SHARPNESS) == pytest.approx(
+    assert kernel(embed(fresh, metric, FLOOR) @ embed(trained, metric, FLOOR).T, SHARPNESS) == pytest.approx(
         expected, abs=1e-4
     )
 

@@ -92,8 +92,8 @@ def test_a_blocks_term_goes_to_the_tokens_that_push_its_way():
 @pytest.mark.parametrize(("method", "landmarks"), [("parts", False), ("parts", True), ("probe", False)])
 def test_the_tokens_carry_each_regions_whole_term(method, landmarks, backbone, rng, monkeypatch):
     if landmarks:
-        monkeypatch.setattr("fieldmark.classify.parts.classifier.EXACT", 9)
-        monkeypatch.setattr("fieldmark.classify.parts.classifier.LANDMARKS", 6)
+        monkeypatch.setattr("fieldmark.classify.parts.solving.EXACT", 9)
+        monkeypatch.setattr("fieldmark.classify.parts.solving.LANDMARKS", 6)
     model = trained(method, rng, backbone=backbone)
     description, regions, terms = located(model, specimen(0, rng))
     (found,) = rule_for(model.recipe_)(model.recipe_, description, regions, (0, 1))

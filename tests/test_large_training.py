@@ -11,8 +11,8 @@ from test_recognizer import small
 import fieldmark
 from fieldmark.classify import svm
 from fieldmark.classify.base import balanced
-from fieldmark.classify.parts import classifier as part_kernels
 from fieldmark.classify.parts import landmarks as part_landmarks
+from fieldmark.classify.parts import solving as part_kernels
 from fieldmark.classify.ridge import JITTER, LandmarkSums, ridge
 from fieldmark.core import scratch
 from fieldmark.core.arrays import strips

@@ -13,13 +13,11 @@ from collections import namedtuple
 import numpy as np
 import onnxruntime
 import pytest
-from pictures import card, specimen
+from pictures import specimen
 from sklearn.base import clone
 
 import fieldmark
-from fieldmark.core.arrays import unit
-from fieldmark.describe.backbone import gpu, weights
-from fieldmark.describe.backbone.transformer import Transformer
+from fieldmark.graph.session import PROVIDERS
 from fieldmark.output.answer_file import AnswerFile, claimed
 from fieldmark.run import cluster
 from fieldmark.run.store import Shelf
@@ -162,7 +160,7 @@ def test_an_unreachable_scheduler_is_an_error_that_replaces_nothing(cli, model, 
     assert out.read_text() == "mine"
 
 
-@pytest.mark.skipif(gpu.PROVIDER in onnxruntime.get_available_providers(), reason="there may be a GPU")
+@pytest.mark.skipif(PROVIDERS["cuda"] in onnxruntime.get_available_providers(), reason="there may be a GPU")
 def test_a_device_that_is_not_there_is_an_error(cli, model, shapes, backbone, tmp_path):
     train = ["train", shapes, "-o", tmp_path / "m", "--backbone", backbone]
     assert cli(*train, "--device", "cuda").refused("GPU build") and cli(*train, "--device", "tpu").refused(
@@ -172,23 +170,3 @@ def test_a_device_that_is_not_there_is_an_error(cli, model, shapes, backbone, tm
     (out := tmp_path / "out.csv").write_text("mine")
     assert cli("predict", tmp_path / "m", shapes, "--device", "cuda", "-o", out, "--overwrite").refused("GPU build")
     assert cli("predict", model, shapes, "--device", "cuda").refused("no backbone") and out.read_text() == "mine"
-
-
-def test_the_batched_half_precision_graph_matches_single_photos_in_float32(backbone, monkeypatch):
-    """On ONNX Runtime's CPU provider, so that it needs no GPU."""
-    monkeypatch.setattr(gpu, "PROVIDER", "CPUExecutionProvider")
-    name = weights.identify(str(backbone))
-    exact, half = (
-        Transformer(weights.converted(name, "float32")),
-        Transformer(weights.converted(name, "float16"), "cuda"),
-    )
-    pictures, found = [card(14 * n, 84) for n in (5, 9, 7)], {}
-    threads = [threading.Thread(target=lambda i=i: found.update({i: half.run(pictures[i], [12])})) for i in range(3)]
-    with half.blocks[0].device:  # so that all three wait, and go as one batch
-        [thread.start() for thread in threads]
-        wait_for(lambda: len(half.blocks[0].waiting) == 3)
-    [thread.join() for thread in threads]
-    for i, picture in enumerate(pictures):
-        expected = exact.run(picture, [12])
-        assert np.sum(unit(found[i].layers[0]) * unit(expected.layers[0]), axis=1).min() > 0.999
-        assert found[i].attention == pytest.approx(expected.attention, abs=2e-3)

@@ -10,7 +10,8 @@ from PIL import Image, ImageEnhance
 
 from fieldmark import Photo
 from fieldmark.photos.decode import decode
-from fieldmark.photos.duplicates import Signature, find_duplicates
+from fieldmark.photos.duplicates import find_duplicates
+from fieldmark.photos.signature import Signature
 
 
 def info(cli, path):

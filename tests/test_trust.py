@@ -10,7 +10,6 @@ from scipy.stats import binom
 
 import fieldmark
 from fieldmark.classify.parts.classifier import PartKernels
-from fieldmark.model.calibration import margins
 from fieldmark.trust import calibration
 from fieldmark.trust.validation import fit_and_validate
 
@@ -29,7 +28,7 @@ def look_alikes(rng, classes, each, fading=1.0):
     scores, rules = (verdict := model.verdict(new)).scores, found.calibration
     signs = (
         rules.probabilities(scores).max(axis=1),
-        margins(scores),
+        rules.clearance(scores, verdict.clues),
         rules.novelty(verdict.clues, remoteness[1]),
     )
     return found, scores, scores.argmax(axis=1) == truths, np.array(list(map(rules.status, *signs)))
@@ -37,9 +36,9 @@ def look_alikes(rng, classes, each, fading=1.0):
 
 @pytest.mark.parametrize(("classes", "each"), [(2, 2), (2, 5), (12, 5)])
 def test_ok_holds_on_small_sets_and_known_photos_are_seldom_unknown(classes, each, rng):
-    right, statuses = (
-        np.concatenate(a) for a in zip(*(look_alikes(rng, classes, each)[2:] for _ in range(8)), strict=True)
-    )
+    """Models of two classes differ widely, so it takes more of them to tell."""
+    models = [look_alikes(rng, classes, each)[2:] for _ in range(120 // classes)]
+    right, statuses = (np.concatenate(a) for a in zip(*models, strict=True))
     assert right[statuses == "ok"].sum() >= 0.95 * (statuses == "ok").sum() and np.mean(statuses == "unknown") <= 0.1
 
 

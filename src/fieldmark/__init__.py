@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from fieldmark.tasks.discover import discover as discover
     from fieldmark.tasks.evaluate import assess as assess
     from fieldmark.tasks.evaluate import evaluate as evaluate
+    from fieldmark.tasks.export import export as export
     from fieldmark.tasks.guide.pairs import guide as guide
     from fieldmark.tasks.search.folder_index import index as index
     from fieldmark.views.guide import guide_page as guide_page
@@ -42,6 +43,7 @@ _HOMES = {
     "count": "tasks.counts",
     "discover": "tasks.discover",
     "evaluate": "tasks.evaluate",
+    "export": "tasks.export",
     "guide": "tasks.guide.pairs",
     "guide_page": "views.guide",
     "index": "tasks.search.folder_index",

@@ -60,7 +60,7 @@ METHODS = {
         "The usual baseline: logistic regression on DINOv2's class token of the central crop.",
         "Oquab et al. 2023",
         lambda: Recipe(
-            [Backbone(precision="float32", layers=(12,), kept=(1.0,), second_look=0.0, centre_crop=True)],
+            [Backbone(precision="float32", layers=(12,), values=False, kept=(1.0,), second_look=0.0, centre_crop=True)],
             Pyramid(levels=(1,)),
             Summary(),
             Logistic(),
@@ -161,5 +161,7 @@ def configured(method: str | Recipe, settings: Mapping[str, Any] | None = None, 
     recipe, settings = deepcopy(method) if isinstance(method, Recipe) else recipe_for(method), dict(settings or {})
     if "backbone" in (defaults := recipe.settings()):
         settings["backbone"] = identify(str(settings.get("backbone", defaults["backbone"])))
+        if isinstance(method, str):  # the methods' settings are for twelve blocks
+            settings = recipe.stages[0].scaled_to_depth(settings["backbone"], settings.get("precision")) | settings
     recipe.configure(settings, seed)
     return recipe

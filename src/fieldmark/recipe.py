@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import make_pipeline
 
 from fieldmark.classify.base import Classifier
 from fieldmark.core.errors import InputError
@@ -45,6 +44,8 @@ class Recipe:
             if len(stages) == 1 or (name in SHARED and agreed):
                 owners[name] = [(stage, name) for stage in stages]
             else:
+                from sklearn.pipeline import make_pipeline
+
                 owners |= {f"{step}__{name}": [(stage, name)] for step, stage in make_pipeline(*stages).steps}
         return owners
 

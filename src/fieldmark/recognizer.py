@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
 
+from fieldmark.core.estimator import ClassifyingEstimator
 from fieldmark.core.types import Array
 from fieldmark.describe.backbone.weights import identify
 from fieldmark.model.answer import Answer
@@ -23,7 +22,7 @@ from fieldmark.recipe import Recipe
 from fieldmark.run.runner import Runner
 
 
-class Recognizer(ClassifierMixin, BaseEstimator):
+class Recognizer(ClassifyingEstimator):
     """Tells look-alike classes apart. A photo is a path, a PIL image, an array or a `Photo` with a box.
 
     Parameters
@@ -120,7 +119,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):
 
     def answers(self, X: Iterable[Any]) -> Iterator[Answer]:
         """An answer for each photo, in order, as it is ready. One that cannot be used has the status `error`."""
-        check_is_fitted(self)
+        self.require_fitted()
         return (answer for answer, _ in self.predictor_.answers(as_photos(X), self.runner))
 
     def likely_accuracy(self, answers: Iterable[Answer]) -> float | None:
@@ -143,18 +142,18 @@ class Recognizer(ClassifierMixin, BaseEstimator):
 
     def explain(self, photo: Any, versus: Any = None) -> Explanation:
         """Why the best guess and not `versus`, which is the runner-up by default."""
-        check_is_fitted(self)
-        return self.predictor_.explain(*self.predictor_.answer(as_photo(photo), self.runner), versus)
+        self.require_fitted()
+        return self.predictor_.explain(*self.predictor_.answer(as_photo(photo), self.runner), versus, self.device)
 
     def name_parts(self, names: Mapping[int | str, str | None]) -> Self:
         """Call parts, given by number or present name, something else: `{3: "bill"}`. `save` keeps the names."""
-        check_is_fitted(self)
+        self.require_fitted()
         self.predictor_.given_names = renamed(self.recipe_.locator.names(), self.predictor_.given_names, names)
         return self
 
     def save(self, path: str | os.PathLike) -> None:
         """Write the model file. An existing one is replaced only once the new one is whole."""
-        check_is_fitted(self)
+        self.require_fitted()
         method = self.method if isinstance(self.method, str) else "custom"
         save_predictor(self.predictor_, Path(path), method, self.seed)
 

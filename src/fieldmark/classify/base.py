@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils.validation import check_is_fitted
 
 from fieldmark.core.arrays import as_float32, flat
 from fieldmark.core.errors import InputError
+from fieldmark.core.estimator import ClassifyingEstimator
 from fieldmark.core.sampling import Split
 from fieldmark.core.threads import thread_map
 from fieldmark.core.types import Array
+from fieldmark.graph.forms import largest
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,13 @@ class Verdict:
     @classmethod
     def of(cls, scores: Array) -> "Verdict":
         """The clues are the two highest scores."""
-        return cls(scores, np.partition(scores, -2, axis=1)[:, :-3:-1])
+        return cls(scores, largest(scores, 2))
+
+    @classmethod
+    def joined(cls, verdicts: Sequence["Verdict"]) -> "Verdict":
+        return cls(
+            np.concatenate([each.scores for each in verdicts]), np.concatenate([each.clues for each in verdicts])
+        )
 
     def among(self, present: Array, classes: int) -> "Verdict":
         """The verdict of a model that knew only the classes `present`, with a column for every class."""
@@ -61,12 +67,12 @@ def linear_terms(X: Array, weights: Array, offsets: Array) -> Array:
 def fit_each(
     model: Any, X: Any, y: Array, groups: Array, splits: Sequence[Split], solve: Callable, judge: Callable
 ) -> list[Verdict]:
-    """`solve(model, X, y, groups)`; and beside it, the same on a clone for each split, then `judge(clone, rows)`."""
+    """`solve(model, X, y, groups)`; and beside it, the same on a copy for each split, then `judge(copy, rows)`."""
 
     def one(split: Split | None) -> Any:
         if split is None:
             return solve(model, X, y, groups)
-        (train, test), other = split, clone(model)
+        (train, test), other = split, model.unfitted()
         present, inner = np.unique(y[train], return_inverse=True)
         solve(other, X[train], inner, groups[train])
         return judge(other, X[test]).among(present, y.max() + 1)
@@ -75,11 +81,13 @@ def fit_each(
     return thread_map(one, [None, *splits], most)[1:]
 
 
-class Classifier(ClassifierMixin, BaseEstimator):
+class Classifier(ClassifyingEstimator):
     """A subclass writes `learn` and `contributions`."""
 
     has_themes = False
     """Whether it has `mixtures`, `theme_words` and `class_distances`."""
+    clue_weights: Sequence[float] | None = None
+    """What a standard deviation of each clue says for novelty, where that is known; else training learns it."""
 
     def validate(self) -> None:
         """Raise `InputError` if a setting is out of range."""
@@ -113,10 +121,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self.learn(by_region(X), y, np.arange(len(y)) if groups is None else np.asarray(groups), splits)
 
     def decision_function(self, X: Any) -> Array:
-        check_is_fitted(self)
+        self.require_fitted()
         scores = self.verdict(by_region(X)).scores
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: Any) -> Array:
-        check_is_fitted(self)
+        self.require_fitted()
         return self.classes_[self.verdict(by_region(X)).scores.argmax(axis=1)]

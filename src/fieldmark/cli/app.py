@@ -25,6 +25,7 @@ COMMANDS = (
     "name",
     "check",
     "serve",
+    "export",
     "info",
     "methods",
 )

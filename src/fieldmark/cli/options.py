@@ -75,11 +75,13 @@ def open_model(
     path: Path, running: dict[str, Any], backbone: Path | None, boxes: bool, photos: Path | None = None
 ) -> "Recognizer":
     """`running` holds the `Recognizer`'s options for where the work runs."""
+    from fieldmark.model.feature_check import reference_features
     from fieldmark.recognizer import load
 
     model = load(path, photos=photos, backbone=backbone).set_params(**running)
     model.uses_boxes_ &= boxes
-    if model.device != "cpu":  # a missing device is refused now, before any output is replaced
-        for describer in model.recipe_.extractor.on(model.device).describers if model.cluster is None else ():
-            describer.validate()
+    extractor = model.recipe_.extractor.on(model.device)
+    if model.device != "cpu" and model.cluster is None:  # a missing device is refused before any output is replaced
+        for describer in extractor.describers:
+            reference_features(describer)
     return model

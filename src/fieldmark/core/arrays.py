@@ -15,10 +15,18 @@ def grid_points(xs: Array, ys: Array) -> Array:
     return np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2).astype(np.float32)
 
 
+def squared_lengths(vectors: Array) -> Array:
+    """Of vectors along the last axis."""
+    return np.einsum("...i,...i->...", vectors, vectors)
+
+
+def lengths(vectors: Array) -> Array:
+    return np.sqrt(squared_lengths(vectors))
+
+
 def unit(vectors: Array) -> Array:
     """Vectors along the last axis scaled to length 1. Zero stays zero."""
-    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
-    return vectors / np.maximum(lengths, 1e-12)
+    return vectors / np.maximum(lengths(vectors), 1e-12)[..., None]
 
 
 def mean_and_deviation(weights: Array, points: Array) -> tuple[Array, Array]:
@@ -31,7 +39,7 @@ def mean_and_deviation(weights: Array, points: Array) -> tuple[Array, Array]:
 def as_float32(values: Array) -> Array:
     """The values as float32. OpenCV widens float16 in hardware, many times faster than NumPy."""
     if values.dtype != np.float16 or values.size <= 4:  # OpenCV takes so few for a scalar
-        return np.asarray(values, np.float32)
+        return values.astype(np.float32, copy=False)
     import cv2
 
     return cv2.multiply(values.reshape(-1, values.shape[-1]), 1.0, dtype=cv2.CV_32F).reshape(values.shape)

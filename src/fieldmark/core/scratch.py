@@ -25,6 +25,10 @@ def cache_folder() -> Path:
     return Path(os.environ.get("FIELDMARK_CACHE") or user_cache_path("fieldmark") / "features")
 
 
+def weights_folder() -> Path:
+    return Path(os.environ.get("FIELDMARK_WEIGHTS") or user_cache_path("fieldmark") / "weights")
+
+
 def empty_or_memmap(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """An empty array. A large one lies in a nameless file in the cache's folder, since /tmp may itself be memory."""
     size = math.prod(shape) * np.dtype(dtype).itemsize

@@ -11,9 +11,9 @@ from typing import Any, Self, TypeVar, dataclass_transform
 
 import numpy as np
 from PIL import Image
-from sklearn.base import BaseEstimator, TransformerMixin
 
 from fieldmark.core.errors import InputError
+from fieldmark.core.estimator import Estimator, TransformingEstimator
 from fieldmark.core.types import Array, Description, LocalFeatures, Regions
 
 Kind = TypeVar("Kind")
@@ -25,13 +25,13 @@ def with_settings(kind: type[Kind]) -> type[Kind]:
     return dataclass(kind, kw_only=True, eq=False, repr=False)  # type: ignore[call-overload]
 
 
-def require(estimator: BaseEstimator, name: str, holds: bool, wanted: str) -> None:
+def require(estimator: Estimator, name: str, holds: bool, wanted: str) -> None:
     """Refuse a setting that is out of range."""
     if not holds:
         raise InputError(f"The setting {name} must be {wanted}, not {getattr(estimator, name)!r}.")
 
 
-class Stage(TransformerMixin, BaseEstimator):
+class Stage(TransformingEstimator):
     sample_size = 3000
     """Training lets it learn from at most this many photos."""
 

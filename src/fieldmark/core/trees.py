@@ -33,13 +33,13 @@ def join_tree(text: bytes, array: Callable[[int], Array | None]) -> Tree:
     return json.loads(text, object_hook=lambda node: array(node["$array"]) if node.keys() == {"$array"} else node)
 
 
-def fingerprint(tree: Tree) -> str:
+def fingerprint(tree: Tree, digits: int = 11) -> str:
     """A short name that changes with any value. Its first letter keeps spreadsheets from reading a number."""
     manifest, arrays = split_tree(tree)
     digest = hashlib.sha256(manifest)
     for array in arrays:
         digest.update(np.ascontiguousarray(array).data)
-    return "m" + digest.hexdigest()[:11]
+    return "m" + digest.hexdigest()[:digits]
 
 
 def tree_to_bytes(tree: Tree) -> bytes:

@@ -32,6 +32,10 @@ class LocalFeatures:
     """How likely each point is to lie on the object, from 0 to 1, when the descriptor can tell."""
     weights: Array | None = None
     """How much each vector counts in a mean; None for equally."""
+    patches: Array | None = None
+    """Where a vector stands for several patches: every patch's box, shape (patches, 4)."""
+    owners: Array | None = None
+    """Each of those patches' row in `vectors`."""
 
 
 @dataclass(frozen=True)
@@ -84,4 +88,5 @@ class Description:
     @property
     def extent(self) -> Array:
         """Width and height as shares of the longer side: multiplies places into comparable distances."""
-        return np.array(self.size, np.float32) / max(self.size)
+        size = np.stack(self.size).astype(np.float32)
+        return size / size.max()

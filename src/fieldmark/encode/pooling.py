@@ -5,6 +5,7 @@ import numpy as np
 from fieldmark.core.arrays import as_float32, unit
 from fieldmark.core.stage import Encoder
 from fieldmark.core.types import Array, Description, Regions
+from fieldmark.graph.forms import arange
 
 
 class Pooling(Encoder):
@@ -23,7 +24,8 @@ class Pooling(Encoder):
                 features.vectors
             )
             if features.summary is not None and regions.whole is not None:
-                means[regions.whole] = features.summary
+                is_whole = arange(means.shape[0])[:, None] == regions.whole
+                means = np.where(is_whole, features.summary, means)
             blocks.append(unit(means))
         return (np.stack(blocks, axis=1) * regions.weights[:, None, None]).astype(np.float16)
 

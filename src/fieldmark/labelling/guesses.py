@@ -42,7 +42,7 @@ class Guesses:
         """For splits of the labelled photos, end to end."""
         pile = self.pile[:: len(self.pile) // max(FOLD_PILE, 2 * PLENTY * len(self.classes)) + 1]
         verdicts = thread_map(partial(held_out_scores, self.vectors[self.labelled], self.y, pile), splits)
-        return Verdict(np.concatenate([v.scores for v in verdicts]), np.concatenate([v.clues for v in verdicts]))
+        return Verdict.joined(verdicts)
 
     @cached_property
     def calibration(self) -> Calibration:

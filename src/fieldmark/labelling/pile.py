@@ -21,8 +21,10 @@ from fieldmark.run.store import stamp
 from fieldmark.tasks.bursts import Shot, find_bursts
 from fieldmark.training.compact import ENOUGH, Compactor
 
-VERSION = 1
+VERSION = 2
 """Of the stored vectors. Those of another are computed again."""
+QUICK_LOOKS = {"second_look": 0.25, "second_patches": 144, "second_like_first": False}
+"""A pile is described before any doubt is known, so only small objects get a second look, and a brief one."""
 FIRST = 300
 """Photos from which the parts are learned, and after which labelling can start."""
 OUTGROWN = 1.5
@@ -116,7 +118,7 @@ class Pile:
         if not sample:
             return
         kept = self.space if self.space and self.space.learned_from >= FIRST else None
-        extractor = kept.extractor if kept else configured("parts", {"backbone": self.backbone}).extractor
+        extractor = kept.extractor if kept else configured("parts", {"backbone": self.backbone} | QUICK_LOOKS).extractor
         if not kept:
             extractor.learn([each.photo for each in sample[:FIRST]], self.runner, 0)
         described: dict[int, Encoded] = {}

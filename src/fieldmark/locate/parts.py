@@ -1,16 +1,18 @@
 """Parts: templates of single tokens, free to go anywhere on the object."""
 
 import numpy as np
-from scipy.special import softmax
 
-from fieldmark.core.arrays import as_float32, mean_and_deviation, unit
+from fieldmark.core.arrays import as_float32, lengths, mean_and_deviation, squared_lengths, unit
 from fieldmark.core.stage import Locator, require, with_settings
 from fieldmark.core.types import WHOLE_BOX, WHOLE_PHOTO, Array, Description, LocalFeatures, Regions
-from fieldmark.kmeans import kmeans
-from fieldmark.locate.template_model import Candidates, Rules, detect, fitness, learn
+from fieldmark.graph.forms import softmax
+from fieldmark.locate.placing import place
+from fieldmark.locate.template_model import Candidates, Rules, fitness, learn
 
 SMALLEST = 0.06
 """A part's box reaches at least this share of the longer side from its centre."""
+BOX_DEVIATIONS = 1.6
+"""Otherwise it reaches this many of its tokens' standard deviations, which holds nine tenths of them on each axis."""
 
 
 @with_settings
@@ -31,6 +33,7 @@ class PartTemplates(Locator):
     reach : how far a part spreads from its best token, as a share of the object's size
     least_parts : this many are placed in any photo, however poorly they fit
     softness : the temperature at which parts share a token
+    vote_power : a part counts as its share of the attention to this power
     channel : the one to learn on; by default the description's main one
     max_iter : the most iterations of learning
     seed : for the starting templates
@@ -43,9 +46,10 @@ class PartTemplates(Locator):
     sparsity: float = 0.1
     coupling: float = 0.1
     salience: float = 0.5
-    reach: float = 0.6
+    reach: float = 1.5
     least_parts: int = 4
-    softness: float = 0.15
+    softness: float = 0.08
+    vote_power: float = 0.5
     channel: str = ""
     max_iter: int = 15
     seed: int = 0
@@ -54,7 +58,7 @@ class PartTemplates(Locator):
         require(self, "parts", 1 <= self.parts <= 64, "from 1 to 64")
         for name in ("reach", "softness"):
             require(self, name, getattr(self, name) > 0, "above 0")
-        for name in ("least_parts", "beta", "sparsity", "coupling", "salience", "max_iter"):
+        for name in ("least_parts", "beta", "sparsity", "coupling", "salience", "vote_power", "max_iter"):
             require(self, name, getattr(self, name) >= 0, "0 or more")
 
     def names(self) -> list[str]:
@@ -73,6 +77,8 @@ class PartTemplates(Locator):
         return Candidates(unit(centred), features.points * description.extent, self.salience * (salience - 1))
 
     def learn(self, gathered: list[Candidates]) -> None:
+        from fieldmark.kmeans import kmeans
+
         rng, count = np.random.default_rng(self.seed), max(self.parts, 10_000 // len(gathered))
         chances = [(1 + photo.bias.astype(float) / max(self.salience, 1e-9)) ** 2 + 1e-9 for photo in gathered]
         tokens = np.concatenate(
@@ -89,22 +95,23 @@ class PartTemplates(Locator):
     def regions(self, description: Description) -> Regions:
         (features, salience), photo = self._tokens(description), self.gather(description)
         scores = fitness(self.templates_, photo)
-        chosen = detect(scores, photo.places, self.relations_, self.rules, at_least=self.least_parts)
-        visible = np.flatnonzero(chosen >= 0)
+        chosen, fits, used = place(scores, photo.places, self.relations_, self.rules, self.least_parts)
+        visible = used.astype(np.float32)
 
-        size = np.linalg.norm(mean_and_deviation(salience[None] ** 2, photo.places)[1]) + 1e-3
-        distance = np.square(photo.places[chosen[visible], None] - photo.places).sum(axis=2)
-        logits = unit(self.templates_[visible]) @ photo.features.T / self.softness - distance / (
-            2 * (self.reach * size) ** 2
+        size = lengths(mean_and_deviation(np.square(salience)[None], photo.places)[1])[0] + 1e-3
+        remoteness = squared_lengths(photo.places[chosen][:, None] - photo.places) / (2 * (self.reach * size) ** 2)
+        logits = unit(self.templates_) @ photo.features.T / self.softness - remoteness
+        members = softmax(np.where(used[:, None], logits, np.float32(-1e9)), axis=0) * visible[:, None]
+
+        attended = members * (salience if features.weights is None else features.weights) + 1e-12
+        votes = (attended.sum(axis=1) / attended.sum() * self.parts) ** self.vote_power * visible
+        centres, deviations = mean_and_deviation(attended * members + 1e-12, features.points)
+        half = np.maximum(BOX_DEVIATIONS * deviations, SMALLEST / description.extent)
+        boxes = np.concatenate([centres - half, centres + half], axis=1).clip(0, 1) * visible[:, None]
+        return Regions(
+            np.concatenate([np.array([WHOLE_BOX], np.float32), boxes]),
+            np.concatenate([np.ones(1, np.float32), votes]),
+            np.concatenate([np.ones_like(salience)[None], members]),
+            np.concatenate([np.full(1, np.nan, np.float32), np.where(used, fits, np.float32(-np.inf))]),
+            whole=0,
         )
-        members = np.zeros((self.parts + 1, len(salience)), np.float32)
-        members[0], members[visible + 1] = 1, softmax(logits, axis=0)
-
-        attended = members[visible + 1] * (salience if features.weights is None else features.weights) + 1e-12
-        weights, boxes = np.zeros(self.parts + 1, np.float32), np.zeros((self.parts + 1, 4), np.float32)
-        weights[0], weights[visible + 1] = 1, (attended.sum(axis=1) / attended.sum() * self.parts) ** 0.25
-        centres, deviations = mean_and_deviation(attended * members[visible + 1] + 1e-12, features.points)
-        half = np.maximum(1.6 * deviations, SMALLEST / description.extent)
-        boxes[0], boxes[visible + 1] = WHOLE_BOX, np.hstack([centres - half, centres + half]).clip(0, 1)
-        fits = np.where(chosen >= 0, scores[np.arange(self.parts), chosen], -np.inf)
-        return Regions(boxes, weights, members, np.r_[np.nan, fits], whole=0)

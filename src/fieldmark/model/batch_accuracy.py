@@ -8,9 +8,9 @@ scores, also when the answer stays right, so they are first divided by the squar
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
 
 from fieldmark.core.types import Array
+from fieldmark.graph.forms import softmax
 from fieldmark.model.calibration import margins
 
 MOST = 0.99

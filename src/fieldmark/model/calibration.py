@@ -4,9 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from fieldmark.core.types import Array
+from fieldmark.graph.forms import largest, softmax
+
+UNKNOWN = 0.5
+"""The novelty above which an answer is `unknown`."""
+ALWAYS = 1e9
+"""Above any margin."""
 
 
 @dataclass
@@ -20,29 +25,38 @@ class Calibration:
     """The known photos' mean and deviation on each of the three signs of novelty."""
     unknown_above: float
     least_margin: float = 0.0
-    """The lead over the runner-up's score below which an answer is `unsure`, however confident."""
+    """The `clearance` below which an answer is `unsure`, however confident."""
     lags: Sequence[float] = (0, 0.75, 2.0)
     """How many deviations the learned clue, a low top score and remoteness each lag in deciding novelty."""
+    novelty_cost: float = 0.0
+    """How much more of a margin `ok` needs for each deviation of the learned clue."""
+    doubt_below: float = ALWAYS
+    """The margin below which a first look is not enough."""
 
     def probabilities(self, scores: Array) -> Array:
         return softmax(scores.astype(float) / self.temperature, axis=1)
 
     def signs(self, clues: Array, remoteness: Array) -> Array:
-        return np.column_stack([clues @ self.clue_weights, -clues[:, 0], np.log(remoteness + 1e-12)])
+        return np.stack([clues @ self.clue_weights, -clues[:, 0], np.log(remoteness + 1e-12)], axis=1)
 
     def strangeness(self, clues: Array, remoteness: Array) -> Array:
-        return ((self.signs(clues, remoteness) - self.centres) / self.deviations - self.lags).max(axis=1)
+        return ((self.signs(clues, remoteness) - self.centres) / self.deviations - np.array(self.lags)).max(axis=1)
 
     def novelty(self, clues: Array, remoteness: Array) -> Array:
-        """From 0 to 1; above 0.5 is `unknown`."""
-        return expit((self.strangeness(clues, remoteness) - self.unknown_above) / 2)
+        """From 0 to 1; above `UNKNOWN` is `unknown`."""
+        return (1 + np.tanh((self.strangeness(clues, remoteness) - self.unknown_above) / 4)) / 2
 
-    def status(self, confidence: float, margin: float, novelty: float) -> str:
-        if novelty > 0.5:
+    def clearance(self, scores: Array, clues: Array) -> Array:
+        """The margin, less what the photo's novelty costs. A new class often leads clearly for its closest relative."""
+        return margins(scores) - self.novelty_cost * (clues @ self.clue_weights - self.centres[0]) / self.deviations[0]
+
+    def status(self, confidence: float, clearance: float, novelty: float) -> str:
+        if novelty > UNKNOWN:
             return "unknown"
-        return "ok" if confidence >= self.unsure_below and margin >= self.least_margin else "unsure"
+        return "ok" if confidence >= self.unsure_below and clearance >= self.least_margin else "unsure"
 
 
 def margins(scores: Array) -> Array:
     """Each photo's best score less its second best."""
-    return np.diff(np.partition(scores, -2, axis=1)[:, -2:], axis=1).ravel()
+    best = largest(scores, 2)
+    return best[:, 0] - best[:, 1]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from fieldmark.core.arrays import as_float32, flat, unit
+from fieldmark.core.arrays import as_float32, flat, squared_lengths, unit
 from fieldmark.core.errors import PhotoError
 from fieldmark.core.scratch import in_strips
 from fieldmark.core.types import Array
@@ -22,6 +22,11 @@ from fieldmark.photos.photo import Photo
 
 THUMBNAIL = 320
 """Pixels on the longer side: enough for a part to fill a tile."""
+
+
+def remoteness(vectors: Array, means: Array) -> Array:
+    """Each photo's squared distance from the mean training photo."""
+    return squared_lengths(as_float32(flat(vectors)) - means).sum(axis=1)
 
 
 @dataclass
@@ -48,16 +53,12 @@ class Examples:
     folders: list[Path | None] = field(default_factory=list)
     """Where the photos are on this machine; None for a folder that was not found."""
 
-    def _centred(self, vectors: Array) -> Array:
-        return as_float32(flat(vectors)) - self.means
-
     def sketch(self, vectors: Array) -> Array:
         """Vectors (photos, regions, dimensions) as unit vectors (photos, regions, axes)."""
-        return unit((self._centred(vectors).swapaxes(0, 1) @ as_float32(self.axes)).swapaxes(0, 1))
+        return unit(((as_float32(flat(vectors)) - self.means).swapaxes(0, 1) @ as_float32(self.axes)).swapaxes(0, 1))
 
     def remoteness(self, vectors: Array) -> Array:
-        """Each photo's squared distance from the mean training photo."""
-        return in_strips(lambda rows: np.einsum("ijk,ijk->i", *[self._centred(rows)] * 2), vectors, 128)
+        return in_strips(lambda rows: remoteness(rows, self.means), vectors, 128)
 
     def closest(self, sketch: Array, region: int, label: int, count: int) -> list[int]:
         """The photos of a class in which this region is visible and most like the sketch's."""

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from fieldmark.core.arrays import as_float32
 from fieldmark.core.errors import InputError
 from fieldmark.core.stage import Describer
 from fieldmark.core.types import Array
@@ -12,7 +11,9 @@ from fieldmark.describe.generated_pictures import reference_card
 def reference_features(describer: Describer) -> Array:
     """The mean of each of the describer's channels on a generated picture."""
     channels = describer.channels(reference_card()).values()
-    means = [np.average(as_float32(f.vectors), 0, f.weights) if len(f.vectors) else np.zeros(1) for f in channels]
+    means = [
+        np.average(f.vectors.astype(np.float32), 0, f.weights) if len(f.vectors) else np.zeros(1) for f in channels
+    ]
     return np.concatenate(means).astype(np.float32)
 
 

@@ -1,8 +1,9 @@
 """A trained model at work: photos in, answers and explanations out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,17 +12,19 @@ from fieldmark.core.arrays import strips
 from fieldmark.core.errors import InputError, PhotoError
 from fieldmark.core.threads import thread_limit
 from fieldmark.core.types import Array
+from fieldmark.graph.forms import Outputs
 from fieldmark.model.answer import Answer
 from fieldmark.model.batch_accuracy import AccuracyGauge
-from fieldmark.model.calibration import Calibration, margins
+from fieldmark.model.calibration import Calibration
 from fieldmark.model.evidence.rules import evidence_map
 from fieldmark.model.examples import Examples
 from fieldmark.model.explanation import Explanation, share_out
+from fieldmark.model.graph import ModelGraph, has_graph, judgement
 from fieldmark.model.part_names import named
 from fieldmark.photos.names import class_name
 from fieldmark.photos.photo import NO_ANIMAL, Photo, some
 from fieldmark.recipe import Recipe
-from fieldmark.run.extractor import Encoded
+from fieldmark.run.extractor import Encoded, forgiving
 from fieldmark.run.runner import Runner
 
 BATCH = 64
@@ -72,18 +75,56 @@ class Predictor:
                 return _failed(photo, PhotoError(f"it has no box and the model learned from boxes; {_NEEDS_BOXES}"))
             return None
 
-        results = self.recipe.extractor.extract([p for p in photos if not settled(p)], runner, "Recognising")
+        results = self._judged([photo for photo in photos if not settled(photo)], runner)
         with closing(results):
+            for photo in photos:
+                result = settled(photo) or next(results)
+                if isinstance(result, tuple):
+                    yield self._answer(photo, *result), result[0]
+                else:
+                    yield result if isinstance(result, Answer) else _failed(photo, result), None
+
+    @cached_property
+    def graph(self) -> ModelGraph | None:
+        """The whole model as one graph, where its method has one."""
+        return ModelGraph(self.recipe, self.calibration, self.examples.means) if has_graph(self.recipe) else None
+
+    def _judged(self, photos: Sequence[Photo], runner: Runner) -> Generator[tuple[Encoded, Outputs] | PhotoError]:
+        if not self.graph:
+            return self._judged_in_batches(photos, runner)
+        self.recipe.extractor.on(runner.device)  # it refuses a device that does not exist
+        return runner.map(partial(forgiving, partial(self.graph.judge, device=runner.device)), photos, "Recognising")
+
+    def _judged_in_batches(
+        self, photos: Sequence[Photo], runner: Runner
+    ) -> Generator[tuple[Encoded, Outputs] | PhotoError]:
+        with closing(self.recipe.extractor.extract(photos, runner, "Recognising")) as results:
             for strip in strips(len(photos), BATCH):
                 with thread_limit(1):
-                    batch = [(photo, settled(photo) or next(results)) for photo in photos[strip]]
-                    usable = [(photo, result) for photo, result in batch if isinstance(result, Encoded)]
-                    judged = iter([*self.judge(usable)] if usable else [])
-                for photo, result in batch:
-                    if isinstance(result, Encoded):
-                        yield next(judged), result
-                    else:
-                        yield result if isinstance(result, Answer) else _failed(photo, result), None
+                    batch = [next(results) for _ in photos[strip]]
+                    judged = iter(self.judge([each for each in batch if isinstance(each, Encoded)]))
+                yield from ((each, next(judged)) if isinstance(each, Encoded) else each for each in batch)
+
+    def judge(self, batch: list[Encoded]) -> list[Outputs]:
+        """The `JUDGEMENT` of each of some photos that are already encoded."""
+        if not batch:
+            return []
+        vectors = np.stack([encoded.vectors for encoded in batch])
+        verdict = self.recipe.classifier.verdict(vectors)
+        found = judgement(self.calibration, verdict.scores, verdict.clues, self.examples.remoteness(vectors))
+        return [{name: values[row] for name, values in found.items()} for row in range(len(batch))]
+
+    def _answer(self, photo: Photo, encoded: Encoded, found: Outputs) -> Answer:
+        frame, chances = encoded.frame, found["probabilities"].astype(float)
+        blank = frame.signature.blank and not self.knows_blanks
+        novelty, box = 1.0 if blank else float(found["novelty"]), photo.box and frame.box
+        message = "; ".join(filter(None, ["the picture is blank" * blank, frame.note, photo.company]))
+        status = self.calibration.status(chances.max(), float(found["clearance"]), novelty)
+        vote = float(self.gauge.votes(found["scores"][None])[0]) if self.gauge else np.nan
+        taken = frame.signature.taken
+        return Answer(
+            photo, status, message, self.classes, chances / chances.sum(), novelty, box, frame.digest, vote, taken=taken
+        )
 
     def answer(self, photo: Photo, runner: Runner) -> tuple[Answer, Encoded]:
         """One photo's answer and vectors. A photo that cannot be used raises `PhotoError`."""
@@ -93,25 +134,7 @@ class Predictor:
             raise unusable(answer)
         return answer, encoded
 
-    def judge(self, batch: list[tuple[Photo, Encoded]]) -> Iterator[Answer]:
-        """The answers for photos that are already encoded."""
-        vectors = np.stack([encoded.vectors for _, encoded in batch])
-        verdict = self.recipe.classifier.verdict(vectors)
-        probabilities, leads = self.calibration.probabilities(verdict.scores), margins(verdict.scores)
-        novelties = self.calibration.novelty(verdict.clues, self.examples.remoteness(vectors)).tolist()
-        votes = self.gauge.votes(verdict.scores).tolist() if self.gauge else [np.nan] * len(batch)
-        for i, (photo, encoded) in enumerate(batch):
-            frame, chances = encoded.frame, probabilities[i]
-            blank = frame.signature.blank and not self.knows_blanks
-            novelty, box = 1.0 if blank else novelties[i], photo.box and frame.box
-            message = "; ".join(filter(None, ["the picture is blank" * blank, frame.note, photo.company]))
-            status = self.calibration.status(chances.max(), leads[i], novelty)
-            taken = frame.signature.taken
-            yield Answer(
-                photo, status, message, self.classes, chances, novelty, box, frame.digest, votes[i], taken=taken
-            )
-
-    def explain(self, answer: Answer, encoded: Encoded, versus: Any = None) -> Explanation:
+    def explain(self, answer: Answer, encoded: Encoded, versus: Any = None, device: str = "cpu") -> Explanation:
         """Why the best guess and not `versus`, which is the runner-up by default."""
         photo, classes = answer.photo, self.classes.tolist()
         names = [class_name(str(label)) for label in classes]
@@ -122,8 +145,11 @@ class Predictor:
         best, rival = np.argsort(-answer.probabilities, kind="stable")[:2].tolist()
         if versus is not None and (rival := names.index(class_name(str(versus)))) == best:
             raise InputError(f"{versus} is the answer itself; name another class as the rival.")
-        terms = self.recipe.classifier.contributions(encoded.vectors[None])[0].astype(float)
-        pair, differences = {best: classes[best], rival: classes[rival]}, terms[:, best] - terms[:, rival]
+        if self.graph:
+            terms, seen = self.graph.explain(photo, device)
+        else:
+            terms, seen = self.recipe.classifier.contributions(encoded.vectors[None])[0], None
+        pair, differences = {best: classes[best], rival: classes[rival]}, terms[:, best].astype(float) - terms[:, rival]
         parts = share_out(encoded, differences, self.part_names, self.examples, pair)
         return Explanation(
             pair[best],
@@ -136,7 +162,7 @@ class Predictor:
             self.examples,
             float(answer.probabilities[rival]),
             encoded.frame.box,
-            evidence_map(self.recipe, photo, encoded, (best, rival), differences),
+            evidence_map(self.recipe, photo, encoded, (best, rival), differences, seen),
         )
 
 

@@ -16,6 +16,7 @@ from fieldmark.model.predictor import Predictor
 from fieldmark.model.registry import is_registered, stage_from_tree, stage_to_tree
 from fieldmark.photos.photo import some
 from fieldmark.recipe import Recipe
+from fieldmark.run.graphs import is_stored
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +68,8 @@ def load_predictor(path: Path, photos: Path | None) -> tuple[Predictor, Tree]:
         for stage in predictor.recipe.stages:
             stage.validate()
         for describer, recorded in zip(describers, predictor.reference_features, strict=True):
-            check_features(describer, recorded)
+            if not (predictor.graph and is_stored(predictor.graph.key)):  # it was checked before it was compiled
+                check_features(describer, recorded)
             if advice := describer.advice():
                 log.warning(advice)
         return predictor, {name: tree[name] for name in ("method", "settings", "seed")}

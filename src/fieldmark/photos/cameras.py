@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterator, Sequence
 import numpy as np
 
 from fieldmark.core.types import Array
-from fieldmark.photos.duplicates import Signature
 from fieldmark.photos.photo import some
+from fieldmark.photos.signature import Signature
 
 FEWEST = 4
 """Fewer photos than this share a camera by chance."""

@@ -7,23 +7,20 @@ apart however much backdrop they share.
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import cv2
 import numpy as np
-from PIL import Image
 from scipy import sparse
 from scipy.fft import dctn
 from scipy.sparse.csgraph import connected_components
 
 from fieldmark.core.arrays import unit
 from fieldmark.core.types import Array
-from fieldmark.photos.decode import Picture
+from fieldmark.photos.signature import SIDE, SMALL, STOPPED_CLOCK, Signature
 
-SIDE = 48
 NEIGHBOURS = 6
 """How many of its most alike earlier photos each photo is compared with."""
 COPY_DIFFERENCE = 9
@@ -34,31 +31,8 @@ BURST_LENGTH = 10.0
 """Seconds between the frames of a burst, and in all, at most."""
 FRAME_RATE = 120
 """Frames a second of the fastest cameras."""
-STOPPED_CLOCK = 10
-"""More photos than this at one instant, under several labels, mean that the clock was never set."""
-SMALL = 160
-"""Below this many pixels a side, JPEG's blur and blocks show even in the thumbnail."""
 TURNS = [partial(np.rot90, k=k) for k in (1, 2, 3)] + [lambda a, k=k: np.rot90(a[:, ::-1], k) for k in range(4)]
 """The seven ways in which a picture can be mirrored and turned."""
-
-
-@dataclass(frozen=True)
-class Signature:
-    thumbnail: Array
-    taken: float
-    camera: str
-    size: tuple[int, int] = (SMALL, SMALL)
-    """Of the whole original."""
-
-    @classmethod
-    def of(cls, picture: Picture) -> "Signature":
-        small = picture.image.resize((SIDE, SIDE), Image.Resampling.BILINEAR)
-        return cls(np.asarray(small), picture.taken, picture.camera, picture.size)
-
-    @property
-    def blank(self) -> bool:
-        """There is nothing to see in it."""
-        return bool(np.abs(self.thumbnail.astype(np.int16) - self.thumbnail[0, 0]).max() <= 2)
 
 
 def _coarse(signatures: Sequence[Signature]) -> Array:

@@ -11,13 +11,14 @@ from fieldmark.core.errors import InputError, PhotoError
 from fieldmark.core.stage import Describer, Encoder, Locator
 from fieldmark.core.threads import thread_limit
 from fieldmark.core.types import Array, Regions
+from fieldmark.graph.session import PROVIDERS
 from fieldmark.photos.identity import digest_of
 from fieldmark.photos.photo import Photo
 from fieldmark.run.features import Frame, describe, feature_shelf
 from fieldmark.run.runner import Runner
 from fieldmark.run.store import Shelf
 
-WORTH_STORING = 12_000
+WORTH_STORING = 4000
 """A longer run would push its own features out of the store, and all others too, so it only reads it."""
 
 
@@ -28,7 +29,7 @@ class Encoded:
     vectors: Array
 
 
-def _forgiving(work: Callable[[Photo], Any], photo: Photo) -> Any:
+def forgiving(work: Callable[[Photo], Any], photo: Photo) -> Any:
     """`work(photo)`, returning instead of raising the fault of a photo that cannot be used."""
     try:
         return work(photo)
@@ -45,7 +46,7 @@ class Extractor:
 
     def on(self, device: str) -> "Extractor":
         """With its describers on the device."""
-        if device not in ("cpu", "cuda"):
+        if device not in PROVIDERS:
             raise InputError(f"There is no device {device!r}; choose cpu or cuda.")
         if not any(device in describer.devices for describer in self.describers):
             raise InputError(f"This method has no backbone, so it cannot use the device {device}; leave out --device.")
@@ -66,7 +67,7 @@ class Extractor:
         count = max(stage.sample_size for stage in stages)
         chosen = [photos[i] for i in np.sort(np.random.default_rng(seed).permutation(len(photos))[:count])]
         with thread_limit(1):
-            results = list(runner.map(partial(_forgiving, gather), chosen, "Looking at photos"))
+            results = list(runner.map(partial(forgiving, gather), chosen, "Looking at photos"))
         # Keyed by content, so that neither the files' order nor a copy changes what is learned.
         if not (gathered := dict(result for result in results if not isinstance(result, PhotoError))):
             raise none_readable(len(photos), chosen[0], results[0])
@@ -87,7 +88,7 @@ class Extractor:
         work = partial(
             self.on(runner.device).extract_one, shelf=feature_shelf(writing=max(len(photos), job) <= WORTH_STORING)
         )
-        return runner.map(partial(_forgiving, work), photos, title)
+        return runner.map(partial(forgiving, work), photos, title)
 
 
 def none_readable(count: int, first: Photo, why: object) -> InputError:

@@ -4,13 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache
 
+from PIL import Image
+
 from fieldmark.core.stage import Describer
 from fieldmark.core.trees import Tree
 from fieldmark.core.types import Description, LocalFeatures
 from fieldmark.photos.decode import Picture, cut, pixel_digest
-from fieldmark.photos.duplicates import Signature
 from fieldmark.photos.identity import digest_of
 from fieldmark.photos.photo import Box, Photo
+from fieldmark.photos.signature import Signature
 from fieldmark.run.open_photos import open_photo
 from fieldmark.run.store import Shelf
 
@@ -34,25 +36,40 @@ class Frame:
     """What was wrong with the file, though it could be used."""
 
     @classmethod
+    def of(cls, picture: Picture, digest: str) -> "Frame":
+        return cls(picture.box, digest, Signature.of(picture), picture.note)
+
+    @classmethod
     def from_tree(cls, tree: Tree) -> "Frame":
         signature = Signature(**tree["signature"] | {"size": tuple(tree["signature"]["size"])})
         return cls(tuple(tree["box"]), tree["digest"], signature, tree["note"])
 
 
-def describe(describers: Sequence[Describer], photo: Photo, shelf: Shelf) -> tuple[Frame, Description]:
-    detail, file = max(describer.detail for describer in describers), open_photo(photo)
+def _opened(photo: Photo, detail: int) -> tuple[Callable[[], Picture], str, str]:
+    """A way to get the photo's pixels, a hash of what they come from, and the photo's digest."""
+    file = open_photo(photo)
     data, picture = file.data(), cache(lambda: cut(file.whole(detail), photo, detail))
     # All boxes of one picture share its digest. In memory, the decoded pixels also stand for its profile and EXIF.
     seen = digest_of(picture().image.tobytes()) if data is None else file.digest
-    digest = pixel_digest(photo.source) if data is None and photo.box else seen
+    return picture, seen, pixel_digest(photo.source) if data is None and photo.box else seen
+
+
+def picture_of(photo: Photo, detail: int) -> tuple[Frame, Image.Image]:
+    picture, _, digest = _opened(photo, detail)
+    return Frame.of(picture(), digest), picture().image
+
+
+def describe(describers: Sequence[Describer], photo: Photo, shelf: Shelf) -> tuple[Frame, Description]:
+    detail = max(describer.detail for describer in describers)
+    (picture, seen, digest), in_memory = _opened(photo, detail), not (photo.path or isinstance(photo.source, bytes))
     costly = [describer for describer in describers if describer.cache_key()]
-    key = [LAYOUT, seen, digest, photo.box, photo.relative, detail, data is None and picture().box]
+    key = [LAYOUT, seen, digest, photo.box, photo.relative, detail, in_memory and picture().box]
     key += [photo.drawn_on, photo.unmirrored] if photo.box else []
     key += [describer.cache_key() for describer in costly]
     if costly and (entry := shelf.get(key)):
         frame, size, channels = _from_entry(entry)
     else:
-        frame, size = Frame(picture().box, digest, Signature.of(picture()), picture().note), picture().image.size
+        frame, size = Frame.of(picture(), digest), picture().image.size
         channels = _channels(costly, picture)
         if costly:
             shelf.put(

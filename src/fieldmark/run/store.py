@@ -9,6 +9,7 @@ import math
 import os
 import shutil
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -44,30 +45,37 @@ class Shelf:
     """Seconds for which an unused entry is kept."""
     folders: int = 256
     """Its entries are dealt to this many folders, each quick to list and trimmed alone."""
+    root: Callable[[], Path] = cache_folder
     _room: dict[Path, float] = field(default_factory=dict, repr=False)
 
     def _path(self, key: object) -> Path:
         name = short_key(key)
-        return cache_folder() / self.name / f"{name[0] % self.folders:02x}" / (name.hex() + SUFFIX)
+        return self.root() / self.name / f"{name[0] % self.folders:02x}" / (name.hex() + SUFFIX)
 
     def holds(self, key: object) -> bool:
         return self._path(key).exists()
 
+    def file(self, key: object) -> Path | None:
+        """An entry's file, which now counts as used."""
+        with suppress(OSError):
+            os.utime(path := self._path(key))
+            return path
+        return self._path(key) if self.holds(key) else None
+
     def get(self, key: object) -> Tree | None:
         with suppress(OSError):
-            data = (path := self._path(key)).read_bytes()
-            with suppress(OSError):
-                os.utime(path)
-            return tree_from_bytes(data)
+            return tree_from_bytes(path.read_bytes()) if (path := self.file(key)) else None
         return None
 
     def put(self, key: object, tree: Tree, reserve: int = 0) -> None:
+        if self.max_bytes:
+            self.put_bytes(key, tree_to_bytes(tree), reserve)
+
+    def put_bytes(self, key: object, data: bytes, reserve: int = 0) -> None:
         """Unless the disk has less than `reserve` bytes to spare."""
-        if not self.max_bytes:
-            return
-        data, path = tree_to_bytes(tree), self._path(key)
+        path = self._path(key)
         with suppress(OSError):
-            cache_folder().mkdir(parents=True, exist_ok=True, mode=0o700)
+            self.root().mkdir(parents=True, exist_ok=True, mode=0o700)
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             if shutil.disk_usage(path.parent).free > RESERVE + reserve + len(data):
                 with replacing(path, durable=False) as file:

@@ -12,10 +12,10 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from fieldmark.photos.decode import header_exif
-from fieldmark.photos.duplicates import STOPPED_CLOCK
 from fieldmark.photos.photo import Photo
 from fieldmark.photos.readers.columns import simple
 from fieldmark.photos.readers.rows import is_checked
+from fieldmark.photos.signature import STOPPED_CLOCK
 from fieldmark.run.runner import Runner
 
 GAP = 5.0

@@ -94,7 +94,8 @@ def fit_predictor(
     examples = choose_examples(data, y, seed, runner if with_photos else None)
     classifier = recipe.classifier if pile is None else WithPile(recipe.classifier, pile, seed)
     with runner.step("Fitting and cross-validating"):
-        found = fit_and_validate(classifier, data.vectors, y, data.groups, examples.remoteness(data.vectors), seed)
+        remoteness, doubt = examples.remoteness(data.vectors), getattr(recipe.describers[0], "doubt", 1.0)
+        found = fit_and_validate(classifier, data.vectors, y, data.groups, remoteness, seed, doubt)
         references = [reference_features(describer) for describer in recipe.describers]
     guesses = found.probabilities.argmax(axis=1)
     predictor = Predictor(

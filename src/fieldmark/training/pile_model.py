@@ -22,6 +22,8 @@ SHARPNESS, PENALTY = 4.0, 0.05
 """Of the regression, whose kernel is exp(SHARPNESS (cosine − 1))."""
 MEAN_SHARE = 0.3
 """Of a score. Means are steady with few labels, and the regression follows a class of several looks."""
+SHRINKAGE, NOISE = 0.6, 0.4
+"""Of the metric, as in `classify.parts.metric`, for vectors that are already partly whitened."""
 SUPPORTS = 2500
 """The regression uses at most this many labels, which bounds the time for each photo."""
 ROUNDS, TRUSTED, GUESS_WEIGHT = 5, 0.7, 0.3
@@ -59,7 +61,7 @@ class PileModel:
 
     def _learn_means(self, vectors: Array, y: Array, weights: Array) -> None:
         block = Blocks(vectors, np.zeros(len(y), np.float32), weights, 1, vectors.shape[1])
-        self.metric = learn_metric(block, y, FLOOR)
+        self.metric = learn_metric(block, y, FLOOR, SHRINKAGE, NOISE)
         self.means = unit(sum_by(y, self.embed(vectors) * weights[:, None], y.max() + 1))
 
     def _kernel(self, embedded: Array) -> Array:

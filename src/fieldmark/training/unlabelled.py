@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.base import clone
 
 from fieldmark.classify.base import Classifier, Verdict
 from fieldmark.core.sampling import Split, stratified_sample
@@ -44,6 +43,7 @@ class WithPile:
 
     def __init__(self, classifier: Classifier, pile: Array, seed: int) -> None:
         self.classifier, self.pile, self.seed = classifier, pile, seed
+        self.clue_weights = classifier.clue_weights
 
     def fit_held_out(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
         plain = self.classifier.fit_held_out(X, y, groups, splits)
@@ -65,7 +65,7 @@ class WithPile:
                 np.r_[groups[rows], groups.max() + 1 + chosen],
             )
 
-        models = (fit(clone(self.classifier), train) for train, _ in splits)
+        models = (fit(self.classifier.unfitted(), train) for train, _ in splits)
         guided = [
             m.verdict(X[test]).among(m.classes_, y.max() + 1) for m, (_, test) in zip(models, splits, strict=True)
         ]

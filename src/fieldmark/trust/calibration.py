@@ -1,5 +1,7 @@
 """Learning a model's confidence, novelty and status from held-out training photos."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import betaincinv, log_softmax, softmax, stdtrit
@@ -11,6 +13,8 @@ from fieldmark.model.calibration import Calibration, margins
 
 ENOUGH = 10
 """With fewer held-out photos than this, presets take the place of estimates."""
+ENOUGH_FOR_CLUES = 40
+"""With fewer, the clues' deviations are too uncertain to weigh them by, and novelty rests on the top score."""
 RIGHT_WHEN_OK = 0.95
 RIGHT_AT_LEAST, DOUBT = 0.94, 0.2
 """Few photos can look right by luck, so the share right must also reach this, but for this much doubt."""
@@ -18,6 +22,10 @@ THRESHOLDS = np.linspace(0.6, 0.9, 7)
 """Of confidence. Above the last, too few answers would be left to be of use."""
 THIN_MARGINS = 0.1
 """The share of the folds' margins that is too thin for `ok`. New photos are often harder than the folds were."""
+NOVELTY_COST = 1.5
+"""Deviations of the margin for each of novelty. Past this, withheld classes are called `ok` hardly less often."""
+THIN_FOR_EACH_ERROR, THIN_AT_MOST = 1.7, 0.6
+"""Where classes are so alike that the folds err often, new ones are too, so a larger share is too thin."""
 PRESET_MARGIN = 0.75
 """With no folds, `ok` needs this share of the margin that the training photos themselves get."""
 KNOWN_KEPT = 0.955
@@ -45,7 +53,7 @@ def _unsure_below(probabilities: Array, y: Array) -> float:
         hits, misses = (np.count_nonzero(each[confidence >= threshold]) for each in (right, ~right))
         if hits >= RIGHT_WHEN_OK * (hits + misses + 1) and betaincinv(hits, misses + 1, DOUBT) >= RIGHT_AT_LEAST:
             return float(threshold)
-    return max(float(THRESHOLDS[-1]), 1 - len(y) / 300)  # under 30 photos leave even the temperature in doubt
+    return max(float(THRESHOLDS[-1]), 1 - len(y) / 500)  # under 50 photos leave even the temperature in doubt
 
 
 def _clue_weights(clues: Array, is_new: Array) -> Array:
@@ -59,15 +67,28 @@ def _clue_weights(clues: Array, is_new: Array) -> Array:
     return LogisticRegression().fit((clues - clues.mean(axis=0)) / deviations, is_new).coef_[0] / deviations
 
 
-def calibrate(known: Verdict, y: Array, remoteness: Array, mixed: Verdict | None, is_new: Array) -> Calibration:
+def calibrate(
+    known: Verdict,
+    y: Array,
+    remoteness: Array,
+    mixed: Verdict | None,
+    is_new: Array,
+    clue_weights: Sequence[float] | None = None,
+) -> Calibration:
     """`known` holds the folds' held-out photos, with their labels and remoteness. `mixed` holds those of the
-    folds that withheld classes, and `is_new` marks the withheld."""
-    weights = _clue_weights(known.clues[:0] if mixed is None else mixed.clues, is_new)
+    folds that withheld classes, and `is_new` marks the withheld. `clue_weights` are the classifier's, if it has any."""
+    if clue_weights is None or len(y) < ENOUGH_FOR_CLUES:
+        weights = _clue_weights(known.clues[:0] if mixed is None else mixed.clues, is_new)
+    else:
+        weights = np.array(clue_weights) / (known.clues.std(axis=0) + 1e-9)
     result = Calibration(fit_temperature(known.scores, y), 0.9, weights, np.zeros(3), np.ones(3), 0.0)
-    result.unsure_below = _unsure_below(result.probabilities(known.scores), y)
-    result.least_margin = float(np.quantile(margins(known.scores), THIN_MARGINS))
     signs = result.signs(known.clues, remoteness)
     result.centres, result.deviations = signs.mean(axis=0), np.maximum(signs.std(axis=0), [1e-9, 1e-9, 0.05])
+    result.unsure_below, thin = _unsure_below(result.probabilities(known.scores), y), THIN_MARGINS
+    if clue_weights is not None and len(y) >= ENOUGH_FOR_CLUES:
+        result.novelty_cost = NOVELTY_COST * float(margins(known.scores).std())
+        thin = float(np.clip(THIN_FOR_EACH_ERROR * np.mean(known.scores.argmax(axis=1) != y), thin, THIN_AT_MOST))
+    result.least_margin = float(np.quantile(result.clearance(known.scores, known.clues), thin))
     share = min(1.0, KNOWN_KEPT * (1 + 1 / len(y)))
     result.unknown_above = float(np.quantile(result.strangeness(known.clues, remoteness), share))
     if len(y) * (1 - KNOWN_KEPT) < 2:  # the quantile rests on a photo or two, so Student's prediction bound backs it

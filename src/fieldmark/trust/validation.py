@@ -10,7 +10,7 @@ from fieldmark.classify.base import Verdict
 from fieldmark.core.sampling import Split, make_folds
 from fieldmark.core.types import Array
 from fieldmark.model.batch_accuracy import AccuracyGauge
-from fieldmark.model.calibration import Calibration
+from fieldmark.model.calibration import Calibration, margins
 from fieldmark.trust.calibration import ENOUGH, calibrate, fit_gauge, preset
 
 FOLDS = 5
@@ -18,6 +18,8 @@ FOLDS = 5
 
 class Validated(Protocol):
     """What validation needs of a classifier."""
+
+    clue_weights: Sequence[float] | None
 
     def fit_held_out(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]: ...
     def verdict(self, X: Array) -> Verdict: ...
@@ -34,28 +36,32 @@ class Validation:
 
 
 def _joined(splits: list[Split], verdicts: list[Verdict]) -> tuple[Array, Verdict]:
-    rows = np.concatenate([test for _, test in splits])
-    return rows, Verdict(np.concatenate([v.scores for v in verdicts]), np.concatenate([v.clues for v in verdicts]))
+    return np.concatenate([test for _, test in splits]), Verdict.joined(verdicts)
 
 
 def fit_and_validate(
-    classifier: Validated, X: Array, y: Array, groups: Array, remoteness: Array, seed: int
+    classifier: Validated, X: Array, y: Array, groups: Array, remoteness: Array, seed: int, doubt: float = 1.0
 ) -> Validation:
-    """Fit `classifier` on everything. Every step of it that sees labels is repeated inside each fold."""
+    """Fit `classifier` on everything. Every step of it that sees labels is repeated inside each fold.
+
+    `doubt` is the share of the photos whose margins should count as too thin for a first look.
+    """
     rng = np.random.default_rng(seed)
     folds = make_folds(y, groups, FOLDS, rng)
     if sum(len(test) for _, test in folds) < ENOUGH:
         classifier.fit_held_out(X, y, groups, [])
         calibration = preset(classifier.verdict(X[:: -(-len(y) // 500)]), remoteness)
         return Validation(calibration, None, np.zeros(0, int), np.zeros((0, y.max() + 1)))
-    withheld = withhold_classes(folds, y, rng)
+    withheld = withhold_classes(folds, y, rng)[: None if classifier.clue_weights is None else 1]
     verdicts = classifier.fit_held_out(X, y, groups, folds + withheld)
     rows, known = _joined(folds, verdicts[: len(folds)])
     mixed, is_new = None, np.zeros(0, bool)
     if withheld:
         mixed_rows, mixed = _joined(withheld, verdicts[len(folds) :])
         is_new = np.isinf(mixed.scores[np.arange(len(mixed_rows)), y[mixed_rows]])
-    calibration = calibrate(known, y[rows], remoteness[rows], mixed, is_new)
+    calibration = calibrate(known, y[rows], remoteness[rows], mixed, is_new, classifier.clue_weights)
+    if doubt < 1:
+        calibration.doubt_below = float(np.quantile(margins(known.scores), doubt))
     return Validation(calibration, fit_gauge(known.scores, y[rows]), rows, calibration.probabilities(known.scores))
 
 

@@ -7,17 +7,15 @@ within classes, and the directions along which the class means differ are then s
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg.lapack import strtri
 
-from fieldmark.core.arrays import as_float32, strips
+from fieldmark.core.arrays import as_float32, lengths, squared_lengths, strips
 from fieldmark.core.pca import principal_axes
 from fieldmark.core.scratch import empty_or_memmap
 from fieldmark.core.types import Array
-from fieldmark.kmeans import sum_by
 
-SHRINKAGE = 0.6
+SHRINKAGE = 0.35
 """Added to the within-class variances, in units of their mean."""
-NOISE = 0.4
+NOISE = 1.2
 """The variance between classes, in units of its mean, at which a direction gets half of the stretch."""
 
 
@@ -50,36 +48,53 @@ class Blocks:
 
 
 def directions(vectors: Array) -> tuple[Array, Array]:
-    """Rows as unit vectors, and their lengths."""
-    vectors = as_float32(vectors)
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    return vectors / np.maximum(lengths, 1e-12)[:, None], lengths
+    """Vectors along the last axis as unit vectors, and their lengths."""
+    votes = lengths(vectors := as_float32(vectors))
+    return vectors / np.maximum(votes, 1e-12)[..., None], votes
+
+
+def centred_directions(vectors: Array) -> tuple[Array, Array]:
+    """One block's mean direction, and each direction less that; 0 where there is no vote."""
+    unit, votes = directions(vectors)
+    mean = votes @ unit / max(votes.sum(), 1e-12)
+    return mean, (unit - mean) * (votes > 0)[:, None]
 
 
 def direction_axes(vectors: Array, count: int) -> tuple[Array, Array]:
     """The mean direction, and up to `count` axes as columns; shape (dimensions, min(count, *vectors.shape))."""
-    unit, votes = directions(vectors)
-    mean = votes @ unit / max(votes.sum(), 1e-12)
-    centred = (unit - mean) * (votes > 0)[:, None]
+    mean, centred = centred_directions(vectors)
     return mean, principal_axes(centred, count)[0]
 
 
+def in_axes(vectors: Array, means: Array, axes: Array, channels: int = 1) -> Blocks:
+    """`vectors` has the shape (photos, dimensions) for one block, and a first axis of blocks for several."""
+    unit, votes = directions(vectors)
+    centred = unit - means[..., None, :]
+    inside = centred @ axes
+    return Blocks(
+        inside, np.maximum(squared_lengths(centred) - squared_lengths(inside), 0), votes, channels, axes.shape[-2]
+    )
+
+
 def project(vectors: Array, means: Array, axes: Array, channels: int, dtype: type = np.float32) -> Blocks:
-    """`vectors` has shape (photos, blocks, dimensions)."""
+    """`in_axes` a little at a time, for many photos. `vectors` has shape (photos, blocks, dimensions)."""
     shape = (len(axes), len(vectors))
     rest, votes = np.empty((2, *shape), np.float32)
     out = Blocks(empty_or_memmap((*shape, axes.shape[2]), dtype), rest, votes, channels, axes.shape[1])
     for rows in strips(len(vectors), 4096):
         for b in range(len(axes)):
-            unit, votes[b, rows] = directions(vectors[rows, b])
-            unit -= means[b]
-            inside = out.coordinates[b, rows] = unit @ axes[b]
-            rest[b, rows] = np.maximum(np.einsum("ij,ij->i", unit, unit) - np.einsum("ij,ij->i", inside, inside), 0)
+            found = in_axes(vectors[rows, b], means[b], axes[b])
+            out.coordinates[b, rows], rest[b, rows], votes[b, rows] = found.coordinates, found.rest, found.votes
     return out
 
 
-def learn_metric(block: Blocks, y: Array, floor: float) -> Array:
+def learn_metric(block: Blocks, y: Array, floor: float, shrinkage: float = SHRINKAGE, noise: float = NOISE) -> Array:
     """The matrix that maps one block's coordinates to the space in which cosines are taken."""
+
+    from scipy.linalg.lapack import strtri
+
+    from fieldmark.kmeans import sum_by
+
     x, votes, classes = block.coordinates, block.votes, y.max() + 1
     identity = np.eye(x.shape[1], dtype=np.float32)
     means = sum_by(y, x * votes[:, None], classes) / np.maximum(np.bincount(y, votes), 1e-6).astype(np.float32)[:, None]
@@ -87,24 +102,23 @@ def learn_metric(block: Blocks, y: Array, floor: float) -> Array:
     within = residuals.T @ residuals
     total = np.trace(within)
     within *= block.dimensions / (total + votes @ block.rest) if total > 1e-6 * len(y) else 0
-    whiten = strtri(np.linalg.cholesky(identity + within / SHRINKAGE), lower=1)[0].T
+    whiten = strtri(np.linalg.cholesky(identity + within / shrinkage), lower=1)[0].T
     means = means @ whiten
     between = means.T @ means
-    noise = NOISE * np.trace(between) / min(means.shape) + 1e-12
-    return whiten @ (identity - (1 - floor) * noise * np.linalg.inv(between + noise * identity))
+    level = noise * np.trace(between) / min(means.shape) + 1e-12
+    return whiten @ (identity - (1 - floor) * level * np.linalg.inv(between + level * identity))
 
 
 def embed(block: Blocks, metric: Array, floor: float) -> Array:
-    """Rows of length 1, if what lies outside the axes is counted too."""
+    """Rows of length 1, if what lies outside the axes is counted too. For one block, or several."""
     z = block.coordinates @ metric
-    return z / np.sqrt(np.einsum("ij,ij->i", z, z) + floor**2 * block.rest + 1e-12)[:, None]
+    return z / np.sqrt(squared_lengths(z) + floor**2 * block.rest + 1e-12)[..., None]
 
 
-def kernel(one: Array, other: Array, sharpness: float) -> Array:
-    """(exp(γ cos) − 1) / (exp γ − 1): 1 for the same direction, and 0 for unrelated ones."""
-    values = one @ other.T
-    values *= np.float32(sharpness)
-    np.exp(values, out=values)
-    values -= 1
-    values *= np.float32(1 / np.expm1(sharpness))
-    return values
+def kernel(cosines: Array, sharpness: float) -> Array:
+    """(exp(γ cos) − 1) / (exp γ − 1): 1 for the same direction, and 0 for unrelated ones. It overwrites `cosines`."""
+    cosines *= np.float32(sharpness)
+    np.exp(cosines, out=cosines)
+    cosines -= 1
+    cosines *= np.float32(1 / np.expm1(sharpness))
+    return cosines

@@ -4,7 +4,7 @@ import numpy as np
 
 from fieldmark.classify.parts.metric import kernel
 from fieldmark.core.types import Array
-from fieldmark.kmeans import sum_by
+from fieldmark.graph.forms import sum_columns
 
 PENALTIES = (0.1, 1.0)
 """Of the regressions: a light one for clean classes and a heavy one for noisy ones, which tuning blends."""
@@ -14,7 +14,7 @@ RIDGE_SCALE = np.float32(0.6)
 
 def class_means(rows: Array, y: Array) -> Array:
     """Kernel rows averaged over each class's columns."""
-    return sum_by(y, rows.T, y.max() + 1).T / np.bincount(y).astype(np.float32)
+    return sum_columns(rows, y, y.max() + 1) / np.bincount(y).astype(np.float32)
 
 
 def half_norms(z: Array, votes: Array, y: Array, sharpness: float) -> Array:
@@ -29,7 +29,7 @@ def half_norms(z: Array, votes: Array, y: Array, sharpness: float) -> Array:
         rows = order[start : start + 128]
         same = (y[rows, None] == y[rows]) & (rows[:, None] != rows)
         sums += np.bincount(
-            y[rows], (kernel(z[rows], z[rows], sharpness) * same) @ votes[rows] * votes[rows], len(sizes)
+            y[rows], (kernel(z[rows] @ z[rows].T, sharpness) * same) @ votes[rows] * votes[rows], len(sizes)
         )
         pairs += np.bincount(y[rows], same @ votes[rows], len(sizes))
     typical = sums.sum() / max(pairs.sum(), 1e-9)
@@ -44,7 +44,7 @@ def add_gram(gram: Array, z: Array, votes: Array, sharpness: float) -> None:
 
 
 def voted(one: Array, one_votes: Array, other: Array, other_votes: Array, sharpness: float) -> Array:
-    values = kernel(one, other, sharpness)
+    values = kernel(one @ other.T, sharpness)
     values *= one_votes[:, None]
     values *= other_votes
     return values

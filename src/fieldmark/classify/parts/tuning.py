@@ -11,6 +11,8 @@ from fieldmark.core.types import Array
 
 BLEND = np.array([0.6, 0.25, 0.15], np.float32)
 """The class means' and each penalty's share of the score, before any photo has been seen."""
+ONE_PHOTO_BLEND = np.array([0.2, 0.5, 0.3], np.float32)
+"""Where there are no folds: a mean of one photo averages nothing out, and regression discounts what classes share."""
 EARLIER = 0.5
 """Likewise, the weight of all earlier channels together, where the last, a backbone's deepest layer, has 1."""
 WHOLE_REGION = 0
@@ -58,7 +60,7 @@ def tune(blocks: Blocks, y: Array, groups: Array, seed: int, sharpness: float, f
     if not folds:  # with nothing to tell what matters, the whole photo's deepest channel is the safest
         prior[~deepest] /= 4
         prior[deepest & (region == WHOLE_REGION)] *= 5
-        return prior / prior.sum(), BLEND
+        return prior / prior.sum(), ONE_PHOTO_BLEND
 
     kernels, near = zip(*(_each_block(blocks[rows], y, fold, sharpness, floor) for fold in folds), strict=True)
     truth = np.concatenate([y[test] for _, test in folds])

@@ -65,6 +65,8 @@ def train(
         if projects:
             model.predictor_.withdraw_estimate()
         model.save(output)
+        if model.predictor_.graph and cluster is None:  # compiled now, so that the first answer comes at once
+            model.predictor_.graph.session(device)
     count = len(model.predictor_.examples.digests)
     show.say(f"Trained {method} on {count} photos of {len(model.classes_)} classes: {output}")
     show.estimate(model.estimate_)

@@ -1,57 +1,28 @@
-"""DINOv2's patch tokens as local features."""
+"""A vision transformer's patch tokens as local features."""
 
 import json
 import math
-import threading
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
-from fieldmark.core.arrays import grid_points
 from fieldmark.core.stage import Describer, require, with_settings
+from fieldmark.core.trees import Tree
 from fieldmark.core.types import WHOLE_BOX, Array, LocalFeatures
-from fieldmark.describe.backbone import gpu, weights
+from fieldmark.describe.backbone import weights
+from fieldmark.describe.backbone.looks import Look, look
 from fieldmark.describe.backbone.precision import SHARED_SCALE
-from fieldmark.describe.backbone.transformer import Tokens, Transformer
+from fieldmark.graph.forms import Outputs, branch
+from fieldmark.graph.session import IMAGE, Session, shared
 
-CLOSER = 0.5625
-"""A second look gets this share of the first one's patches, and merges none."""
-_loading = threading.Lock()
-
-
-@lru_cache(maxsize=2)
-def _transformer(backbone: str, precision: str, device: str) -> Transformer:
-    if device == "cuda":
-        gpu.require_cuda()
-        precision = "float16"
-    return Transformer(weights.converted(weights.identify(backbone), precision), device)
-
-
-def patch_grid(width: float, height: float, patches: int) -> tuple[int, int]:
-    """The rows and columns, about `patches` in all, that come closest to a picture's shape."""
-    few = min(max(round(math.sqrt(patches * min(width / height, height / width))), 2), math.isqrt(patches))
-    return (few, patches // few) if width >= height else (patches // few, few)
-
-
-def on_object(tokens: Tokens) -> Array:
-    """Each patch's part in the object: late blocks agree on it, though each has stray peaks of its own."""
-    return np.sqrt(tokens.attention[-1] * tokens.attention[max(len(tokens.attention) - 3, 0)])
-
-
-def object_box(attention: Array) -> tuple[float, float, float, float]:
-    """A box with a margin around the bulk of a (rows, columns) map, at least 0.4 of each side."""
-    mass = attention**1.5
-    mass = np.maximum(mass - mass.mean() / 2, 0)
-    spans = []
-    for profile in (mass.sum(axis=0), mass.sum(axis=1)):
-        below, n = np.cumsum(np.r_[0, profile]) / profile.sum(), len(profile)
-        low, high = np.interp([0.04, 0.96], below, np.linspace(0, 1, n + 1))
-        reach = min(max(0.575 * (high - low) + 0.6 / n, 0.2), 0.5)
-        centre = min(max((low + high) / 2, reach), 1 - reach)
-        spans.append((max(centre - reach, 0), min(centre + reach, 1)))
-    return spans[0][0], spans[1][0], spans[0][1], spans[1][1]
+PRECISIONS = ("int8", "float32", SHARED_SCALE)
+DEPTH = 12
+"""The number of blocks that the default `layers` and `kept` are for."""
+CENTRE_CROP = 7 / 8
+"""Of the shorter side, as DINOv2's publisher has it."""
+VALUES = "attention"
+"""The name of the channel of `values`. It comes before the layers', so the deepest layer stays the last channel."""
 
 
 @with_settings
@@ -60,14 +31,18 @@ class Backbone(Describer):
 
     Parameters
     ----------
-    backbone : dinov2-small, dinov2-base, either with registers, or a folder with the publisher's files
+    backbone : a name in `weights.PUBLISHED`, or a folder with the publisher's files
     precision : "int8" or "float32" on the CPU; a GPU always uses float16
-    patches : about how many patches of 14×14 pixels the whole frame is resized to, keeping its shape
+    patches : about how many patches the whole frame is resized to, keeping its shape
     layers : the blocks whose tokens are kept, counting from 1
+    values : also keep what the class token reads from each token in the last block
     kept : the share of the patches left as tokens after each block; the last share holds for the rest
-    second_look : look again, closer, at an object that fills less than this share of the frame
-    mirror : also look at the mirror image, at twice the cost
-    centre_crop : look only at the central square of 7/8 of the shorter side, as the publisher does
+    second_look : look again, closer, at an object that fills at most this share of the frame
+    second_patches : as `patches`, for the object's box
+    second_like_first : the second look merges tokens as the first does, and sees the mirror image; or else neither
+    doubt : in predicting, only about this share of the photos, the most doubtful, get that second look
+    mirror : also look at the whole frame's mirror image, at twice the cost
+    centre_crop : look only at the central square, as the publisher does
     """
 
     tolerance = 0.3
@@ -77,19 +52,34 @@ class Backbone(Describer):
     precision: str = "int8"
     patches: int = 256
     layers: Sequence[int] = (4, 8, 12)
+    values: bool = True
     kept: Sequence[float] = (1.0, 1.0, 1.0, 1.0, 0.75, 0.55, 0.45)
-    second_look: float = 0.25
+    second_look: float = 1.0
+    second_patches: int = 400
+    second_like_first: bool = True
+    doubt: float = 0.15
     mirror: bool = False
     centre_crop: bool = False
 
     def validate(self) -> None:
-        require(self, "precision", self.precision in ("int8", "float32", SHARED_SCALE), "int8 or float32")
+        require(self, "precision", self.precision in PRECISIONS, "int8 or float32")
         require(self, "patches", 16 <= self.patches <= 1600, "from 16 to 1600")
+        require(self, "second_patches", 9 <= self.second_patches <= 1600, "from 9 to 1600")
         require(self, "kept", all(0 < share <= 1 for share in self.kept), "shares above 0 and at most 1")
-        require(self, "second_look", 0 <= self.second_look <= 1, "from 0 to 1")
-        depth = len(self.transformer().blocks)
+        for name in ("second_look", "doubt"):
+            require(self, name, 0 <= getattr(self, name) <= 1, "from 0 to 1")
+        depth = weights.depth(self.backbone, self.precision)
         rising = len(self.layers) > 0 and list(self.layers) == sorted(set(self.layers) & set(range(1, depth + 1)))
         require(self, "layers", rising, f"rising whole numbers from 1 to {depth}")
+
+    def scaled_to_depth(self, backbone: str, precision: str | None) -> Tree:
+        """`layers` and `kept`, which are for `DEPTH` blocks, at the same shares of another backbone's depth."""
+        depth = weights.depth(backbone, precision if precision in PRECISIONS else self.precision)
+        blocks = range(1, math.ceil(len(self.kept) * depth / DEPTH) + 1)
+        return {
+            "layers": sorted({math.ceil(layer * depth / DEPTH) for layer in self.layers}),
+            "kept": [(1.0, *self.kept)[min(block * DEPTH // depth, len(self.kept))] for block in blocks],
+        }
 
     def advice(self) -> str | None:
         if self.precision == SHARED_SCALE and not self.backbone.startswith("facebook/dinov2-small@"):
@@ -99,61 +89,78 @@ class Backbone(Describer):
             )
         return None
 
-    def transformer(self) -> Transformer:
-        with _loading:
-            return _transformer(self.backbone, self.precision, self.device)
-
     @property
     def detail(self) -> int:
         return 21 * math.isqrt(self.patches)
 
     def cache_key(self) -> str:
-        return f"backbone {weights.CONVERSION} {json.dumps(self.get_params())} {self.device}"
+        settings = {name: value for name, value in self.get_params().items() if name != "doubt"}
+        return f"backbone {weights.CONVERSION} {json.dumps(settings)} {self.device}"
 
-    def _look(self, picture: Image.Image, box: tuple, patches: int, kept: Sequence[float]) -> tuple[Tokens, Array]:
-        """The tokens of a box given in shares of the picture, and its patches' centres, shape (rows, columns, 2)."""
-        model, (left, top, right, bottom) = self.transformer(), np.multiply(box, picture.size * 2).tolist()
-        rows, columns = patch_grid(right - left, bottom - top, patches)
-        size = (columns * model.stem.patch, rows * model.stem.patch)
-        pixels = np.asarray(picture.resize(size, Image.Resampling.BICUBIC, (left, top, right, bottom)))
-        xs, ys = (np.linspace(box[i], box[i + 2], 2 * n + 1)[1::2] for i, n in enumerate((columns, rows)))
-        return model.run(pixels, self.layers, kept), grid_points(xs, ys).reshape(rows, columns, 2)
-
-    def channels(self, picture: Image.Image) -> dict[str, LocalFeatures]:
-        box: tuple = WHOLE_BOX
+    def trace(
+        self, image: Array, use: Callable[[list[Look]], Outputs], in_doubt: Callable[[Outputs], Array] | None = None
+    ) -> Outputs:
+        """What `use` makes of the looks at a traced image. With `in_doubt`, the second is taken only if that holds."""
+        backbone = weights.converted(self.backbone, "float16" if self.device == "cuda" else self.precision)
+        box = np.array(WHOLE_BOX)
         if self.centre_crop:
-            reach = 7 / 16 * min(picture.size) / np.array(picture.size)
-            box = (*(0.5 - reach), *(0.5 + reach))
-        looks = [self._look(picture, box, self.patches, self.kept)]
-        left, top, right, bottom = closer = object_box(on_object(looks[0][0]).reshape(looks[0][1].shape[:2]))
-        if (right - left) * (bottom - top) < self.second_look and not self.centre_crop:
-            looks.append(self._look(picture, closer, round(CLOSER * self.patches), ()))
-        if self.mirror:
-            tokens, centres = self._look(ImageOps.mirror(picture), box, self.patches, self.kept)
-            looks.append((tokens, centres * (-1, 1) + (1, 0)))
+            size = np.stack([image.shape[1], image.shape[0]])
+            reach = CENTRE_CROP / 2 * size.min() / size
+            box = np.concatenate([0.5 - reach, 0.5 + reach])
+        sides = (False, True) if self.mirror else (False,)
+        looks = [look(image, box, backbone, self.patches, self.layers, self.kept, mirrored) for mirrored in sides]
+        first = use(looks)
+        if self.centre_crop or not self.second_look:
+            return first
 
-        points, salience, attention = (
-            np.concatenate(parts) for parts in zip(*(_places(*look) for look in looks), strict=True)
-        )
-        summary = np.mean([tokens.summary for tokens, _ in looks], axis=0)
-        return {
-            f"layer {layer:02}": LocalFeatures(
-                np.concatenate([tokens.layers[i] for tokens, _ in looks]).astype(np.float16),
-                points,
-                summary=summary if layer == self.layers[-1] else None,
-                salience=salience,
-                weights=attention / len(looks),
-            )
-            for i, layer in enumerate(self.layers)
+        def look_again() -> Outputs:
+            kept = self.kept if self.second_like_first else ()
+            closer = look(image, box, backbone, self.second_patches, self.layers, kept, self.second_like_first)
+            return use([*looks, closer])
+
+        box = looks[0].object_box()
+        small = (box[2] - box[0]) * (box[3] - box[1]) <= self.second_look
+        return branch(small & in_doubt(first) if in_doubt else small, look_again, lambda: first)
+
+    def joined(self, looks: list[Look]) -> Outputs:
+        """The tokens of all the looks as one set, in the form that `features` reads."""
+        points, salience, attention = (np.concatenate(each) for each in zip(*(x.places() for x in looks), strict=True))
+        owners, before = [], 0
+        for each in looks:
+            owners.append(each.tokens.owner + before)
+            before = before + each.tokens.values.shape[0]
+        channels = zip(*([each.tokens.values] * self.values + each.tokens.layers for each in looks), strict=True)
+        return dict(zip(self._channel_names(), map(np.concatenate, channels), strict=True)) | {
+            "points": points,
+            "salience": salience,
+            "token_weights": attention / len(looks),
+            "summary": np.stack([each.tokens.summary for each in looks]).mean(axis=0),
+            "patches": np.concatenate([each.patches.reshape(-1, 4) for each in looks]),
+            "owners": np.concatenate(owners),
         }
 
+    def _channel_names(self) -> list[str]:
+        return [VALUES] * self.values + [f"layer {layer:02}" for layer in self.layers]
 
-def _places(tokens: Tokens, centres: Array) -> tuple[Array, ...]:
-    """Each merged token's centre, its salience, and its share of the class token's last attention."""
-    sizes, density = np.bincount(tokens.owner), on_object(tokens)
-    x, y, salience = (np.bincount(tokens.owner, v) / sizes for v in (*centres.reshape(-1, 2).T, density))
-    salience = np.minimum(salience / np.quantile(density, 0.85), 1)
-    return tuple(
-        a.astype(np.float32)
-        for a in (np.column_stack([x, y]), salience, np.bincount(tokens.owner, tokens.attention[-1]))
-    )
+    def features(self, found: Outputs) -> dict[str, LocalFeatures]:
+        names = self._channel_names()
+        return {
+            name: LocalFeatures(
+                found[name].astype(np.float16),
+                found["points"],
+                summary=found["summary"] if name == names[-1] else None,
+                salience=found["salience"],
+                weights=found["token_weights"],
+                patches=found["patches"],
+                owners=found["owners"],
+            )
+            for name in names
+        }
+
+    def _open(self) -> Session:
+        from fieldmark.graph.file import to_onnx
+
+        return Session(to_onnx(lambda image: self.trace(image, self.joined), IMAGE), self.device)
+
+    def channels(self, picture: Image.Image) -> dict[str, LocalFeatures]:
+        return self.features(shared(self.cache_key(), self._open)(np.asarray(picture)))

@@ -1,14 +1,16 @@
-"""Finding DINOv2's weights and converting them, once, into the form that runs."""
+"""Finding a backbone's weights and converting them, once, into the form that runs."""
 
 import hashlib
 import os
 from pathlib import Path
 from typing import NamedTuple
 
-from platformdirs import user_cache_path
 from safetensors import SafetensorError
 
 from fieldmark.core.errors import InputError
+from fieldmark.core.files import replacing
+from fieldmark.core.scratch import weights_folder
+from fieldmark.core.trees import Tree, tree_from_bytes, tree_to_bytes
 
 
 class Release(NamedTuple):
@@ -31,16 +33,21 @@ PUBLISHED = {
     "facebook/dinov2-with-registers-base": Release(
         "a1d738ccfa7ae170945f210395d99dde8adb1805", "7a6f7b3b9fa4b8732e707476a03cd6cdce210048582f21aafb7991c17d98e362"
     ),
+    "facebook/dinov2-large": Release(
+        "47b73eefe95e8d44ec3623f8890bd894b6ea2d6c", "399fba97a95f22c36834418bc69373364a99af3a1153da1c0fb31db567c92e23"
+    ),
+    "google/vit-base-patch16-224": Release(
+        "3f49326eb077187dfe1c2a2bb15fbd74e6ab91e3", "1cea07110a4a47edc51420b2dda6f3b8b58e7256e8f44b4ea6aa9696162ccb5d"
+    ),
 }
 FILES = ("config.json", "model.safetensors")
-CONVERSION = 2
-"""Rises when the converted graphs change."""
+CONVERSION = 3
+"""Rises when the converted weights change, or the features that are computed from them."""
 LFS_POINTER = b"version https://git-lfs"
 
 
 def _home(checksum: str) -> Path:
-    root = Path(os.environ.get("FIELDMARK_WEIGHTS") or user_cache_path("fieldmark") / "weights")
-    return root / hashlib.sha256(checksum.encode()).hexdigest()[:16]
+    return weights_folder() / hashlib.sha256(checksum.encode()).hexdigest()[:16]
 
 
 def _checksum(folder: Path) -> str:
@@ -54,7 +61,7 @@ def _checksum(folder: Path) -> str:
 def identify(backbone: str) -> str:
     """A backbone's full name, "<hub id or local>@<checksum>", which holds no path.
 
-    `backbone` is a full name, a hub id with or without "facebook/", or a folder that holds the publisher's
+    `backbone` is a full name, a hub id with or without its publisher, or a folder that holds the publisher's
     two files; where that folder is, is remembered on this machine.
     """
     folder = Path(backbone).expanduser()
@@ -65,29 +72,44 @@ def identify(backbone: str) -> str:
         return next((name for name in PUBLISHED if PUBLISHED[name].checksum == checksum), "local") + "@" + checksum
     if backbone.partition("@")[0] in (*PUBLISHED, "local") and "@" in backbone:
         return backbone
-    if (name := "facebook/" + backbone.removeprefix("facebook/")) in PUBLISHED:
-        return f"{name}@{PUBLISHED[name].checksum}"
-    known = ", ".join(name.removeprefix("facebook/") for name in PUBLISHED)
+    for name, release in PUBLISHED.items():
+        if backbone in (name, name.partition("/")[2]):
+            return f"{name}@{release.checksum}"
+    known = ", ".join(name.partition("/")[2] for name in PUBLISHED)
     raise InputError(f"The backbone {backbone!r} is neither one of {known} nor a folder with {' and '.join(FILES)}.")
 
 
-def converted(full_name: str, precision: str) -> Path:
-    """The folder of a backbone's block graphs and stem, made now if need be."""
-    name, _, checksum = full_name.partition("@")
-    target = _home(checksum) / f"{precision}-{CONVERSION}"
-    if not (target / "stem.npz").exists():
-        from fieldmark.describe.backbone.conversion import convert
+def converted(backbone: str, precision: str) -> Tree:
+    """A backbone as it runs, converted now if need be."""
+    name, _, checksum = identify(backbone).partition("@")
+    target = _home(checksum) / f"{precision}-{CONVERSION}.safetensors"
+    if target.exists() and (tree := tree_from_bytes(target.read_bytes())):
+        return tree
+    from fieldmark.describe.backbone.conversion import convert
 
-        source = _source(name, checksum)
-        if _checksum(source) != checksum:
-            raise InputError(
-                f"The weights in {source} are not {name} as needed; name the right folder with --backbone."
-            )
-        try:
-            convert(source, target, precision)
-        except (KeyError, ValueError, TypeError, SafetensorError) as error:
-            raise InputError(f"{source} does not hold a DINOv2 model that can be run ({error}).") from error
-    return target
+    source = _source(name, checksum)
+    if _checksum(source) != checksum:
+        raise InputError(f"The weights in {source} are not {name} as needed; name the right folder with --backbone.")
+    try:
+        tree = convert(source, precision)
+    except InputError:
+        raise
+    except (KeyError, ValueError, TypeError, SafetensorError) as error:
+        raise InputError(f"{source} does not hold a vision transformer that can be run ({error}).") from error
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(target) as file:
+        file.write(tree_to_bytes(tree))
+    return tree
+
+
+def depth(backbone: str, precision: str) -> int:
+    """How many blocks it has. That is noted, so that opening a model need not read the weights."""
+    note = _home(identify(backbone).partition("@")[2]) / "depth"
+    if not note.exists():
+        blocks = converted(backbone, precision)["blocks"]
+        with replacing(note) as file:
+            file.write(b"%d" % len(blocks))
+    return int(note.read_bytes())
 
 
 def _source(name: str, checksum: str) -> Path:

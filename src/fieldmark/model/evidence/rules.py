@@ -34,9 +34,14 @@ def rule_for(recipe: Recipe) -> Rule:
     return by_hole
 
 
-def evidence_map(recipe: Recipe, photo: Photo, encoded: Encoded, pair: tuple[int, int], terms: Array) -> Array:
-    """`terms` are each region's in the first class's score less the second's. The cells add up to them."""
-    _, description = describe(recipe.describers, photo, feature_shelf())
+def evidence_map(
+    recipe: Recipe, photo: Photo, encoded: Encoded, pair: tuple[int, int], terms: Array, seen: Description | None = None
+) -> Array:
+    """`terms` are each region's in the first class's score less the second's. The cells add up to them.
+
+    `seen` is the description that they rest on, where that is not simply what the describers give.
+    """
+    description = seen or describe(recipe.describers, photo, feature_shelf())[1]
     regions = recipe.locator.regions(description)
     patches = rule_for(recipe)(recipe, description, regions, pair)
     return on_grid(patches, terms, encoded.regions.visible_boxes, encoded.frame.box[2:])

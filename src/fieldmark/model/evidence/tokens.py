@@ -32,8 +32,8 @@ class Block:
 
 def _kernel_blocks(kernels: Any, vectors: Array, pair: tuple[int, int]) -> Iterator[Block]:
     """Of `PartKernels`. A kernel k(c) is written c · k(c) / c, in which the cosine c is linear in the tokens."""
-    blocks = kernels._project(vectors[None])
-    embedded = kernels._embedded(blocks, range(len(kernels.used_)))[:, 0]
+    blocks, embedded = kernels.embedded(vectors[None])
+    embedded = embedded[:, 0]
     if kernels.exact_:
         means = (kernels.labels_[:, None] == pair) / np.bincount(kernels.labels_)[list(pair)]
     else:
@@ -48,7 +48,7 @@ def _kernel_blocks(kernels: Any, vectors: Array, pair: tuple[int, int]) -> Itera
         shrink = np.linalg.norm(embedded[b]) / (np.linalg.norm(blocks.coordinates[b, 0] @ kernels.metrics_[b]) + 1e-12)
         direction = kernels.axes_[b] @ (kernels.metrics_[b] @ (terms / cosines @ supports)) * shrink
         term = terms.sum() - vote * (kernels.offsets_[b, pair] @ (1, -1))
-        region, channel = divmod(int(kernels.used_[b]), blocks.channels)
+        region, channel = divmod(int(kernels.used_[b]), vectors.shape[1])
         yield Block(region, channel, float(term), direction)
 
 
