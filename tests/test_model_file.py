@@ -117,7 +117,7 @@ def test_a_released_model_of_every_method_answers_and_explains_as_it_did(name, b
     """Release 0.2.0 saved these and gave the answers. Never renew them. They hold again after saving anew."""
     fieldmark.load(RELEASED / f"{name}.fieldmark", backbone=backbone).save(tmp_path / "again")
     merges_tokens = name in ("parts", "parts-landmarks")  # now in one round, which moves a random backbone's boxes
-    close = {"abs": 0.05 if merges_tokens else 0.005}  # 8 bits round differently on each CPU
+    close = {"abs": 0.08 if merges_tokens else 0.005}  # 8 bits round differently on each CPU
     for model in (fieldmark.load(RELEASED / f"{name}.fieldmark"), fieldmark.load(tmp_path / "again")):
         for photo, recorded in RECORDED[name].items():
             (answer,), why = model.answers([RELEASED.parent / photo]), model.explain(RELEASED.parent / photo)

@@ -53,7 +53,7 @@ def _unsure_below(probabilities: Array, y: Array) -> float:
         hits, misses = (np.count_nonzero(each[confidence >= threshold]) for each in (right, ~right))
         if hits >= RIGHT_WHEN_OK * (hits + misses + 1) and betaincinv(hits, misses + 1, DOUBT) >= RIGHT_AT_LEAST:
             return float(threshold)
-    return max(float(THRESHOLDS[-1]), 1 - len(y) / 500)  # under 50 photos leave even the temperature in doubt
+    return 1 - float(1 - THRESHOLDS[-1]) * min(len(y) / 30, 1) ** 2  # under 30 leave even the temperature in doubt
 
 
 def _clue_weights(clues: Array, is_new: Array) -> Array:
