@@ -42,8 +42,6 @@ class Drawing:
     picture: Image.Image
     mark: tuple[float, float, float, float]
     """(x, y, width, height) of the mark that tells its species, in pixels."""
-    places: dict[str, tuple[float, float, float, float]]
-    """Where each species' mark is or would be. A plain throat also tells a bird from an orange-throated one."""
 
 
 @dataclass(frozen=True)
@@ -147,12 +145,9 @@ def draw_bird(species: str, rng: np.random.Generator) -> Drawing:
     )
     marks |= _head(body.moved(0.36, -0.36, rng.uniform(-0.25, 0.35)), back, cream, species)
 
-    places = {
-        name: (*(outline.min(axis=0) / _FINE).tolist(), *(np.ptp(outline, axis=0) / _FINE).tolist())
-        for name, outline in marks.items()
-    }
+    low, high = marks[species].min(axis=0) / _FINE, marks[species].max(axis=0) / _FINE
     pixels = np.asarray(picture.reduce(_FINE)) + rng.normal(0, 2, (SIDE, SIDE, 1))
-    return Drawing(Image.fromarray(pixels.clip(0, 255).astype(np.uint8)), places[species], places)
+    return Drawing(Image.fromarray(pixels.clip(0, 255).astype(np.uint8)), (*low.tolist(), *(high - low).tolist()))
 
 
 def write_birds(folder: Path, per_class: int = 15, seed: int = 0) -> dict[Path, tuple]:
