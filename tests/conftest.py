@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,8 +14,9 @@ from hypothesis import settings
 from pictures import specimen, tiny_backbone, write_classes
 from playwright.sync_api import expect, sync_playwright
 
-from fieldmark import Project
+from fieldmark import Project, Recognizer, load, read_labelled
 from fieldmark.cli.app import run
+from fieldmark.demo import birds
 
 settings.register_profile("quick", max_examples=20, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -92,6 +94,33 @@ def model(shapes, quick):
     path = shapes.parent / "shapes.fieldmark"
     assert run(["train", str(shapes), "-o", str(path), *quick]) == 0
     return path
+
+
+@dataclass
+class Demo:
+    folder: Path
+    out: str
+    marks: dict
+    """Where each drawing's planted mark is."""
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """One run of `fieldmark demo`. Tests must not change its folder."""
+    folder, marks, write_birds = tmp_path_factory.mktemp("demo"), {}, birds.write_birds
+    with pytest.MonkeyPatch.context() as patch, redirect_stdout(io.StringIO()) as out:
+        patch.setattr(birds, "write_birds", lambda folder: marks.update(write_birds(folder)))
+        assert run(["demo", str(folder)]) == 0
+    return Demo(folder, out.getvalue(), marks)
+
+
+@pytest.fixture(scope="session", params=["parts-classic", "parts"])
+def warblers(request, demo):
+    """The demo's own model, and then the default method's of the same drawings."""
+    if request.param == "parts-classic":
+        return load(demo.folder / "warblers.fieldmark")
+    request.getfixturevalue("data")
+    return Recognizer().fit(read_labelled(demo.folder))
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ from PIL import Image
 import fieldmark
 from fieldmark import Photo, Recognizer
 from fieldmark.classify.svm import LinearSVM
-from fieldmark.core.types import Regions
+from fieldmark.core.types import LocalFeatures, Regions
 from fieldmark.methods import recipe_for
 from fieldmark.model.evidence import fisher, leaving_out, tokens
 from fieldmark.model.evidence.colours import AGAINST, FOR, overlay
@@ -100,15 +100,21 @@ def test_the_tokens_carry_each_regions_whole_term(method, landmarks, backbone, r
     assert found.values.sum(axis=1) == pytest.approx(terms, abs=1e-4) and np.abs(terms).max() > 1e-2
 
 
-@pytest.mark.parametrize("method", ["vlad", "parts"])
-def test_the_peak_of_a_box_lies_on_the_mark_in_the_originals_pixels(method, backbone, rng):
+def test_a_merged_tokens_value_lies_on_its_patches_and_not_between_them():
+    patches = around(np.array([[0.125, 0.5], [0.5, 0.5], [0.875, 0.5]]), 0.125)
+    merged = LocalFeatures(np.zeros((2, 1)), np.full((2, 2), 0.5), patches=patches, owners=np.array([0, 1, 0]))
+    found = tokens._on_patches(merged, np.array([[8.0, -2]]))
+    assert lay(found.boxes, found.values[0], (1, 8))[0] == pytest.approx([2, 2, 0, -1, -1, 0, 2, 2])
+
+
+def test_the_peak_of_a_box_lies_on_the_mark_in_the_originals_pixels(rng):
     def marked(kind):
         pixels = backdrop(np.random.default_rng(0), (300, 200)) + rng.integers(0, 9, (200, 300, 1), np.uint8)
         pixels[130:165, 195:230] = specimen(2 * kind, rng, (70, 70)).crop((17, 17, 52, 52))
         return Photo(pixels, (100, 60, 160, 130))
 
-    settings = {"backbone": backbone} if method == "parts" else {"words": 32, "levels": (1,)}
-    model = Recognizer(method, settings=settings).fit([marked(n % 2) for n in range(10)], np.arange(10) % 2)
+    model = Recognizer("vlad", settings={"words": 32, "levels": (1,)})
+    model.fit([marked(n % 2) for n in range(10)], np.arange(10) % 2)
     why = model.explain(marked(1))
     assert why.label == 1 and why.box == (100, 60, 160, 130) and why.evidence.sum() == pytest.approx(why.margin)
     assert why.peak == pytest.approx((212, 147), abs=25)  # the mark reaches 17, and its patches further

@@ -11,7 +11,6 @@ from pictures import specimen, write_classes
 from PIL import Image, ImageDraw
 
 import fieldmark
-from fieldmark.demo.birds import write_birds
 from fieldmark.tasks.guide import pairs, separation
 from fieldmark.tasks.guide.comparing import facing_away, loose
 
@@ -67,12 +66,8 @@ def marks_come_first(model, marks):
     return [each.verdict == "parts" and any(all(map(holds, row)) for row in each.parts[0].rows) for each in found]
 
 
-@pytest.mark.parametrize("method", ["parts", "parts-classic"])
-def test_a_planted_mark_comes_first_for_all_ten_pairs_of_the_demo(method, request, tmp_path):
-    if method == "parts":
-        request.getfixturevalue("data")
-    marks = write_birds(tmp_path)
-    assert marks_come_first(fieldmark.Recognizer(method).fit(fieldmark.read_labelled(tmp_path)), marks) == [True] * 10
+def test_a_planted_mark_comes_first_for_all_ten_pairs_of_the_demo(warblers, demo):
+    assert marks_come_first(warblers, demo.marks) == [True] * 10
 
 
 def test_the_bill_tells_the_black_billed_from_the_yellow_billed_cuckoo(data):

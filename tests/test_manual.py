@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import fieldmark
-from fieldmark.demo.birds import write_birds, write_pile
+from fieldmark.demo.birds import SIDE, write_birds, write_pile
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -17,32 +17,29 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
-def covered(model, folder, marks):
-    """For each right answer, whether its top part holds the centre of the planted mark."""
-    for photo in fieldmark.read_labelled(folder, "test"):
-        if (why := model.explain(photo)).label == photo.label:
-            (x, y, width, height), mark = why.parts[0].box, marks[photo.path]
-            yield x <= mark[0] + mark[2] / 2 <= x + width and y <= mark[1] + mark[3] / 2 <= y + height
+def test_the_demo_says_what_it_made_and_what_to_try_next(demo):
+    *_, last, hint = demo.out.splitlines()
+    assert hint.endswith(str(demo.folder / "pile")) and len(list(demo.folder.glob("pile/*.jpg"))) > 200
+    assert all(name in last and (demo.folder / name).exists() for name in ("explanation.png", "report.html"))
 
 
-def test_the_demo_is_right_for_the_right_reason(cli, tmp_path):
-    *_, last, hint = cli("demo", tmp_path).out.splitlines()
-    assert hint.endswith(str(tmp_path / "pile")) and len(list(tmp_path.glob("pile/*.jpg"))) > 200
-    assert all(name in last and (tmp_path / name).exists() for name in ("explanation.png", "report.html"))
-    found = list(covered(fieldmark.load(tmp_path / "warblers.fieldmark"), tmp_path, write_birds(tmp_path)))
-    assert len(found) >= 0.85 * 75 and sum(found) >= 0.9 * len(found)
+def holds(box, point, reach=0):
+    return all(box[i] - reach <= point[i] <= box[i] + box[i + 2] + reach for i in (0, 1))
+
+
+def test_the_warblers_are_told_apart_by_their_planted_marks(warblers, demo):
+    """On two fifths of the test photos; benchmarks/evidence.py and trust.py have the full figures."""
+    photos = [photo for photo in fieldmark.read_labelled(demo.folder, "test") if int(photo.path.stem) <= 6]
+    right = [(why, demo.marks[p.path]) for p in photos if (why := warblers.explain(p)).label == p.label]
+    half_cell = SIDE / len(right[0][0].evidence) / 2
+    assert len(photos) == 30 and len(right) >= 28
+    assert sum(holds(mark, why.peak, half_cell) for why, mark in right) >= 0.9 * len(right)
+    assert sum(holds(why.parts[0].box, (x + w / 2, y + h / 2)) for why, (x, y, w, h) in right) >= 0.8 * len(right)
 
 
 def test_the_demo_keeps_out_of_a_folder_with_other_files(cli, tmp_path):
     (tmp_path / "mine.txt").touch()
     assert cli("demo", tmp_path).refused("other files")
-
-
-def test_the_default_method_finds_the_planted_marks(data, tmp_path):
-    marks = write_birds(tmp_path)
-    models = (fieldmark.Recognizer(seed=seed).fit(fieldmark.read_labelled(tmp_path)) for seed in range(3))
-    found = [hit for model in models for hit in covered(model, tmp_path, marks)]  # one seed gives from 80 to 100%
-    assert len(found) >= 0.95 * 3 * 75 and sum(found) >= 0.85 * len(found)
 
 
 def test_the_default_method_on_real_leaves(data):

@@ -18,8 +18,9 @@ from fieldmark.core.types import Array, Description, LocalFeatures, Regions
 from fieldmark.model.evidence.grid import PatchValues, around
 from fieldmark.recipe import Recipe
 
-REACH = 1.75
-"""A token also knows its neighbours, so its value is laid on this many times its patches' sides."""
+REACH = 2
+"""A token also knows its neighbours, so its value is laid on this many times its patches' sides. A whole
+number makes them overlap evenly."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,10 @@ def shared_among(tokens: Array, weights: Array, term: float, direction: Array) -
 
 def _on_patches(features: LocalFeatures, values: Array) -> PatchValues:
     """A merged token's value is divided evenly among its patches."""
-    return PatchValues(around(features.points, REACH / 16), values)
+    assert features.patches is not None and features.owners is not None
+    starts, ends = features.patches[:, :2], features.patches[:, 2:]
+    each = values[:, features.owners] / np.bincount(features.owners)[features.owners]
+    return PatchValues(around((starts + ends) / 2, REACH * np.abs(ends - starts)), each)
 
 
 def by_token(
