@@ -9,11 +9,11 @@ import sys
 
 import numpy as np
 from common import RESULTS
-from sets import NAMES, at_most, first, labels, split
+from sets import NAMES, at_fifteen, at_most, labels
 
 from fieldmark import Recognizer
 
-OPEN_SET_PHOTOS = 1000
+OPEN_SET_PHOTOS = 700
 """Test photos that a model with withheld classes answers for; on birds200, all."""
 
 
@@ -25,8 +25,7 @@ def record(model, photos, path):
 
 if __name__ == "__main__":
     for name in sys.argv[2:] or NAMES:
-        train, test = split(name)
-        train, stem = first(train, 15), f"{sys.argv[1]}-{name}"
+        (train, test), stem = at_fifteen(name), f"{sys.argv[1]}-{name}"
         (model := Recognizer().fit(train)).save(RESULTS / f"{stem}.fieldmark")
         record(model, test, RESULTS / f"{stem}.npz")
         classes = np.random.default_rng(0).permutation(model.classes_)

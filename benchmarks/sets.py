@@ -1,6 +1,7 @@
 """The data sets of the accuracy benchmarks. Set FIELDMARK_DOGS to Stanford Dogs' train and test folders."""
 
 import os
+from functools import cache
 from itertools import groupby, islice
 
 import numpy as np
@@ -32,3 +33,10 @@ def split(name: str) -> tuple[list[Photo], list[Photo]]:
     else:
         train, test = (read_labelled(DATA / name, part, boxes=False) for part in ("train", "test"))
     return train, test
+
+
+@cache
+def at_fifteen(name: str) -> tuple[list[Photo], list[Photo]]:
+    """15 training photos a class, and up to 1,500 test photos; on birds200, all."""
+    train, test = split(name)
+    return first(train, 15), test if name == "birds200" else at_most(test, 1500)

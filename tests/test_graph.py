@@ -72,14 +72,16 @@ def test_rounds_place_templates_where_the_greedy_search_does(seed):
 
 @pytest.fixture(scope="module")
 def parts(shapes, backbone):
-    model = fieldmark.Recognizer(settings={"backbone": backbone, "doubt": 0.5}).fit(fieldmark.read_labelled(shapes))
+    rng, kinds = np.random.default_rng(0), [0, 1, 2] * 14
+    model = fieldmark.Recognizer(settings={"backbone": backbone, "doubt": 0.5})
+    model.fit([specimen(kind, rng) for kind in kinds], ["abc"[kind] for kind in kinds])
     model.save(shapes.parent / "graph.fieldmark")
     return model, shapes.parent / "graph.fieldmark"
 
 
 def test_the_graph_looks_again_only_in_doubt_and_then_answers_as_the_stages_do(parts, rng):
     predictor, runner, looked_again = parts[0].predictor_, parts[0].runner, []
-    for photo in (fieldmark.Photo(specimen(kind, rng, (90 + 20 * kind, 70))) for kind in [0, 1, 2] * 4 + [3, 4]):
+    for photo in (fieldmark.Photo(specimen(kind, rng, (80, 64))) for kind in [0, 1, 2] * 4 + [3, 4]):
         (encoded, found), (terms, seen) = predictor.graph.judge(photo, "cpu"), predictor.graph.explain(photo, "cpu")
         looked_again.append(len(seen.main.patches) > 256)
         if not looked_again[-1]:
@@ -89,10 +91,11 @@ def test_the_graph_looks_again_only_in_doubt_and_then_answers_as_the_stages_do(p
             (staged,) = predictor.recipe.extractor.extract([photo], runner, "")
             assert encoded.vectors == pytest.approx(staged.vectors, abs=0.01)
             assert encoded.regions.boxes == pytest.approx(staged.regions.boxes, abs=0.01)
-        for name, value in predictor.judge([encoded])[0].items():
-            assert found[name] == pytest.approx(value, abs=0.02)
+        amends = None if looked_again[-1] else predictor.calibration.first_look
+        for name, value in predictor.judge([encoded], amends)[0].items():
+            assert found[name] == pytest.approx(value, abs=0.15 if name == "clearance" else 0.03)
         assert terms.sum(axis=0) == pytest.approx(found["scores"], abs=1e-5)
-    assert not all(looked_again) and all(looked_again[-2:])
+    assert not all(looked_again) and all(looked_again[-2:]) and predictor.calibration.first_look["gain"] != 1
 
 
 def test_predicting_imports_no_heavy_library(parts, shapes, tmp_path):

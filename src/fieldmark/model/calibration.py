@@ -1,7 +1,8 @@
 """From scores to confidence, novelty and status. `trust.calibration` learns these rules."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +33,9 @@ class Calibration:
     """How much more of a margin `ok` needs for each deviation of the learned clue."""
     doubt_below: float = ALWAYS
     """The margin below which a first look is not enough."""
+    first_look: Mapping[str, Any] | None = None
+    """One look scores lower than the two that training took. This makes up for it: a `gain` for the scores, what to add
+    to the `clues`, and a factor for the `remoteness`."""
 
     def probabilities(self, scores: Array) -> Array:
         return softmax(scores.astype(float) / self.temperature, axis=1)

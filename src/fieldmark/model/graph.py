@@ -3,11 +3,13 @@
 It is the stages' own code, traced. Predicting, the pages and `export` all run it.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 
+from fieldmark.classify.base import Verdict
 from fieldmark.core.trees import Tree, fingerprint
 from fieldmark.core.types import Array, Description, Regions
 from fieldmark.graph.forms import Outputs
@@ -30,8 +32,16 @@ def has_graph(recipe: Recipe) -> bool:
     return [type(stage).__name__ for stage in recipe.stages] == STAGES and all(map(is_registered, recipe.stages))
 
 
-def judgement(calibration: Calibration, scores: Array, clues: Array, distances: Array) -> Outputs:
-    """The arrays named in `JUDGEMENT`, each with a first axis of photos."""
+def in_doubt(calibration: Calibration, found: Outputs) -> Array:
+    """Whether one photo's judgement calls for a second look."""
+    return (margins(found["scores"][None])[0] < calibration.doubt_below) | (found["novelty"] > UNKNOWN)
+
+
+def judgement(calibration: Calibration, verdict: Verdict, distances: Array, amends: Mapping | None = None) -> Outputs:
+    """The arrays named in `JUDGEMENT`, each with a first axis of photos. `amends` is the calibration's `first_look`."""
+    scores, clues = verdict.scores, verdict.clues
+    if amends:
+        scores, clues, distances = scores * amends["gain"], clues + amends["clues"], distances * amends["remoteness"]
     return {
         "scores": scores,
         "probabilities": calibration.probabilities(scores),
@@ -57,15 +67,14 @@ class ModelGraph:
             vectors = encoder.encode(description, regions)[None]
             sums = classifier.by_regions(len(locator.names()), len(description.channels))
             verdict, terms = classifier.weigh(vectors, sums)
-            judged = judgement(self.calibration, verdict.scores, verdict.clues, remoteness(vectors, self.means))
+            amends = self.calibration.first_look if len(looks) == 1 + backbone.mirror else None
+            judged = judgement(self.calibration, verdict, remoteness(vectors, self.means), amends)
+            terms = terms * amends["gain"] if amends else terms
             batched = judged | {"vectors": vectors, "contributions": terms}
             located = {"boxes": regions.boxes, "votes": regions.weights, "fitness": regions.fitness}
             return tokens | located | {name: value[0] for name, value in batched.items()}
 
-        def in_doubt(found: Outputs) -> Array:
-            return (margins(found["scores"][None])[0] < self.calibration.doubt_below) | (found["novelty"] > UNKNOWN)
-
-        return backbone.trace(image, answer, in_doubt)
+        return backbone.trace(image, answer, partial(in_doubt, self.calibration))
 
     @cached_property
     def key(self) -> str:

@@ -1,6 +1,6 @@
 """A trained model at work: photos in, answers and explanations out."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -105,13 +105,13 @@ class Predictor:
                     judged = iter(self.judge([each for each in batch if isinstance(each, Encoded)]))
                 yield from ((each, next(judged)) if isinstance(each, Encoded) else each for each in batch)
 
-    def judge(self, batch: list[Encoded]) -> list[Outputs]:
+    def judge(self, batch: list[Encoded], amends: Mapping | None = None) -> list[Outputs]:
         """The `JUDGEMENT` of each of some photos that are already encoded."""
         if not batch:
             return []
         vectors = np.stack([encoded.vectors for encoded in batch])
         verdict = self.recipe.classifier.verdict(vectors)
-        found = judgement(self.calibration, verdict.scores, verdict.clues, self.examples.remoteness(vectors))
+        found = judgement(self.calibration, verdict, self.examples.remoteness(vectors), amends)
         return [{name: values[row] for name, values in found.items()} for row in range(len(batch))]
 
     def _answer(self, photo: Photo, encoded: Encoded, found: Outputs) -> Answer:

@@ -21,6 +21,7 @@ from fieldmark.run.runner import Runner
 from fieldmark.training.checkpoint import resumable
 from fieldmark.training.encoded_set import EncodedSet
 from fieldmark.training.examples import choose_examples
+from fieldmark.training.first_look import allow_first_look
 from fieldmark.training.unlabelled import WithPile, encode_pile
 from fieldmark.trust.estimate import estimate
 from fieldmark.trust.validation import Validation, fit_and_validate
@@ -94,9 +95,9 @@ def fit_predictor(
     examples = choose_examples(data, y, seed, runner if with_photos else None)
     classifier = recipe.classifier if pile is None else WithPile(recipe.classifier, pile, seed)
     with runner.step("Fitting and cross-validating"):
-        remoteness, doubt = examples.remoteness(data.vectors), getattr(recipe.describers[0], "doubt", 1.0)
-        found = fit_and_validate(classifier, data.vectors, y, data.groups, remoteness, seed, doubt)
+        found = fit_and_validate(classifier, data.vectors, y, data.groups, examples.remoteness(data.vectors), seed)
         references = [reference_features(describer) for describer in recipe.describers]
+    allow_first_look(found.calibration, found.scores, recipe, data, y, examples, runner)
     guesses = found.probabilities.argmax(axis=1)
     predictor = Predictor(
         recipe,

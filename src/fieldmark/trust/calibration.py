@@ -16,6 +16,8 @@ ENOUGH = 10
 ENOUGH_FOR_CLUES = 40
 """With fewer, the clues' deviations are too uncertain to weigh them by, and novelty rests on the top score."""
 RIGHT_WHEN_OK = 0.95
+RIGHT_WHEN_CLEAR = 0.96
+"""The same, where it is judged by clearance: a point to spare for photos that get only one look."""
 RIGHT_AT_LEAST, DOUBT = 0.94, 0.2
 """Few photos can look right by luck, so the share right must also reach this, but for this much doubt."""
 THRESHOLDS = np.linspace(0.6, 0.9, 7)
@@ -24,8 +26,10 @@ THIN_MARGINS = 0.1
 """The share of the folds' margins that is too thin for `ok`. New photos are often harder than the folds were."""
 NOVELTY_COST = 1.5
 """Deviations of the margin for each of novelty. Past this, withheld classes are called `ok` hardly less often."""
-THIN_FOR_EACH_ERROR, THIN_AT_MOST = 1.7, 0.6
-"""Where classes are so alike that the folds err often, new ones are too, so a larger share is too thin."""
+THIN_SHARES = np.linspace(THIN_MARGINS, 0.9, 33)
+"""Of the held-out photos, from which the share that is too unclear for `ok` is chosen."""
+WEIGHED_LAGS = (0, 1.25, 2.5)
+"""As `Calibration.lags`, for a classifier whose own clues leave the other signs less to add."""
 PRESET_MARGIN = 0.75
 """With no folds, `ok` needs this share of the margin that the training photos themselves get."""
 KNOWN_KEPT = 0.955
@@ -34,26 +38,45 @@ KNOWN_KEPT = 0.955
 
 def fit_temperature(scores: Array, y: Array) -> float:
     """By maximum likelihood, with one imagined photo whose runner-up is right, or a faultless sample would
-    give certainty."""
+    give certainty. Its margin is the mean one, and at least 1."""
     every = -(-len(y) // 25_000)
     scores, y = scores[::every], y[::every]
     scale = max(float(margins(scores).mean()), 1e-9)
 
     def loss(log_temperature: float) -> float:
         inverse = np.exp(-log_temperature) / scale
-        return np.logaddexp(0, inverse) - log_softmax(scores * inverse, axis=1)[np.arange(len(y)), y].sum()
+        return (
+            np.logaddexp(0, inverse * max(scale, 1)) - log_softmax(scores * inverse, axis=1)[np.arange(len(y)), y].sum()
+        )
 
     return scale * float(np.exp(minimize_scalar(loss, bounds=(-5, 6), options={"xatol": 0.01}).x))
 
 
+def _mostly_right(right: Array, share: float = RIGHT_WHEN_OK) -> bool:
+    """Whether enough of these answers are right for `ok`, by Clopper and Pearson's lower bound too."""
+    hits, misses = np.count_nonzero(right), np.count_nonzero(~right)
+    return bool(hits >= share * (hits + misses + 1) and betaincinv(hits, misses + 1, DOUBT) >= RIGHT_AT_LEAST)
+
+
 def _unsure_below(probabilities: Array, y: Array) -> float:
-    """The least confidence above which enough answers are right, by Clopper and Pearson's lower bound too."""
+    """The least confidence above which enough answers are right."""
     confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == y
-    for threshold in THRESHOLDS:
-        hits, misses = (np.count_nonzero(each[confidence >= threshold]) for each in (right, ~right))
-        if hits >= RIGHT_WHEN_OK * (hits + misses + 1) and betaincinv(hits, misses + 1, DOUBT) >= RIGHT_AT_LEAST:
-            return float(threshold)
-    return 1 - float(1 - THRESHOLDS[-1]) * min(len(y) / 30, 1) ** 2  # under 30 leave even the temperature in doubt
+    cautious = max(THRESHOLDS[-1], 1 - len(y) / 300)  # under 30 photos leave the temperature in doubt
+    return float(next((least for least in THRESHOLDS if _mostly_right(right[confidence >= least])), cautious))
+
+
+def _decide_by_clearance(result: Calibration, known: Verdict, y: Array) -> None:
+    """Let `ok` rest on the clearance, which keeps new classes out better than the confidence does."""
+    result.lags, result.novelty_cost = WEIGHED_LAGS, NOVELTY_COST * float(margins(known.scores).std())
+    clearances, right = result.clearance(known.scores, known.clues), known.scores.argmax(axis=1) == y
+    confident = result.probabilities(known.scores).max(axis=1) >= THRESHOLDS[0]
+    bounds = np.quantile(clearances, THIN_SHARES).tolist()
+    if enough := [
+        least for least in bounds if _mostly_right(right[confident & (clearances >= least)], RIGHT_WHEN_CLEAR)
+    ]:
+        result.unsure_below, result.least_margin = float(THRESHOLDS[0]), enough[0]
+    else:
+        result.least_margin = bounds[0]
 
 
 def _clue_weights(clues: Array, is_new: Array) -> Array:
@@ -84,11 +107,10 @@ def calibrate(
     result = Calibration(fit_temperature(known.scores, y), 0.9, weights, np.zeros(3), np.ones(3), 0.0)
     signs = result.signs(known.clues, remoteness)
     result.centres, result.deviations = signs.mean(axis=0), np.maximum(signs.std(axis=0), [1e-9, 1e-9, 0.05])
-    result.unsure_below, thin = _unsure_below(result.probabilities(known.scores), y), THIN_MARGINS
+    result.unsure_below = _unsure_below(result.probabilities(known.scores), y)
+    result.least_margin = float(np.quantile(margins(known.scores), THIN_MARGINS))
     if clue_weights is not None and len(y) >= ENOUGH_FOR_CLUES:
-        result.novelty_cost = NOVELTY_COST * float(margins(known.scores).std())
-        thin = float(np.clip(THIN_FOR_EACH_ERROR * np.mean(known.scores.argmax(axis=1) != y), thin, THIN_AT_MOST))
-    result.least_margin = float(np.quantile(result.clearance(known.scores, known.clues), thin))
+        _decide_by_clearance(result, known, y)
     share = min(1.0, KNOWN_KEPT * (1 + 1 / len(y)))
     result.unknown_above = float(np.quantile(result.strangeness(known.clues, remoteness), share))
     if len(y) * (1 - KNOWN_KEPT) < 2:  # the quantile rests on a photo or two, so Student's prediction bound backs it

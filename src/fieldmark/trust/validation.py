@@ -10,7 +10,7 @@ from fieldmark.classify.base import Verdict
 from fieldmark.core.sampling import Split, make_folds
 from fieldmark.core.types import Array
 from fieldmark.model.batch_accuracy import AccuracyGauge
-from fieldmark.model.calibration import Calibration, margins
+from fieldmark.model.calibration import Calibration
 from fieldmark.trust.calibration import ENOUGH, calibrate, fit_gauge, preset
 
 FOLDS = 5
@@ -31,8 +31,12 @@ class Validation:
     gauge: AccuracyGauge | None
     rows: Array
     """The photos that could be held out."""
-    probabilities: Array
+    scores: Array
     """What a model that never saw each of them says, shape (rows, classes)."""
+
+    @property
+    def probabilities(self) -> Array:
+        return self.calibration.probabilities(self.scores)
 
 
 def _joined(splits: list[Split], verdicts: list[Verdict]) -> tuple[Array, Verdict]:
@@ -40,12 +44,9 @@ def _joined(splits: list[Split], verdicts: list[Verdict]) -> tuple[Array, Verdic
 
 
 def fit_and_validate(
-    classifier: Validated, X: Array, y: Array, groups: Array, remoteness: Array, seed: int, doubt: float = 1.0
+    classifier: Validated, X: Array, y: Array, groups: Array, remoteness: Array, seed: int
 ) -> Validation:
-    """Fit `classifier` on everything. Every step of it that sees labels is repeated inside each fold.
-
-    `doubt` is the share of the photos whose margins should count as too thin for a first look.
-    """
+    """Fit `classifier` on everything. Every step of it that sees labels is repeated inside each fold."""
     rng = np.random.default_rng(seed)
     folds = make_folds(y, groups, FOLDS, rng)
     if sum(len(test) for _, test in folds) < ENOUGH:
@@ -60,9 +61,7 @@ def fit_and_validate(
         mixed_rows, mixed = _joined(withheld, verdicts[len(folds) :])
         is_new = np.isinf(mixed.scores[np.arange(len(mixed_rows)), y[mixed_rows]])
     calibration = calibrate(known, y[rows], remoteness[rows], mixed, is_new, classifier.clue_weights)
-    if doubt < 1:
-        calibration.doubt_below = float(np.quantile(margins(known.scores), doubt))
-    return Validation(calibration, fit_gauge(known.scores, y[rows]), rows, calibration.probabilities(known.scores))
+    return Validation(calibration, fit_gauge(known.scores, y[rows]), rows, known.scores)
 
 
 def withhold_classes(folds: list[Split], y: Array, rng: np.random.Generator) -> list[Split]:

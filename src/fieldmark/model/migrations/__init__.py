@@ -14,7 +14,13 @@ from fieldmark.model.migrations import classical, parts
 def _from_1(tree: Tree) -> None:
     parts.from_1(tree)
     classical.from_1(tree)
-    tree["calibration"] |= {"least_margin": 0.0, "lags": [0, 0.75, 2.0], "novelty_cost": 0.0, "doubt_below": 1e9}
+    tree["calibration"] |= {
+        "least_margin": 0.0,
+        "lags": [0, 0.75, 2.0],
+        "novelty_cost": 0.0,
+        "doubt_below": 1e9,
+        "first_look": None,
+    }
     tree["examples"]["folder_of"] = np.zeros(len(tree["examples"]["names"]), int)
     tree["part_names"] = {}
     tree |= {"gauge": None, "photos": [tree["photos"]], "reference_features": tree.pop("witnesses")}
