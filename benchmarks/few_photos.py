@@ -2,8 +2,8 @@
 
     python benchmarks/few_photos.py [SET...]
 
-Of a large set it takes a run of 40 classes, which are neighbours by name and so look alike. The feature store holds each
-photo after one look and after two, and the stages run on those, choosing between them as the graph does.
+Of a large set it takes a run of 30 classes, which are neighbours by name and so look alike. The feature store holds
+each photo after one look and after two, and the stages run on those, choosing between them as the graph does.
 """
 
 import sys
@@ -18,7 +18,7 @@ from fieldmark.model.graph import in_doubt
 from fieldmark.run.runner import Runner
 from fieldmark.training.first_look import first_look_only
 
-CLASSES, TEST_PHOTOS, DRAWS = 40, 300, 5
+CLASSES, TEST_PHOTOS, DRAWS = 30, 200, 5
 
 
 def look_alikes(name):

@@ -35,13 +35,13 @@ def describe(paths: Sequence[Path]) -> np.ndarray:
 def train(folder: str, model: str) -> None:
     from sklearn.linear_model import LogisticRegression
 
-    paths = sorted(Path(folder).glob("*/*.[jJ][pP][gG]"))
+    paths = sorted(Path(folder).glob("*/*.*"))
     head = LogisticRegression(max_iter=1000).fit(describe(paths)[:, 0], [p.parent.name for p in paths])
     np.savez(model, weights=head.coef_, bias=head.intercept_, classes=head.classes_)
 
 
 def predict(model: str, folder: str) -> None:
-    head, paths = np.load(model), sorted(Path(folder).rglob("*.[jJ][pP][gG]"))
+    head, paths = np.load(model), sorted(filter(Path.is_file, Path(folder).rglob("*")))
     best = (describe(paths)[:, 0] @ head["weights"].T + head["bias"]).argmax(1)
     for path, label in zip(paths, head["classes"][best], strict=True):
         print(f"{path},{label}")

@@ -1,52 +1,75 @@
-"""The default method beside the PyTorch peer: whole processes on an empty cache, from JPEG files to the model or rows.
+"""The default method beside the PyTorch peer: whole processes on an empty feature cache, from files to model or rows.
 
-python benchmarks/speed.py [SET]
+    python benchmarks/speed.py [CLASSES] [SET...]
+
+It takes up to CLASSES classes of each set, 40 by default, with 15 training photos each and up to 15 times as many test
+photos as that. "large" is 12-megapixel JPEGs.
 """
 
-import csv
-import io
 import os
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import CACHE, DATA, FIELDMARK, PEER, RESULTS, best_time, process
+from common import FIELDMARK, PEER, best_time, process
+from PIL import Image
+from sets import NAMES, at_most, first, labels, split
 
 # Otherwise glibc hands each batch's memory back to the system, which slows the peer.
 os.environ |= {"MALLOC_MMAP_THRESHOLD_": "1000000000", "MALLOC_TRIM_THRESHOLD_": "2000000000"}
+LARGE = 60
 
 
-def accuracy(rows):
-    return np.mean([Path(row[0]).parent.name == row[1] for row in rows])
+def lay_out(name, classes, folder):
+    train, test = split("birds-uncropped" if name == "large" else name)
+    kept = set(np.unique(labels(train))[:classes].tolist())
+    train, test = ([photo for photo in photos if photo.label in kept] for photos in (first(train, 15), test))
+    test = at_most(test, LARGE if name == "large" else 15 * classes)
+    for part, photos in (("train", train), ("test", test)):
+        for photo in photos:
+            (path := folder / part / photo.label / photo.path.name).parent.mkdir(parents=True, exist_ok=True)
+            if name == "large" and part == "test":
+                enlarge(photo.path, path)
+            else:
+                shutil.copy(photo.path, path)
+    (folder / "one").mkdir()
+    shutil.copy(next(folder.glob("test/*/*")), folder / "one")
+    return len(train), len(test)
 
 
-def main(name="birds200"):
-    square = np.ones((2000, 2000), np.float32)
-    print(f"A float32 matrix product: {2 * 2000**3 / best_time(lambda: square @ square) / 1e9:.0f} GFLOP/s")
-    print(f"fieldmark --help: {min(process(*FIELDMARK, '--help')[0] for _ in range(5)):.2f} s")
-    folder, model = DATA / name, RESULTS / "speed.fieldmark"
-    runs = {
-        "Fieldmark": ([*FIELDMARK, "train", folder, "-o", model], [*FIELDMARK, "predict", model]),
-        "peer": ([*PEER, "train", folder / "train", RESULTS / "peer.npz"], [*PEER, "predict", RESULTS / "peer.npz"]),
+def enlarge(source, target):
+    """With a sensor's noise, which makes a JPEG of about 3 MB."""
+    pixels = np.asarray(Image.open(source).convert("RGB").resize((4000, 3000)))
+    noise = np.random.default_rng(0).integers(-6, 7, (3000, 4000, 1), np.int16)
+    Image.fromarray((pixels + noise).clip(0, 255).astype(np.uint8)).save(target, quality=90)
+
+
+def compare(name, classes, folder):
+    counts, model, head = lay_out(name, classes, folder), folder / "m.fieldmark", folder / "peer.npz"
+    os.environ["FIELDMARK_CACHE"] = str(folder / "cache")
+    jobs = {
+        f"train on {counts[0]}": (["train", folder / "train", "-o", model], ["train", folder / "train", head]),
+        f"predict {counts[1]}": (["predict", model, folder / "test"], ["predict", head, folder / "test"]),
     }
-    times = {}
-    shutil.rmtree(CACHE, ignore_errors=True)
-    for who, (train, predict) in runs.items():
-        trained, memory, _ = process(*train)
-        predicted, predict_memory, out = process(*predict, folder / "test")
-        rows = [row for row in csv.reader(io.StringIO(out)) if row[0] != "path"]
-        times[who] = np.array([trained, predicted])
+    if name == "large":
+        jobs |= {
+            f"predict one, run {n}": (["predict", model, folder / "one"], ["predict", head, folder / "one"])
+            for n in (1, 2, 3)
+        }
+    for job, (ours, theirs) in jobs.items():
+        (seconds, memory, _), (peers, peer_memory, _) = process(*FIELDMARK, *ours), process(*PEER, *theirs)
         print(
-            f"{who}: train {trained:.1f} s in {memory:.2f} GB; predict {len(rows)} photos in {predicted:.1f} s "
-            f"({len(rows) / predicted:.1f} a second) in {predict_memory:.2f} GB; accuracy {accuracy(rows):.1%}",
+            f"{name}, {job}: {seconds:.2f} s in {memory:.1f} GB; peer {peers:.2f} s in {peer_memory:.1f} GB; "
+            f"ratio {peers / seconds:.2f}",
             flush=True,
         )
-    print(f"The model is {model.stat().st_size / 1e6:.1f} MB")
-    print(
-        "Fieldmark is {:.2f} times as fast in train and {:.2f} in predict".format(*times["peer"] / times["Fieldmark"])
-    )
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    square = np.ones((2000, 2000), np.float32)
+    print(f"A float32 matrix product: {2 * 2000**3 / best_time(lambda: square @ square) / 1e9:.0f} GFLOP/s")
+    for name in sys.argv[2:] or (*NAMES, "large"):
+        with tempfile.TemporaryDirectory() as folder:
+            compare(name, int(sys.argv[1]) if sys.argv[1:] else 40, Path(folder))

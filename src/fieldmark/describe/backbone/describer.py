@@ -55,7 +55,7 @@ class Backbone(Describer):
     values: bool = True
     kept: Sequence[float] = (1.0, 1.0, 1.0, 1.0, 0.75, 0.55, 0.45)
     second_look: float = 1.0
-    second_patches: int = 400
+    second_patches: int = 361
     second_like_first: bool = True
     doubt: float = 0.15
     mirror: bool = False
