@@ -1,7 +1,7 @@
 """The evidence map, the shares, and when a part stands out."""
 
 from dataclasses import replace
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -20,6 +20,7 @@ from fieldmark.model.evidence.colours import AGAINST, FOR, overlay
 from fieldmark.model.evidence.grid import PatchValues, around, lay, on_grid
 from fieldmark.model.evidence.rules import rule_for
 from fieldmark.run.features import describe, feature_shelf
+from fieldmark.views.explained import BADGE_ROOM, badge_place
 
 
 def located(model, picture):
@@ -158,6 +159,13 @@ def test_the_plate_shows_the_map_of_any_shape_of_photo(why):
         thin = replace(why, photo=Photo(Image.new("RGB", size)), box=(0, 0, *size), parts=why.parts[-1:])
         drawn = [np.asarray(fieldmark.plate(replace(thin, evidence=np.full((1, 1), sign)))) for sign in (1, -1)]
         assert (drawn[0] != drawn[1]).any()
+
+
+def test_parts_in_one_place_have_their_badges_apart():
+    places = []
+    for _ in range(4):
+        places.append(badge_place(np.array([0.4, 0.0, 0.7, 0.3]), places, (200, 200)))
+    assert min(np.abs(one - other).max() for one, other in combinations(places, 2)) >= BADGE_ROOM
 
 
 def test_a_notebook_shows_the_map(why):

@@ -14,6 +14,8 @@ from fieldmark.views.canvas import cut_out
 
 WORTH_A_ROW = 0.02
 """A part with a smaller share of the evidence is small change, and is counted among the other parts."""
+BADGE_ROOM = 0.1
+"""About what a badge takes of the photo's longer side."""
 STATUSES = {"ok": "", "unsure": "Unsure. ", "unknown": "Like nothing trained; this is only the closest class. "}
 
 
@@ -24,6 +26,8 @@ class Row:
     part: Part
     box: Array
     """(left, top, right, bottom) in shares of the photo."""
+    badge: Array
+    """The centre of its number, likewise."""
     own: Image.Image
     examples: list[list[Image.Image | None]]
     """The answer's, then the rival's; None for a photo that was not found."""
@@ -57,6 +61,15 @@ def _others(parts: list[Part]) -> list[tuple[str, float]]:
     return [(name, share) for name, share in found if round(share, 2)]
 
 
+def badge_place(box: Array, taken: list[Array], size: tuple[int, int]) -> Array:
+    """Just outside a corner of the box, so that it hides neither a small part nor the badges at `taken`."""
+    room = np.minimum(BADGE_ROOM * max(size) / np.array(size), 1)
+    (left, top, right, bottom), (x, y) = box, 0.35 * room
+    corners = np.array([[left + x, top - y], [left + x, bottom + y], [right - x, top - y], [right - x, bottom + y]])
+    corners = corners.clip(room / 2, 1 - room / 2)
+    return max(corners, key=lambda at: min([1, *(np.abs((at - other) / room).max() for other in taken)]))
+
+
 def explained(why: Explanation, side: int, tile: int) -> Explained:
     """With the photo's longer side and the parts' tiles of so many pixels."""
     image, training, parts = decode(why.photo, 2 * side).image, why.training, _chosen(why.parts)
@@ -67,12 +80,14 @@ def explained(why: Explanation, side: int, tile: int) -> Explained:
         found = load(row)
         return found and cut_out(found, training.boxes[row, region].astype(float), tile)
 
-    def row(part: Part) -> Row:
+    rows: list[Row] = []
+    for part in parts:
         x, y, width, height = np.subtract(part.box or why.box, (*why.box[:2], 0, 0)) / np.tile(why.box[2:], 2)
         box = np.array([x, y, x + width, y + height])
         sides = [[example(e.row, part.region) for e in part.examples if e.label == c] for c in (why.label, why.rival)]
-        return Row(part, box, cut_out(image, box, tile), sides)
+        badge = badge_place(box, [row.badge for row in rows], photo.size)
+        rows.append(Row(part, box, badge, cut_out(image, box, tile), sides))
 
     others = _others([part for part in why.parts if part not in parts])
     note = STATUSES[why.status] + why.summary
-    return Explained(why, photo, painted(photo, why.evidence), [*map(row, parts)], others, note)
+    return Explained(why, photo, painted(photo, why.evidence), rows, others, note)

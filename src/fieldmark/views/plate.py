@@ -47,8 +47,9 @@ def _photos(page: Image.Image, shown: Explained, top: int) -> int:
         heavy = row.part is shown.why.deciding
         draw.rectangle(outline.tolist(), outline=INK, width=5 if heavy else 2)
         draw.rectangle(outline.tolist(), outline="white", width=3 if heavy else 1)
-    for row, outline in outlines:
-        _badge(draw, outline[0], max(outline[1] - BADGE, top), row.part.number)  # above, or it would hide a small part
+    for row, _ in outlines:
+        x, y = row.badge * size + (MARGIN, top) - BADGE / 2
+        _badge(draw, x, y, row.part.number)
     return top + size[1]
 
 
