@@ -31,9 +31,8 @@ def main(earlier, now):
         ok = records[1]["status"] == "ok"
         print(
             f"{name}, {len(at_fifteen(name)[1])} photos: probe {probe.mean():.1%}, {earlier} {before.mean():.1%}, "
-            f"{now} {ours.mean():.1%}, "
-            f"lead {paired(ours, before)}; "
-            f"fewer errors {cuts[-1][0]:.0%} and {cuts[-1][1]:.0%}; {ok.mean():.0%} ok, of which {ours[ok].mean():.1%} right"
+            f"{now} {ours.mean():.1%}, lead {paired(ours, before)}; fewer errors {cuts[-1][0]:.0%} and "
+            f"{cuts[-1][1]:.0%}; {ok.mean():.0%} ok, of which {ours[ok].mean():.1%} right"
         )
         opens.append([open_set(np.load(RESULTS / f"{record}-{name}-open.npz")) for record in (earlier, now)])
         print(

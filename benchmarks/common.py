@@ -19,6 +19,11 @@ FIELDMARK = [Path(sys.executable).with_name("fieldmark")]
 PEER = [sys.executable, Path(__file__).with_name("peer.py")]
 
 
+def trained(name: str) -> Path:
+    """The default method's model of a set, which `answers.py new` leaves."""
+    return RESULTS / f"new-{name}.fieldmark"
+
+
 def best_time(work: Callable[[], object], repeats: int = 5) -> float:
     """The shortest of several runs, in seconds, after one to warm up."""
     work()

@@ -1,11 +1,10 @@
-"""`predict` on many photos, under kills, and on a cluster. It needs the birds200 model that table3.py leaves.
+"""`predict` on many photos, under kills, and on a cluster. It needs the birds200 model that answers.py leaves.
 
 python benchmarks/long_runs.py [growth] [kills] [cluster]
 """
 
 import json
 import os
-import pickle
 import subprocess
 import sys
 import tempfile
@@ -15,12 +14,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
-from common import DATA, FIELDMARK, RESULTS, best_time, process
-from safetensors.numpy import load_file
+from common import DATA, FIELDMARK, best_time, process, trained
 
-from fieldmark import load, read_unlabelled
+from fieldmark import read_unlabelled
 
-MODEL, PHOTOS = RESULTS / "birds200-parts.fieldmark", sorted((DATA / "birds200").glob("*/*/*"))
+MODEL, PHOTOS = trained("birds200"), sorted((DATA / "birds200").glob("*/*/*"))
 
 
 @contextmanager
@@ -66,10 +64,9 @@ def kills(count=1300):
                 subprocess.run(predict, timeout=moment, capture_output=True, check=True)
                 sys.exit("It finished before the twentieth kill; use more photos.")
             rows.append((folder / "out.csv").read_bytes().count(b"\n") if (folder / "out.csv").exists() else 0)
-        entries = [load_file(path) for path in folder.glob("cache/*/*.features")]
         process(*predict)
         same = (folder / "out.csv").read_bytes() == whole
-    print(f"Killed at {rows} lines; all {len(entries)} cache entries are whole; the file is the same: {same}")
+    print(f"Killed at {rows} lines; the file is the same: {same}")
 
 
 @contextmanager
@@ -101,15 +98,6 @@ def cluster(count=1500):
             time.sleep(0.01)
         worker.kill()
         print(f"With a worker killed: status {run.wait()}; same: {(folder / 'out.csv').read_bytes() == whole}")
-
-        model, photos = load(MODEL).set_params(n_jobs=1), read_unlabelled(PHOTOS[:64])
-        encoded = list(model.recipe_.extractor.extract(photos, model.runner, ""))
-        with model.runner.step(""):
-            judging = best_time(lambda: list(model.predictor_.judge(list(zip(photos, encoded, strict=True)))))
-        print(
-            f"A worker gets {len(pickle.dumps(model.recipe_.extractor)) / 1e3:.0f} kB once and returns "
-            f"{len(pickle.dumps(encoded)) / 64e3:.0f} kB a photo, which the client judges in {judging / 0.064:.2f} ms"
-        )
 
 
 if __name__ == "__main__":

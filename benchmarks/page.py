@@ -1,6 +1,6 @@
 """The page on birds200: its rate in Chromium beside the command's, one photo's wait, and the size of the report.
 
-It needs the model that table3.py leaves. Each rate is from an empty cache, and leaves out the start of the process.
+It needs the model that answers.py leaves. Each rate is from an empty cache, and leaves out the start of the process.
 """
 
 import csv
@@ -14,12 +14,12 @@ from contextlib import contextmanager
 
 import httpx2
 import numpy as np
-from common import DATA, FIELDMARK, RESULTS, process
+from common import DATA, FIELDMARK, RESULTS, process, trained
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-model, folder = RESULTS / "birds200-parts.fieldmark", DATA / "birds200"
-photos = sorted(folder.glob("test/*/*"))[::2]
+model, folder = trained("birds200"), DATA / "birds200"
+photos = sorted(folder.glob("test/*/*"))[::6]
 batch, singles = photos[:-20], photos[-20:]
 
 

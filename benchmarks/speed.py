@@ -2,8 +2,8 @@
 
     python benchmarks/speed.py [CLASSES] [SET...]
 
-It takes up to CLASSES classes of each set, 40 by default, with 15 training photos each and up to 15 times as many test
-photos as that. "large" is 12-megapixel JPEGs.
+It takes up to CLASSES classes of each set, 40 by default, with 15 training photos a class, and 15 × CLASSES test photos
+if there are so many. "large" is 12-megapixel JPEGs.
 """
 
 import os

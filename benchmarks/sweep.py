@@ -1,6 +1,6 @@
 """Every command and method through each interface, on few, large and many photos.
 
-python benchmarks/sweep.py [peer] [first] [commands] [methods]
+python benchmarks/sweep.py [first] [commands] [methods]
 """
 
 import io
@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from common import DATA, FIELDMARK, PEER, RESULTS, process
+from common import DATA, FIELDMARK, RESULTS, process
 from fastapi.testclient import TestClient
 from PIL import Image
 
@@ -50,19 +50,6 @@ def cold(*command, empty=("FIELDMARK_CACHE",)):
 def compiled(*command):
     """`cold`, once an earlier run has compiled the kernels and converted the weights."""
     return min(cold(*command), cold(*command))
-
-
-def peer():
-    (one := HOME / "one").mkdir()
-    shutil.copy(photos(LARGE)[0], one)
-    theirs, jobs = HOME / "peer.npz", {}
-    jobs["train, 10 photos"] = ["train", LARGE, "-o", MODEL], ["train", LARGE, theirs]
-    jobs["predict, 10 photos"] = ["predict", MODEL, LARGE], ["predict", theirs, LARGE]
-    jobs["predict, one photo"] = ["predict", MODEL, one], ["predict", theirs, one]
-    print("| 12 megapixels | Fieldmark, s | Peer, s | Ratio |\n|---|---|---|---|")
-    for name, (own, other) in jobs.items():
-        a, b = np.median([(cold(*FIELDMARK, *own), cold(*PEER, *other)) for _ in range(3)], axis=0)
-        print(f"| {name} | {a:.2f} | {b:.2f} | {b / a:.2f} |", flush=True)
 
 
 def first():
@@ -121,7 +108,10 @@ def one_method(name):
         def upload(path):
             page.post("/api/predict", files={"photos": path.read_bytes()}).raise_for_status()
 
-        waits = [wait(model.look, FEW), wait(model.look, LARGE), wait(upload, LARGE)]
+        def answer(path):
+            model.predict([path])
+
+        waits = [wait(answer, FEW), wait(answer, LARGE), wait(upload, LARGE)]
     print(f"| `{name}` | {trained:.1f} | {predicted:.1f} | {' | '.join(waits)} |", flush=True)
 
 
@@ -141,5 +131,5 @@ def methods():
 
 if __name__ == "__main__":
     prepare()
-    for name in sys.argv[1:] or ("peer", "first", "commands", "methods"):
+    for name in sys.argv[1:] or ("first", "commands", "methods"):
         globals()[name]()

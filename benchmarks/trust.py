@@ -1,4 +1,4 @@
-"""Explanations, novelty, calibration and the estimate. Run parts.py first, for its models.
+"""Explanations, novelty, calibration and the estimate. Run answers.py first, for its models.
 
 python benchmarks/trust.py [marks] [masking] [novelty] [calibration] [copies] [overhead]
 """
@@ -9,12 +9,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-from common import RESULTS, best_time
-from parts import peer_features
+from common import best_time, trained
 from PIL import Image
-from sets import first, labels, split
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
+from sets import first, split
 
 from fieldmark import Photo, Recognizer, load, read_labelled
 from fieldmark.demo.birds import write_birds
@@ -48,7 +45,7 @@ def marks():
 
 def masking():
     """A grey box of the top part's size, on the top part and on another part chosen at random."""
-    model, rng, margins = load(RESULTS / "birds200.fieldmark"), np.random.default_rng(0), []
+    model, rng, margins = load(trained("birds200")), np.random.default_rng(0), []
     for photo in first(split("birds200")[1], 1):
         parts, pictures = placed(why := model.explain(photo)), []
         for x, y, width, height in (parts[0].box, parts[rng.integers(1, len(parts))].box):
@@ -69,19 +66,7 @@ def masking():
 
 
 def novelty():
-    train, test = split("birds200")
-    withheld = np.random.default_rng(0).permutation(np.unique(labels(train)))[:50]
-    kept, new = ~np.isin(labels(train), withheld), np.isin(labels(test), withheld)
-    model = Recognizer().fit([photo for photo, keep in zip(train, kept, strict=True) if keep])
-    scores = np.array([answer.novelty for answer in model.answers(test)])
-    head = LogisticRegression(max_iter=1000).fit(
-        peer_features("birds200", "train", train)[kept, 0], labels(train)[kept]
-    )
-    theirs = -head.predict_proba(peer_features("birds200", "test", test)[:, 0]).max(axis=1)
-    print(
-        f"AUROC {roc_auc_score(new, scores):.3f} (probe {roc_auc_score(new, theirs):.3f}); known photos not unknown "
-        f"{np.mean(scores[~new] <= 0.5):.1%}; withheld species unknown {np.mean(scores[new] > 0.5):.1%}"
-    )
+    model = load(trained("birds200"))
     for name, photos in (("leaves", split("leaves")[1]), ("scene15", first(split("scene15")[1], 40))):
         print(f"{name}: {np.mean([a.status == 'unknown' for a in model.answers(photos)]):.1%} of {len(photos)} unknown")
 
@@ -99,7 +84,7 @@ def report(name, model):
 
 def calibration():
     for name in ("birds200", "leaves", "birds-uncropped"):
-        report(name, load(RESULTS / f"{name}.fieldmark"))
+        report(name, load(trained(name)))
 
 
 def copies():
