@@ -66,9 +66,11 @@ class SharedRows:
         def one(photo):
             description = self.look(photo)
             found = [self.regions(name, description) for name in self.locators]
-            every = np.concatenate([np.column_stack([r.boxes, r.weights]) for r in found])
-            distinct, back = np.unique(every, axis=0, return_inverse=True)
-            return self.encoder.encode(description, Regions(distinct[:, :4], distinct[:, 4]))[back]
+            every = np.concatenate([np.c_[r.boxes, r.weights, np.full(len(r.boxes), r.mirrored)] for r in found])
+            distinct, back = np.unique(every[:, ::-1], axis=0, return_inverse=True)  # those not mirrored first
+            sides = [side for flag in (0, 1) if len(side := distinct[distinct[:, 0] == flag, ::-1])]
+            regions = [Regions(side[:, :4], side[:, 4], mirrored=bool(side[0, 5])) for side in sides]
+            return np.concatenate([self.encoder.encode(description, each) for each in regions])[back]
 
         ends = np.cumsum([len(locator.names()) for locator in self.locators.values()])
         vectors = None

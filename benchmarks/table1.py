@@ -16,7 +16,9 @@ COMBINED = {((2,), (9,)): 27.1, ((1, 2), (1, 9)): 27.4, ((2, 3), (9, 25)): 28.2,
 
 print(BIRDS, "Accuracy in %, with the published figure in brackets.\n")
 cells = [(size, count) for size in SINGLE for count in (COUNTS if size > 1 else (1,))]
-found = compare({cell: WindowTemplates(sizes=cell[:1], counts=cell[1:]) for cell in cells}, *birds(20))
+found = compare(
+    {cell: WindowTemplates(sizes=cell[:1], counts=cell[1:], mirror_features=False) for cell in cells}, *birds(20)
+)
 print("| Size | " + " | ".join(map(str, COUNTS)) + " |\n" + "|---" * 7 + "|")
 for size, published in SINGLE.items():
     ours = [100 * found[size, count if size > 1 else 1].mean() for count in COUNTS]
@@ -24,7 +26,9 @@ for size, published in SINGLE.items():
         f"| 1/{size} | " + " | ".join(f"{a:.1f} ({b})" for a, b in zip(ours, published, strict=True)) + " |", flush=True
     )
 
-found = compare({row: WindowTemplates(sizes=row[0], counts=row[1]) for row in COMBINED}, *birds())
+found = compare(
+    {row: WindowTemplates(sizes=row[0], counts=row[1], mirror_features=False) for row in COMBINED}, *birds()
+)
 print("\n| Templates | Published | Ours | Lead over the first row (95% interval) |\n|---|---|---|---|")
 for row, published in COMBINED.items():
     name = " + ".join(f"{count} of 1/{size}" for size, count in zip(*row, strict=True))

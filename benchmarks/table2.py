@@ -7,7 +7,7 @@ from fieldmark.locate.windows import WindowTemplates
 
 PUBLISHED = {0: 48.57, 0.001: 48.93, 0.005: 49.28, 0.01: 49.29, 0.05: 49.64, 0.1: 50.7, 0.5: 50.0, 1: 48.57}
 
-locators = {sparsity: WindowTemplates(sparsity=sparsity) for sparsity in PUBLISHED}
+locators = {sparsity: WindowTemplates(sparsity=sparsity, mirror_features=False) for sparsity in PUBLISHED}
 found = compare(locators, *birds(20))
 print(BIRDS, "\n\n| λ | Published | Ours | Lead over λ = 1 (95% interval) | Pairs related |\n|---|---|---|---|---|")
 for sparsity, published in PUBLISHED.items():

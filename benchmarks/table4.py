@@ -21,7 +21,6 @@ from fieldmark.core.types import CUE, MIRRORED_CUE
 from fieldmark.describe.edges.cue import DIMENSIONS
 from fieldmark.describe.kdes import kernel_descriptors
 from fieldmark.describe.resizing import fitted
-from fieldmark.locate.windows import WindowTemplates
 from fieldmark.methods import recipe_for
 from fieldmark.photos.decode import decode
 
@@ -52,7 +51,7 @@ def paper_rows():
     path = RESULTS / "dogs-templates.fieldmark"
     memory = process(*FIELDMARK, "train", FOLDER, "-o", path, "--method", "templates")[1]
     print(f"Training templates takes {memory:.1f} GB", flush=True)
-    recipe, texture = load(path).recipe_, WindowTemplates()
+    recipe, texture = load(path).recipe_, recipe_for("templates").locator
     rows = WithTexture(
         {"Kernel descriptors": recipe_for("kdes-pyramid").locator, "Texture templates": texture}, recipe.encoder
     )
@@ -69,10 +68,8 @@ def paper_rows():
 print(f"{DOGS}\n\n{COMMAND_HEADER}")
 for row in sys.argv[1:] or ("sift", "paper", "parts-classic", "parts"):
     if row == "sift":
-        print(
-            f"| SIFT (`pyramid`) | 22.0 | {100 * Recognizer('pyramid').fit(train).score(test, labels(test)):.1f} |",
-            flush=True,
-        )
+        accuracy = Recognizer("pyramid", settings={"step": 4}).fit(train).score(test, labels(test))
+        print(f"| SIFT (`pyramid`, `step=4`) | 22.0 | {100 * accuracy:.1f} |", flush=True)
     elif row == "paper":
         paper_rows()
     else:

@@ -1,66 +1,65 @@
-"""The paper's system against its controls on birds200, and a gallery of what each template catches.
+"""The paper's system built up term by term, and a gallery of what each template catches.
 
-All rows share descriptors and vocabularies. Each row's cost is chosen on folds of the training photos.
+    python benchmarks/templates.py [birds200] [dogs]
+
+All rows share descriptors and vocabularies. Birds are the even-numbered species, since the settings were chosen on
+training photos of the others. Dogs are 15 and 15 photos of every breed.
 """
 
-import time
+import sys
 
 import numpy as np
-from common import DATA, RESULTS, paired
-from paper import SharedRows
+from common import RESULTS, paired
+from paper import SharedRows, labels, right
 from PIL import Image
+from sets import split
 
-from fieldmark import read_labelled
-from fieldmark.classify.svm import linear_gram, solve_splits
-from fieldmark.core.sampling import make_folds
-from fieldmark.locate import template_model
+from fieldmark.classify.svm import LinearSVM
 from fieldmark.locate.windows import Windows, WindowTemplates
 from fieldmark.methods import recipe_for
 from fieldmark.photos.decode import decode
 from fieldmark.views.canvas import cut_out
 
-COSTS = (1, 10)
-LOCATORS = {
-    "templates": WindowTemplates(),
-    "templates that never mirror": WindowTemplates(mirror=False),
-    "fixed windows that mirror": WindowTemplates(alpha=0.0),
-    "fixed windows": Windows(),
-    "kdes-pyramid": recipe_for("kdes-pyramid").locator,
-}
-train, test = (read_labelled(DATA / "birds200", split) for split in ("train", "test"))
-rows = SharedRows(LOCATORS)
-cues = rows.learn(train)
 
-learned = LOCATORS["templates"]
-candidates = [learned.candidates(*cue)[0] for cue in cues]
-start = time.perf_counter()
-template_model.step(learned.templates_, learned.relations_, candidates, learned.rules)
-print(f"One learning iteration on {len(cues)} photos: {time.perf_counter() - start:.2f} s")
-print(
-    f"A photo uses {learned.usage_.sum():.1f} of 34 templates while learning; "
-    f"{learned.relations_.sum() / 34 / 33:.0%} of pairs are related"
-)
-del cues, candidates
+def gallery(rows, photos, path):
+    boxes = [rows.regions("mirroring", rows.look(photo)).boxes for photo in photos]
+    tiles = [
+        [cut_out(decode(photo).image, box).resize((80, 80)) for box in own]
+        for photo, own in zip(photos, boxes, strict=True)
+    ]
+    Image.fromarray(np.hstack([np.vstack(column) for column in tiles])).save(path)
 
-photos = train + test
-blocks = rows.encode(photos)
-shown = np.linspace(0, len(train) - 1, 16).astype(int)
-boxes = {i: learned.regions(rows.look(photos[i])).boxes for i in shown}
-tiles = [[cut_out(decode(photos[i]).image, boxes[i][k]).resize((80, 80)) for i in shown] for k in range(34)]
-Image.fromarray(np.vstack([np.hstack(row) for row in tiles])).save(RESULTS / "templates.png")
 
-y, n = np.unique([photo.label for photo in photos], return_inverse=True)[1], len(train)
-folds, right = make_folds(y[:n], np.arange(n), 5, np.random.default_rng(0)), {}
-print("| Regions | Folds, % | Cost | Test, % | Lead of templates (95% interval) |\n|---|---|---|---|---|")
-for name, block in blocks.items():
-    gram, trials = linear_gram(block, slice(n))[0], {}
-    for cost in COSTS:
-        duals, verdicts = solve_splits(gram[:n], y[:n], cost, folds)
-        held_out = np.mean(
-            [np.mean(v.scores.argmax(1) == y[rows]) for v, (_, rows) in zip(verdicts, folds, strict=True)]
-        )
-        trials[cost] = held_out, (gram[n:] @ duals).argmax(axis=1) == y[n:]
-    cost = max(trials, key=lambda c: trials[c][0])
-    right[name] = trials[cost][1]
-    lead = paired(right["templates"], right[name]) if name != "templates" else ""
-    print(f"| {name} | {100 * trials[cost][0]:.1f} | {cost} | {100 * right[name].mean():.1f} | {lead} |", flush=True)
+def table(name):
+    train, test = split(name)
+    if name == "birds200":
+        kept = set(np.unique(labels(train))[1::2])
+        train, test = ([photo for photo in photos if photo.label in kept] for photos in (train, test))
+    rows = SharedRows(
+        {
+            "kdes-pyramid": recipe_for("kdes-pyramid").locator,
+            "fixed windows": Windows(),
+            "fitness": WindowTemplates(mirror=False, beta=0.0, coupling=0.0),
+            "diversity": WindowTemplates(mirror=False, coupling=0.0),
+            "co-occurrence": WindowTemplates(mirror=False),
+            "mirroring": WindowTemplates(),
+            "the whole photo": recipe_for("templates").locator,
+        }
+    )
+    rows.learn(train)
+    learned = rows.locators["mirroring"]
+    print(
+        f"{name}: a photo uses {learned.usage_.sum():.1f} of 34 templates while learning; "
+        f"{learned.relations_.sum() / 34 / 33:.0%} of pairs are related"
+    )
+    gallery(rows, train[:: len(train) // 16], RESULTS / f"templates-{name}.png")
+    machines = {row: LinearSVM().fit(vectors, labels(train)) for row, vectors in rows.encode(train).items()}
+    found = {row: right(machines[row], vectors, test) for row, vectors in rows.encode(test).items()}
+    print("| Regions | Test, % | Lead over the row above |\n|---|---|---|")
+    for above, row in zip([None, *found], found, strict=False):
+        print(f"| {row} | {100 * found[row].mean():.1f} | {paired(found[row], found[above]) if above else ''} |")
+    print(f"templates leads kdes-pyramid by {paired(found['the whole photo'], found['kdes-pyramid'])}", flush=True)
+
+
+for name in sys.argv[1:] or ("birds200", "dogs"):
+    table(name)

@@ -1,5 +1,6 @@
 """parts-classic's stages, and the other systems of the paper's Table 3."""
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -13,7 +14,7 @@ from fieldmark.classify.rivals.forest_loops import _entropy
 from fieldmark.classify.rivals.mkl import MultipleKernels
 from fieldmark.classify.rivals.portmanteau import PortmanteauSVM, divide
 from fieldmark.core.arrays import unit
-from fieldmark.core.types import Description
+from fieldmark.core.types import CUE, MIRRORED_CUE, Description, LocalFeatures
 from fieldmark.describe.colour import ColourCells, colour_cells
 from fieldmark.describe.figure_patches import FigurePatches, facing_sift, sample_corners
 from fieldmark.encode.fisher import EvenFisher, fisher_vectors, fit_mixture
@@ -127,3 +128,18 @@ def test_the_colour_weight_scales_that_channel_alone(rng):
     photos = recipe.locator.transform([Description(channels, (96, 96))])
     colour, shape = np.split(recipe.encoder.fit_transform(photos)[0].astype(float), [2 * 4 * 56], axis=1)
     assert np.linalg.norm(colour, axis=1) == pytest.approx(0.5 * np.linalg.norm(shape, axis=1), rel=0.01)
+
+
+@pytest.mark.parametrize("mirror_features", [True, False])
+def test_templates_encode_a_photo_and_its_mirror_image_alike(mirror_features, rng):
+    recipe = configured("templates", {"words": 8, "sizes": (2,), "counts": (4,), "mirror_features": mirror_features})
+    pixels = cv2.resize(rng.integers(0, 256, (9, 9, 3), np.uint8), (72, 72), interpolation=cv2.INTER_CUBIC)
+    photos = []
+    for step in (1, -1):
+        channels = recipe.describers[0].apply(pixels[:, ::step].copy()).channels
+        cue = cv2.resize(pixels[..., 0] / np.float32(255), (24, 24))[:, ::step]
+        for name, view in ((CUE, cue), (MIRRORED_CUE, cue[:, ::-1])):
+            channels[name] = LocalFeatures(view.reshape(-1, 1), np.zeros((576, 2)), (24, 24))
+        photos.append(Description(channels, (72, 72)))
+    one, other = recipe.encoder.fit_transform(recipe.locator.fit_transform(photos)).astype(float)
+    assert np.allclose(one, other, atol=0.01) == mirror_features

@@ -127,6 +127,8 @@ def test_windows_follow_a_planted_shape_within_alpha_and_through_a_mirror(rng):
     photos = [outline(shift, flip) for shift, flip in zip(shifts, flips, strict=True)]
     locator = WindowTemplates(sizes=(3,), counts=(25,), alpha=0.13, beta=0).fit(photos)
     centres = np.array([locator.regions(photo).boxes.reshape(25, 2, 2).mean(axis=1) for photo in photos])
+    mirrored = np.array([locator.regions(photo).mirrored for photo in photos])
+    assert (mirrored == flips).all() or (mirrored != flips).all()
     centres[flips, :, 0] = 1 - centres[flips, :, 0]
     error = np.abs((off := centres * 24 - shifts[:, None]) - np.median(off, axis=0)).max(axis=2).mean(axis=0)
     assert error.min() < 0.05

@@ -50,6 +50,11 @@ def _fine_sift(*, colour: bool) -> LocalPatches:
     return LocalPatches(sizes=(16, 32), step=4, colour=colour, longest_side=320)
 
 
+def _windows_and_whole_photo() -> FigureParts:
+    """The paper's 34 windows. After EMK's power of 0.3, the whole photo counts as much as five of them."""
+    return FigureParts(**WindowTemplates().get_params(), part_weight=0.03)
+
+
 METHODS = {
     "parts": Method(
         "The default. Learned parts on DINOv2's tokens, and a weighted sum of part kernels.",
@@ -72,9 +77,11 @@ METHODS = {
         lambda: Recipe([FigurePatches()], FigureParts(), EvenFisher(place=0.0), LinearRidge(compact=True)),
     ),
     "templates": Method(
-        "Kernel descriptors in 34 learned edge templates, EMK and a linear SVM. Needs no download.",
+        "Kernel descriptors in the photo and 34 learned edge templates, EMK and a linear SVM. Needs no download.",
         "Yang, Bo, Wang and Shapiro 2012",
-        lambda: Recipe([KernelDescriptors(), TemplateCue()], WindowTemplates(), MatchKernel(), LinearSVM(compact=True)),
+        lambda: Recipe(
+            [KernelDescriptors(), TemplateCue()], _windows_and_whole_photo(), MatchKernel(), LinearSVM(compact=True)
+        ),
     ),
     "kdes-pyramid": Method(
         "Kernel descriptors in a spatial pyramid, EMK and a linear SVM. Needs no download.",

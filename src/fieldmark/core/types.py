@@ -3,6 +3,7 @@
 Places are (x, y) from the top left, as shares of the picture's width and height.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,6 +37,8 @@ class LocalFeatures:
     """Where a vector stands for several patches: every patch's box, shape (patches, 4)."""
     owners: Array | None = None
     """Each of those patches' row in `vectors`."""
+    mirror: Callable[[], Array] | None = None
+    """Gives the vectors of the same patches mirrored, when the descriptor can. Features with it cannot be stored."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,8 @@ class Regions:
     """How well each region matches its template, where any has one: above 0 is a match; NaN for no template."""
     whole: int | None = None
     """Which region is the whole photo, if any is."""
+    mirrored: bool = False
+    """Whether the object faces the other way, so that the features are to be mirrored before they are encoded."""
 
     @property
     def visible_boxes(self) -> Array:

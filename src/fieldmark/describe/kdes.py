@@ -5,6 +5,8 @@ kinds differ in the attribute a and the weight w. Constants follow the authors' 
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -79,6 +81,26 @@ def kernel_descriptors(kind: str, pixels: Array, dimensions: int = DIMENSIONS) -
     return LocalFeatures(vectors.reshape(rows * columns, -1), points, (rows, columns))
 
 
+@dataclass
+class _Mirror:
+    """Gives the descriptors of each patch's mirror image, which are computed only for the photos that need them.
+
+    They do not follow from the patch's own: the package's positions run from 0 to 15/16, which is not symmetric.
+    """
+
+    kind: str
+    pixels: Array
+
+    @cached_property
+    def vectors(self) -> Array:
+        found = kernel_descriptors(self.kind, cv2.flip(self.pixels, 1))
+        assert found.grid
+        return found.vectors.reshape(*found.grid, -1)[:, ::-1].reshape(found.vectors.shape)
+
+    def __call__(self) -> Array:
+        return self.vectors
+
+
 @with_settings
 class KernelDescriptors(Describer):
     """A channel of 200-dimensional descriptors for each of `kinds`.
@@ -103,4 +125,8 @@ class KernelDescriptors(Describer):
     def channels(self, picture: Image.Image) -> dict[str, LocalFeatures]:
         picture = fitted(picture, self.longest_side)
         colour, grey = np.asarray(picture), np.asarray(picture.convert("L"))
-        return {kind: kernel_descriptors(kind, colour if "colour" in kind else grey) for kind in self.kinds}
+        seen = {kind: colour if "colour" in kind else grey for kind in self.kinds}
+        return {
+            kind: replace(kernel_descriptors(kind, pixels), mirror=_Mirror(kind, pixels))
+            for kind, pixels in seen.items()
+        }

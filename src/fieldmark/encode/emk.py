@@ -5,13 +5,15 @@ triangular with GᵀG = K_ZZ⁻¹. The mean runs over the descriptors that are t
 their nearest word. Channels are concatenated, and each value f becomes sign(f)|f|^power.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.linalg.lapack import dtrtri
 
 from fieldmark.core.errors import InputError
 from fieldmark.core.stage import require, with_settings
 from fieldmark.core.threads import thread_limit
-from fieldmark.core.types import Array, LocalFeatures
+from fieldmark.core.types import Array, Description, LocalFeatures, Regions
 from fieldmark.encode.per_channel import ChannelEncoder, Learned, signed_power
 from fieldmark.kmeans import closeness, kmeans, sample
 
@@ -93,6 +95,15 @@ class MatchKernel(ChannelEncoder):
 
     def unpack_learned(self, learned: Learned) -> Learned:
         return learned | {"channels_": {name: _with_whitening(each) for name, each in learned["channels_"].items()}}
+
+    def encode(self, description: Description, regions: Regions) -> Array:
+        if regions.mirrored:
+            channels = {
+                name: each if each.mirror is None else replace(each, vectors=each.mirror())
+                for name, each in description.evidence.items()
+            }
+            description = replace(description, channels=channels)
+        return super().encode(description, regions)
 
     def encode_channel(self, features: LocalFeatures, inside: Array, learned: Learned) -> Array:
         vectors = features.vectors - learned["mean"]

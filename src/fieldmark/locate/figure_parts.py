@@ -1,10 +1,11 @@
 """Templates learned on the figure's silhouette, beside the whole photo."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from fieldmark.core.stage import with_settings
+from fieldmark.core.stage import require, with_settings
 from fieldmark.core.types import WHOLE_BOX, WHOLE_PHOTO, Description, Regions
 from fieldmark.locate.windows import WindowTemplates
 
@@ -21,6 +22,10 @@ class FigureParts(WindowTemplates):
     beta: float = 0.2
     part_weight: float = 0.3
 
+    def validate(self) -> None:
+        super().validate()
+        require(self, "part_weight", self.part_weight >= 0, "0 or more")
+
     def names(self) -> list[str]:
         return [WHOLE_PHOTO, *super().names()]
 
@@ -28,4 +33,4 @@ class FigureParts(WindowTemplates):
         templates = super().regions(description)
         boxes = np.vstack([WHOLE_BOX, templates.boxes]).astype(np.float32)
         weights = np.r_[1, self.part_weight * templates.weights].astype(np.float32)
-        return Regions(boxes, weights, fitness=np.r_[np.nan, templates.fitness], whole=0)
+        return replace(templates, boxes=boxes, weights=weights, fitness=np.r_[np.nan, templates.fitness], whole=0)

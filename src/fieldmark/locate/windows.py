@@ -60,6 +60,7 @@ class WindowTemplates(Windows):
     coupling : the most that co-occurrence adds to a template's score
     salience : what a window loses for lying wholly off the object
     mirror : mirror the whole set of templates where the object faces the other way
+    mirror_features : there, have EMK mirror the descriptors too, so that a head is encoded alike on either side
     max_iter : the most iterations of learning
     """
 
@@ -71,6 +72,7 @@ class WindowTemplates(Windows):
     coupling: float = 0.1
     salience: float = 1.0
     mirror: bool = True
+    mirror_features: bool = True
     max_iter: int = 20
 
     def validate(self) -> None:
@@ -126,7 +128,8 @@ class WindowTemplates(Windows):
         windows = _layout(tuple(self.sizes), tuple(self.counts), extent, self.alpha)[0][chosen]
         if mirrored:
             windows[:, 0] = 1 - windows[:, 0]
-        return replace(_regions(windows), fitness=scores[np.arange(len(chosen)), chosen])
+        fits = scores[np.arange(len(chosen)), chosen]
+        return replace(_regions(windows), fitness=fits, mirrored=mirrored and self.mirror_features)
 
 
 def _regions(windows: Array) -> Regions:

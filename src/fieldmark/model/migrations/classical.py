@@ -12,3 +12,4 @@ def from_1(tree: Tree) -> None:
     add_to_stages(tree, "ThemeModel", "settings", steps=15, shared=False)
     add_to_stages(tree, "LinearSVM LinearRidge", "settings", compact=False)
     add_to_stages(tree, "Fisher EvenFisher VLAD", "settings", colour_weight=1.0)
+    add_to_stages(tree, "WindowTemplates FigureParts", "settings", mirror_features=False)
