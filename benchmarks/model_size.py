@@ -19,7 +19,7 @@ from fieldmark.training.checkpoint import resumable
 from fieldmark.training.fitting import fit_predictor
 
 train, test = split("birds200")
-for method in sys.argv[1:] or ("templates", "parts-classic", "kdes-pyramid"):
+for method in sys.argv[1:] or ("templates", "parts-classic"):
     recipe, runner, path = configured(method), Runner(), RESULTS / f"birds200-{method}.fieldmark"
     with resumable(recipe, train, runner, 0) as data:
         predictor = fit_predictor(recipe, data, runner, 0)[0]

@@ -68,8 +68,9 @@ def paper_rows():
 print(f"{DOGS}\n\n{COMMAND_HEADER}")
 for row in sys.argv[1:] or ("sift", "paper", "parts-classic", "parts"):
     if row == "sift":
-        accuracy = Recognizer("pyramid", settings={"step": 4}).fit(train).score(test, labels(test))
-        print(f"| SIFT (`pyramid`, `step=4`) | 22.0 | {100 * accuracy:.1f} |", flush=True)
+        for step in (8, 4):
+            accuracy = Recognizer("pyramid", settings={"step": step}).fit(train).score(test, labels(test))
+            print(f"| SIFT (`pyramid`, `step={step}`) | 22.0 | {100 * accuracy:.1f} |", flush=True)
     elif row == "paper":
         paper_rows()
     else:

@@ -87,10 +87,7 @@ METHODS = {
         "Kernel descriptors in a spatial pyramid, EMK and a linear SVM. Needs no download.",
         "Bo, Ren and Fox 2010",
         lambda: Recipe(
-            [KernelDescriptors()],
-            Pyramid(levels=(1, 2, 3, 4), weighting="area"),
-            MatchKernel(),
-            LinearSVM(compact=True),
+            [KernelDescriptors()], Pyramid(levels=(1, 2, 3, 4), weighting="area"), MatchKernel(), LinearSVM()
         ),
     ),
     "bow": Method(
