@@ -12,6 +12,7 @@ from fieldmark.core.arrays import strips
 from fieldmark.core.errors import PhotoError
 from fieldmark.core.threads import thread_limit
 from fieldmark.core.trees import fingerprint, tree_from_bytes, tree_to_bytes
+from fieldmark.describe.backbone.describer import QUICK_LOOKS
 from fieldmark.labelling.files import File, Files
 from fieldmark.methods import configured
 from fieldmark.model.registry import stage_from_tree, stage_to_tree
@@ -23,8 +24,6 @@ from fieldmark.training.compact import ENOUGH, Compactor
 
 VERSION = 2
 """Of the stored vectors. Those of another are computed again."""
-QUICK_LOOKS = {"second_look": 0.25, "second_patches": 144, "second_like_first": False}
-"""A pile is described before any doubt is known, so only small objects get a second look, and a brief one."""
 FIRST = 300
 """Photos from which the parts are learned, and after which labelling can start."""
 OUTGROWN = 1.5

@@ -21,6 +21,8 @@ DEPTH = 12
 """The number of blocks that the default `layers` and `kept` are for."""
 CENTRE_CROP = 7 / 8
 """Of the shorter side, as DINOv2's publisher has it."""
+QUICK_LOOKS = {"second_look": 0.25, "second_patches": 144, "second_like_first": False}
+"""Settings for describing a whole pile, with no classifier to say what is in doubt: a brief look at small objects."""
 VALUES = "attention"
 """The name of the channel of `values`. It comes before the layers', so the deepest layer stays the last channel."""
 

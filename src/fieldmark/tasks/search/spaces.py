@@ -10,6 +10,7 @@ from fieldmark.core.arrays import as_float32, strips, unit
 from fieldmark.core.errors import InputError, PhotoError
 from fieldmark.core.scratch import in_strips
 from fieldmark.core.types import Array
+from fieldmark.describe.backbone.describer import QUICK_LOOKS
 from fieldmark.encode.inverted_file import InvertedFile
 from fieldmark.encode.pooling import Summary
 from fieldmark.locate.pyramid import Pyramid
@@ -35,7 +36,7 @@ class Space:
 
     def __init__(self, model: Recognizer) -> None:
         self.model = model
-        describers = configured(model.method, model.settings).describers
+        describers = configured(model.method, QUICK_LOOKS | dict(model.settings or {})).describers
         self.extractor, self.key = (
             Extractor(describers, Pyramid(levels=(1,)), Summary()),
             str(describers[0].cache_key()),
