@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import RESULTS
+from common import trained
 from PIL import Image
 from sets import split
 
@@ -78,7 +78,7 @@ def attention(model, photo, shape):
 def greying():
     """The margin is always between the two classes that led before the greying."""
     for name in ("birds-uncropped", "cars", "leaves"):
-        (train, test), path, falls, margins, errors = split(name), RESULTS / f"{name}.fieldmark", [], [], []
+        (train, test), path, falls, margins, errors = split(name), trained(name), [], [], []
         model = load(path) if path.exists() else Recognizer().fit(train)
         for photo in (test[row] for row in np.linspace(0, len(test) - 1, PHOTOS).astype(int)):
             why, image = model.explain(photo), decode(photo).image

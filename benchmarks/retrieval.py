@@ -4,7 +4,7 @@ It needs the birds200 model that table3.py leaves.
 """
 
 import numpy as np
-from common import DATA, RESULTS, best_time
+from common import DATA, best_time, trained
 
 from fieldmark import Recognizer, index, load, read_labelled
 from fieldmark.core.arrays import unit
@@ -31,7 +31,7 @@ def measure(name, found, region=None):
 
 birds, scenes = DATA / "birds200" / "test", DATA / "scene15"
 print("| Features | mAP, % | Query, ms: whole / by part |\n|---|---|---|")
-measure("`birds200`, a `parts` model", index(birds, load(RESULTS / "birds200-parts.fieldmark")), 1)
+measure("`birds200`, a `parts` model", index(birds, load(trained("birds200"))), 1)
 measure("`birds200`, no model", index(birds))
 
 probe = Recognizer("probe")
