@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -101,6 +102,22 @@ def test_the_tokens_that_cost_least_by_wards_rule_join_their_nearest(seed, count
     expected = components(12, sorted(pairs, key=lambda pair: scatter([*pair]))[: 12 - count])
     found = clusters(x, w, count)
     assert set(found) == set(range(count)) and ((found == found[:, None]) == (expected == expected[:, None])).all()
+
+
+@given(st.integers(0, 10_000), st.integers(1, 9))
+def test_a_round_for_each_merger_is_wards_method(seed, count):
+    rng = np.random.default_rng(seed)
+    x, w = unit(rng.normal(size=(10, 4))), rng.uniform(0.2, 3, 10)
+
+    def scatter(rows):
+        return w[rows] @ np.square(x[rows] - np.average(x[rows], 0, w[rows])).sum(axis=1)
+
+    expected = [[i] for i in range(10)]
+    while len(expected) > count:
+        a, b = min(combinations(expected, 2), key=lambda p: scatter(p[0] + p[1]) - scatter(p[0]) - scatter(p[1]))
+        expected = [c for c in expected if c not in (a, b)] + [a + b]
+    found = clusters(x, w, count, 10 - count)
+    assert sorted(np.flatnonzero(found == k).tolist() for k in range(count)) == sorted(map(sorted, expected))
 
 
 @given(st.integers(1, 5000), st.integers(1, 5000))

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from PIL import Image
@@ -13,6 +14,7 @@ from fieldmark.core.types import WHOLE_BOX, Array, LocalFeatures
 from fieldmark.describe.backbone import weights
 from fieldmark.describe.backbone.looks import Look, look
 from fieldmark.describe.backbone.precision import SHARED_SCALE
+from fieldmark.describe.backbone.transformer import transform
 from fieldmark.graph.forms import Outputs, branch
 from fieldmark.graph.session import IMAGE, Session, shared
 
@@ -39,6 +41,7 @@ class Backbone(Describer):
     layers : the blocks whose tokens are kept, counting from 1
     values : also keep what the class token reads from each token in the last block
     kept : the share of the patches left as tokens after each block; the last share holds for the rest
+    merge_rounds : more rounds merge more nearly by Ward's method, and take longer
     second_look : look again, closer, at an object that fills at most this share of the frame
     second_patches : as `patches`, for the object's box
     second_like_first : the second look merges tokens as the first does, and sees the mirror image; or else neither
@@ -56,6 +59,7 @@ class Backbone(Describer):
     layers: Sequence[int] = (4, 8, 12)
     values: bool = True
     kept: Sequence[float] = (1.0, 1.0, 1.0, 1.0, 0.75, 0.55, 0.45)
+    merge_rounds: int = 1
     second_look: float = 1.0
     second_patches: int = 361
     second_like_first: bool = True
@@ -68,6 +72,7 @@ class Backbone(Describer):
         require(self, "patches", 16 <= self.patches <= 1600, "from 16 to 1600")
         require(self, "second_patches", 9 <= self.second_patches <= 1600, "from 9 to 1600")
         require(self, "kept", all(0 < share <= 1 for share in self.kept), "shares above 0 and at most 1")
+        require(self, "merge_rounds", 1 <= self.merge_rounds <= 16, "from 1 to 16")
         for name in ("second_look", "doubt"):
             require(self, name, 0 <= getattr(self, name) <= 1, "from 0 to 1")
         depth = weights.depth(self.backbone, self.precision)
@@ -104,20 +109,21 @@ class Backbone(Describer):
     ) -> Outputs:
         """What `use` makes of the looks at a traced image. With `in_doubt`, the second is taken only if that holds."""
         backbone = weights.converted(self.backbone, "float16" if self.device == "cuda" else self.precision)
+        run = partial(transform, backbone=backbone, layers=self.layers, kept=self.kept, rounds=self.merge_rounds)
         box = np.array(WHOLE_BOX)
         if self.centre_crop:
             size = np.stack([image.shape[1], image.shape[0]])
             reach = CENTRE_CROP / 2 * size.min() / size
             box = np.concatenate([0.5 - reach, 0.5 + reach])
         sides = (False, True) if self.mirror else (False,)
-        looks = [look(image, box, backbone, self.patches, self.layers, self.kept, mirrored) for mirrored in sides]
+        looks = [look(image, box, backbone["patch"], self.patches, run, mirrored) for mirrored in sides]
         first = use(looks)
         if self.centre_crop or not self.second_look:
             return first
 
         def look_again() -> Outputs:
-            kept = self.kept if self.second_like_first else ()
-            closer = look(image, box, backbone, self.second_patches, self.layers, kept, self.second_like_first)
+            rerun = run if self.second_like_first else partial(run, kept=())
+            closer = look(image, box, backbone["patch"], self.second_patches, rerun, self.second_like_first)
             return use([*looks, closer])
 
         box = looks[0].object_box()

@@ -1,14 +1,13 @@
 """One look at a picture: a box of it, resized to a grid of patches and put through the backbone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from fieldmark.core.trees import Tree
 from fieldmark.core.types import Array
-from fieldmark.describe.backbone.transformer import Tokens, transform
+from fieldmark.describe.backbone.transformer import Tokens
 from fieldmark.graph.forms import arange, largest, one_hot
 from fieldmark.graph.traced import op, vector
 
@@ -65,16 +64,14 @@ def object_box(attention: Array) -> Array:
     return np.concatenate([centre - reach, centre + reach]).clip(0, 1)
 
 
-def look(
-    image: Array, box: Array, backbone: Tree, patches: int, layers: Sequence[int], kept: Sequence[float], mirrored: bool
-) -> Look:
-    """`image` is traced, 8-bit RGB. `box` is in shares of it, and is rounded to whole pixels."""
+def look(image: Array, box: Array, patch: int, patches: int, run: Callable[[Array], Tokens], mirrored: bool) -> Look:
+    """`image` is traced RGB. `box` is in shares of it, rounded to whole pixels. `run` is the backbone."""
     size = np.stack([image.shape[1], image.shape[0]])
     start = np.minimum(np.rint(box[:2] * size).astype(int), size - 1)
     stop = np.maximum(np.rint(box[2:] * size).astype(int), start + 1)
     rows, columns = patch_grid((stop - start)[0], (stop - start)[1], patches)
     crop = op("Slice", image, start, stop, vector(1, 0))[None]
-    shape = vector(1, rows * backbone["patch"], columns * backbone["patch"], 3)
+    shape = vector(1, rows * patch, columns * patch, 3)
     # These attributes make it Pillow's bicubic filter.
     pixels = op("Resize", crop, None, None, shape, mode="cubic", antialias=1, cubic_coeff_a=-0.5, exclude_outside=1)[0]
 
@@ -83,5 +80,5 @@ def look(
     corners = start / size + cell * (
         across[:, None] * np.array([1, 0]) + arange(rows)[:, None, None] * np.array([0, 1])
     )
-    tokens = transform(pixels[:, ::-1] if mirrored else pixels, backbone, layers, kept)
+    tokens = run(pixels[:, ::-1] if mirrored else pixels)
     return Look(tokens, np.concatenate([corners, corners + cell], axis=-1))

@@ -64,14 +64,17 @@ def finish(tokens: Array, backbone: Tree) -> Array:
     return layer_norm(tokens, gain, backbone["epsilon"]) + shift
 
 
-def _merging_rounds(before: float, after: float) -> list[float]:
-    """The shares that are left after each round, since one round can at most halve the tokens."""
-    rounds = math.ceil(math.log(after / before) / math.log(0.6)) if after < before else 0
-    return [before * (after / before) ** ((done + 1) / rounds) for done in range(rounds)]
+def _merging_steps(before: float, after: float) -> list[float]:
+    """The shares that are left after each step, since one step can at most halve the tokens."""
+    steps = math.ceil(math.log(after / before) / math.log(0.6)) if after < before else 0
+    return [before * (after / before) ** ((done + 1) / steps) for done in range(steps)]
 
 
-def transform(pixels: Array, backbone: Tree, layers: Sequence[int], kept: Sequence[float] = ()) -> Tokens:
-    """`layers` count blocks from 1. `kept` is the share of the patches left as tokens after each block."""
+def transform(
+    pixels: Array, backbone: Tree, layers: Sequence[int], kept: Sequence[float] = (), rounds: int = 1
+) -> Tokens:
+    """`layers` count blocks from 1. `kept` is the share of the patches left as tokens after each block, in so many
+    `rounds` of merging."""
     x, lead, blocks = embed(pixels, backbone), len(backbone["leaders"]), backbone["blocks"]
     patches, unit_gain = x.shape[0] - lead, np.ones_like(blocks[0]["gain"])
     owner = arange(patches)
@@ -88,10 +91,10 @@ def transform(pixels: Array, backbone: Tree, layers: Sequence[int], kept: Sequen
         if number in layers:
             tapped.append(layer_norm(x[lead:], unit_gain, backbone["epsilon"]))
         before = share
-        for share in _merging_rounds(before, kept[number - 1] if number <= len(kept) else before):
+        for share in _merging_steps(before, kept[number - 1] if number <= len(kept) else before):
             tokens, count = x[lead:], np.maximum(np.rint(share * patches), FEWEST).astype(int)
             resistance = sizes * (interest / sizes * (patches / interest.sum())) ** PROTECTION
-            cluster = clusters(likeness_space(tokens, blocks[number]["gain"]), resistance, count)
+            cluster = clusters(likeness_space(tokens, blocks[number]["gain"]), resistance, count, rounds)
             members = one_hot(cluster, count)
             means, interest = members * sizes, (members * interest).sum(axis=1)
             sizes = means.sum(axis=1)

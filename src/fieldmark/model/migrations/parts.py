@@ -12,7 +12,7 @@ def from_1(tree: Tree) -> None:
         if settings["precision"] == "int8":
             settings["precision"] = "int8-shared-scale"
         settings["second_patches"] = round(0.5625 * settings["patches"])
-    add_to_stages(tree, "Backbone", "settings", values=False, second_like_first=False, doubt=1.0)
+    add_to_stages(tree, "Backbone", "settings", values=False, merge_rounds=8, second_like_first=False, doubt=1.0)
     add_to_stages(tree, "PartTemplates", "settings", channel=max(encoder["learned"].get("channels_", [""])))
     add_to_stages(tree, "PartTemplates", "settings", least_parts=4, softness=0.15, vote_power=0.25)
     add_to_stages(tree, "PartKernels", "settings", seed=0, sharpness=1.5, floor=0.35)
