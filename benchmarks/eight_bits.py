@@ -1,6 +1,6 @@
 """Each backbone in 8 bits beside float32: the class token's cosine on real photos, and the time on one thread.
 
-python benchmarks/eight_bits.py [cosines] [accuracy]
+python benchmarks/eight_bits.py [BACKBONE...]
 """
 
 import sys
@@ -8,9 +8,8 @@ import time
 
 import numpy as np
 from PIL import Image
-from sets import labels, split
+from sets import split
 
-from fieldmark import Recognizer
 from fieldmark.core.arrays import unit
 from fieldmark.describe.backbone.weights import PUBLISHED
 from fieldmark.methods import configured
@@ -18,12 +17,12 @@ from fieldmark.methods import configured
 PRECISIONS = ("int8", "float32")
 
 
-def cosines():
+def cosines(names):
     """Ten training photos of each of five sets. The precisions take turns, photo by photo."""
     sets = [split(name)[0] for name in ("birds-uncropped", "leaves", "cars", "plankton", "seedlings")]
     photos = [photos[i] for photos in sets for i in np.linspace(0, len(photos) - 1, 10).astype(int)]
     pictures = [Image.open(photo.path).convert("RGB") for photo in photos]
-    for name in PUBLISHED:
+    for name in names:
         models = [
             configured("parts", {"backbone": name, "precision": p, "second_look": 0}).describers[0] for p in PRECISIONS
         ]
@@ -39,14 +38,5 @@ def cosines():
         print(f"{name}: cosine {cosines.mean():.4f}, least {cosines.min():.4f}; {quick:.0f} against {slow:.0f} ms")
 
 
-def accuracy():
-    for name, precisions in (("birds-uncropped", ("int8", "float32")), ("cars", ("int8",))):
-        train, test = split(name)
-        for precision in precisions:
-            model = Recognizer(settings={"backbone": "dinov2-base", "precision": precision}).fit(train)
-            print(f"{name}, dinov2-base, {precision}: {model.score(test, labels(test)):.1%}", flush=True)
-
-
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("cosines", "accuracy"):
-        globals()[part]()
+    cosines(sys.argv[1:] or PUBLISHED)

@@ -6,13 +6,14 @@ python benchmarks/promises.py [small] [shifted]
 import sys
 
 import numpy as np
+from common import trained
 from sets import NAMES, first, labels, split
 from shifts import SHIFTS
 from shifts import shifted as shifted_copies
 
-from fieldmark import Recognizer
+from fieldmark import Recognizer, load
 
-DRAWS, SAMPLE = 20, 600
+DRAWS, SAMPLE = 20, 300
 
 
 def outcome(model, photos, truths):
@@ -44,14 +45,13 @@ def small():
 
 
 def shifted():
-    """All test photos as they are, and a sample of them under each shift."""
+    """A sample of the test photos, as they are and under each shift. It needs the models of answers.py."""
     for name in NAMES:
-        train, test = split(name)
-        model = Recognizer().fit(train)
+        model, test = load(trained(name)), split(name)[1]
         sample = [test[row] for row in np.random.default_rng(0).permutation(len(test))[:SAMPLE]]
         print(f"{name}: estimate {model.estimate_['accuracy']:.1%}")
         for shift in (None, *SHIFTS):
-            photos, truths = (shifted_copies(sample, shift), labels(sample)) if shift else (test, labels(test))
+            photos, truths = shifted_copies(sample, shift) if shift else sample, labels(sample)
             answers, right, status = outcome(model, photos, truths)
             print(
                 f"    {shift.__name__ if shift else 'as taken'}: {right.mean():.1%} right, likely "

@@ -83,7 +83,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Imports leave many objects and no garbage. Searching them all, on the way in and out, is a third of a short run.
-    gc.set_threshold(2000, 10, 100)
+    gc.set_threshold(20_000, 10, 100)
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # or Typer searches every package for them
     status = run(None if sys.argv[1:] else ["--help"])
     gc.freeze()
     sys.exit(status)

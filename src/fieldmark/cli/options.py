@@ -80,6 +80,8 @@ def open_model(
 
     model = load(path, photos=photos, backbone=backbone).set_params(**running)
     model.uses_boxes_ &= boxes
+    if model.predictor_.graph and model.device == "cpu" and model.cluster is None:
+        model.predictor_.graph.open_meanwhile()
     extractor = model.recipe_.extractor.on(model.device)
     if model.device != "cpu" and model.cluster is None:  # a missing device is refused before any output is replaced
         for describer in extractor.describers:

@@ -3,6 +3,7 @@
 It is the stages' own code, traced. Predicting, the pages and `export` all run it.
 """
 
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -21,7 +22,7 @@ from fieldmark.photos.photo import Photo
 from fieldmark.recipe import Recipe
 from fieldmark.run.extractor import Encoded
 from fieldmark.run.features import picture_of
-from fieldmark.run.graphs import open_graph
+from fieldmark.run.graphs import is_stored, open_graph
 
 STAGES = ["Backbone", "PartTemplates", "Pooling", "PartKernels"]
 """Those of `parts`, all of which can be traced."""
@@ -84,6 +85,11 @@ class ModelGraph:
 
     def session(self, device: str) -> Session:
         return shared(f"{self.key} {device}", lambda: open_graph(self.key, partial(self.trace, device=device), device))
+
+    def open_meanwhile(self) -> None:
+        """Open a stored graph on another core, while the caller finds and decodes its photos."""
+        if is_stored(self.key):
+            threading.Thread(target=self.session, args=["cpu"]).start()
 
     def judge(self, photo: Photo, device: str) -> tuple[Encoded, Outputs]:
         """The photo's vectors, and its `JUDGEMENT`."""

@@ -57,16 +57,17 @@ def predict(
     device: Device = "cpu",
 ) -> None:
     """Label photos: a CSV row for each photo or box."""
-    from fieldmark.output.answer_file import AnswerFile, claimed
-    from fieldmark.output.batch_json import is_ours
-    from fieldmark.output.sidecars import Sidecars
-    from fieldmark.output.sorting import Sorter, outside
-    from fieldmark.output.writing import print_answers, update_answers, write_json
-    from fieldmark.photos.sources import read_unlabelled
-    from fieldmark.tasks.bursts import GAP
-
     with running(jobs, cluster, device) as options:
         recognizer = open_model(model, options, backbone, not no_boxes)
+        # These load while the model's graph opens.
+        from fieldmark.output.answer_file import AnswerFile, claimed
+        from fieldmark.output.batch_json import is_ours
+        from fieldmark.output.sidecars import Sidecars
+        from fieldmark.output.sorting import Sorter, outside
+        from fieldmark.output.writing import print_answers, update_answers, write_json
+        from fieldmark.photos.sources import read_unlabelled
+        from fieldmark.tasks.bursts import GAP
+
         photos = read_unlabelled(
             paths, boxes=not no_boxes, min_confidence=min_confidence, columns=named_columns(column)
         )
