@@ -1,4 +1,4 @@
-"""The model's graph: its export, the time outside it, and earlier releases' models. Run answers.py first.
+"""The model's graph: its export, the interpreter's lock, and earlier releases' models. Run answers.py first.
 
 python benchmarks/graph.py [export] [lock] [migration]
 
@@ -11,20 +11,16 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
-from contextlib import redirect_stdout
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
-from common import RESULTS, process, trained
+from common import FIELDMARK, RESULTS, process, trained
 from playwright.sync_api import sync_playwright
 from sets import at_fifteen, at_most, labels
 
 import fieldmark
-from fieldmark.cli.app import run
-from fieldmark.graph.session import Session
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = dict(re.findall(r"```(python|html)\n(.*?)```", (ROOT / "docs/export.md").read_text(), re.DOTALL))
@@ -67,27 +63,22 @@ def export(name="birds-uncropped"):
         agreement("Chromium", [*in_browser(folder, photos[::every])], answers[::every])
 
 
-def lock(name="birds200"):
-    """The graph runs without the interpreter's lock, so all other time is a bound on the time that holds it."""
-    inside, plain = [], Session.__call__
-
-    def timed(*arguments, **options):
-        start = time.thread_time()
-        found = plain(*arguments, **options)
-        inside.append(time.thread_time() - start)
-        return found
-
-    def outside(photos):
-        inside.clear()
-        start = time.process_time()
-        with tempfile.TemporaryFile("w") as rows, redirect_stdout(rows):
-            run(["predict", str(trained(name)), *(str(photo.path) for photo in photos)])
-        return np.array([time.process_time() - start - sum(inside), sum(inside)])
-
-    Session.__call__, photos = timed, at_most(at_fifteen(name)[1], PHOTOS + 2)
-    outside(photos[:2])
-    python, graph = (outside(photos) - outside(photos[:2])) * 1000 / PHOTOS
-    print(f"A photo takes {graph:.1f} ms in the graph and {python:.2f} outside: {python / (python + graph):.1%}")
+def lock(name="birds200", rate=250):
+    """py-spy counts the moments at which any thread holds the interpreter's lock, once the command is answering."""
+    photos = [photo.path for photo in at_most(at_fifteen(name)[1], PHOTOS)]
+    with tempfile.NamedTemporaryFile("r") as stacks:
+        spy = [FIELDMARK[0].with_name("py-spy"), "record", "--format=raw", f"--rate={rate}", "--nonblocking"]
+        counts = []
+        for only in (["--gil"], []):
+            subprocess.run(
+                [*spy, *only, "-o", stacks.name, "--", *FIELDMARK, "predict", trained(name), *photos],
+                capture_output=True,
+            )
+            lines = [line for line in Path(stacks.name).read_text().splitlines() if "importlib" not in line]
+            counts.append(sum(int(line.split()[-1]) for line in lines if re.search("print_answers|_worker", line)))
+    print(
+        f"The lock is held in {counts[0]} samples, of {counts[1]} in which a thread works: {counts[0] / counts[1]:.1%}"
+    )
 
 
 def migration(record="released"):
