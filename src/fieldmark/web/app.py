@@ -33,7 +33,7 @@ def create_app(model: Recognizer, host: str = "127.0.0.1") -> FastAPI:
     app = guarded_app("index.html", host, needs_token=not guard.is_loopback(host))
     examples, classes, index = model.predictor_.examples, model.classes_.tolist(), Index.of_examples(model)
     # Batches take turns among themselves, so that a person who asks for an explanation does not wait behind them.
-    cores, batches = (threading.Semaphore(model.runner.threads) for _ in range(2))
+    cores, batches = threading.Semaphore(model.runner.threads), threading.Lock()
     picture_of = lru_cache(maxsize=128)(examples.picture)
 
     def same_model(expected: Annotated[str | None, Query(alias="model", description="A fingerprint")] = None) -> None:
@@ -77,7 +77,7 @@ def create_app(model: Recognizer, host: str = "127.0.0.1") -> FastAPI:
     def predict(photos: list[UploadFile], box: BoxField = None) -> Any:
         """A row for each upload. One that cannot be used has the status `error`, and the rest go on."""
         rows = []
-        with batches:
+        with batches if len(photos) >= model.runner.threads else cores:  # a batch keeps every core busy by itself
             for answer, upload in zip(model.answers([_photo(each, box) for each in photos]), photos, strict=True):
                 more = {"path": upload.filename or "", "vote": None if np.isnan(answer.vote) else answer.vote}
                 rows.append(table.as_row(answer, model.fingerprint_) | more | {"burst": more["path"]})

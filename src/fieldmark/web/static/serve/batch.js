@@ -3,7 +3,7 @@
 import { Trouble, get, post } from "../api.js";
 
 const AT_ONCE = 2; // requests, so that one is uploaded while the other is worked on
-const EACH_THREAD = 16; // photos in a request for each of the server's threads, which then seldom stand idle
+const EACH_THREAD = 24; // photos in a request for each of the server's threads, which then seldom stand idle
 const MOST_PHOTOS = 512; // of the 1,000 that a request may hold
 const FORM = 10_000; // bytes of a request beside its photo
 const POLL = 1000; // milliseconds between two looks for a stopped server
