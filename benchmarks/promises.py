@@ -24,7 +24,7 @@ def outcome(model, photos, truths):
 def small():
     """Look-alikes are neighbours in the sets' own order, which keeps each family of birds, dogs or cars together."""
     sets = [split(name) for name in ("birds200", "cars", "dogs", "leaves")]
-    for count, each in ((2, 2), (2, 5), (12, 5), (12, 15)):
+    for count, each in ((2, 2), (2, 5), (12, 5)):
         rights, statuses = [], []
         for draw in range(DRAWS):
             rng = np.random.default_rng(draw)

@@ -59,7 +59,7 @@ def test_the_defaults_follow_a_backbones_depth(backbone, tmp_path):
     deep = tiny_backbone(tmp_path, depth=24)
     usual, scaled = (configured("parts", {"backbone": folder}).settings() for folder in (backbone, deep))
     assert (usual["layers"], usual["kept"]) == (Backbone().layers, Backbone().kept)
-    assert scaled["layers"] == (8, 16, 24) and scaled["kept"] == (1,) * 9 + (0.75, 0.75, 0.55, 0.55, 0.45)
+    assert scaled["layers"] == (8, 16, 24) and scaled["kept"] == (1,)
     assert configured("probe", {"backbone": deep}).settings()["layers"] == (24,)
     assert configured("parts", {"backbone": deep, "layers": "20"}).settings()["layers"] == (20,)
 

@@ -80,13 +80,11 @@ class Backbone(Describer):
         require(self, "layers", rising, f"rising whole numbers from 1 to {depth}")
 
     def scaled_to_depth(self, backbone: str, precision: str | None) -> Tree:
-        """`layers` and `kept`, which are for `DEPTH` blocks, at the same shares of another backbone's depth."""
+        """`layers`, which are for `DEPTH` blocks, at the same shares of another backbone's depth. There no tokens are
+        merged: that moves DINOv2-large's class token to a cosine of 0.7 on some photos."""
         depth = weights.depth(backbone, precision if precision in PRECISIONS else self.precision)
-        blocks = range(1, math.ceil(len(self.kept) * depth / DEPTH) + 1)
-        return {
-            "layers": sorted({math.ceil(layer * depth / DEPTH) for layer in self.layers}),
-            "kept": [(1.0, *self.kept)[min(block * DEPTH // depth, len(self.kept))] for block in blocks],
-        }
+        layers = sorted({math.ceil(layer * depth / DEPTH) for layer in self.layers})
+        return {} if depth == DEPTH else {"layers": layers, "kept": [1.0]}
 
     def advice(self) -> str | None:
         if self.precision == SHARED_SCALE and not self.backbone.startswith("facebook/dinov2-small@"):
