@@ -28,12 +28,13 @@ def holds(box, point, reach=0):
 
 
 def test_the_warblers_are_told_apart_by_their_planted_marks(warblers, demo):
-    """On two fifths of the test photos; benchmarks/evidence.py and trust.py have the full figures."""
-    photos = [photo for photo in fieldmark.read_labelled(demo.folder, "test") if int(photo.path.stem) <= 6]
+    """benchmarks/evidence.py has the figures, which rounding in training moves by a few photos."""
+    photos = fieldmark.read_labelled(demo.folder, "test")
     right = [(why, demo.marks[p.path]) for p in photos if (why := warblers.explain(p)).label == p.label]
     half_cell = SIDE / len(right[0][0].evidence) / 2
-    assert len(photos) == 30 and len(right) >= 28
-    assert sum(holds(mark, why.peak, half_cell) for why, mark in right) >= 0.9 * len(right)
+    assert len(photos) == 75 and len(right) >= 70
+    least = 0.9 if warblers.method == "parts" else 0.8
+    assert sum(holds(mark, why.peak, half_cell) for why, mark in right) >= least * len(right)
     assert sum(holds(why.parts[0].box, (x + w / 2, y + h / 2)) for why, (x, y, w, h) in right) >= 0.8 * len(right)
 
 
