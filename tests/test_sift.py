@@ -56,7 +56,7 @@ def test_pixel_patches_are_the_normalised_pixels(rng):
 
 
 @pytest.mark.parametrize("colour", [False, True])
-@pytest.mark.parametrize("sampling", ["grid", "random", "keypoints"])
+@pytest.mark.parametrize("sampling", ["grid", "staggered", "random", "keypoints"])
 @pytest.mark.parametrize("descriptor", ["sift", "patches"])
 def test_every_sampling_repeats_and_survives_a_flat_picture(descriptor, sampling, colour, rng):
     describer = LocalPatches(descriptor=descriptor, sampling=sampling, colour=colour, sizes=(12, 20, 96), samples=60)
@@ -73,3 +73,14 @@ def test_keypoint_descriptors_follow_a_turned_picture(rng):
     picture, describer = specimen(0, rng, (129, 129)), LocalPatches(sampling="keypoints", samples=10_000)
     one, turned = (d.channels["sift"].vectors for d in describer.transform([picture, picture.rotate(90)]))
     assert np.median((one @ turned.T).max(axis=1)) > 0.98
+
+
+def test_a_staggered_grid_is_every_other_patch_of_a_grid_twice_as_fine(rng):
+    picture = specimen(0, rng, (80, 64))
+    fine, staggered = (
+        LocalPatches(**settings).channels(picture)["sift"] for settings in ({"step": 4}, {"sampling": "staggered"})
+    )
+    black = np.indices(fine.grid).sum(axis=0).ravel() % 2 == 0
+    order = np.lexsort(staggered.points.T)
+    assert np.array_equal(staggered.points[order], fine.points[black])
+    assert staggered.vectors[order] == pytest.approx(fine.vectors[black], abs=1e-6)

@@ -100,7 +100,9 @@ METHODS = {
     "pyramid": Method(
         "Word counts in a weighted spatial pyramid, and the histogram intersection kernel.",
         "Lazebnik, Schmid and Ponce 2006",
-        lambda: Recipe([LocalPatches()], Pyramid(weighting="lazebnik"), WordCounts(), KernelSVM()),
+        lambda: Recipe(
+            [LocalPatches(sampling="staggered")], Pyramid(weighting="lazebnik"), WordCounts(words=256), KernelSVM()
+        ),
     ),
     "pyramid-match": Method(
         "Sets of reduced SIFT descriptors under the pyramid match kernel.",

@@ -13,6 +13,7 @@ from fieldmark.describe.patches import pixel_patches
 from fieldmark.describe.resizing import SHORTEST_SIDE, fitted
 from fieldmark.describe.sift import dense_sift, find_keypoints, keypoint_sift
 
+SAMPLINGS = ("grid", "staggered", "random", "keypoints")
 KEYPOINT_REACH = 6
 """A keypoint's patch is this many times its size across, as SIFT's is."""
 
@@ -29,7 +30,8 @@ class LocalPatches(Describer):
     Parameters
     ----------
     descriptor : "sift" or "patches"
-    sampling : "grid", "random", or "keypoints" for those of the difference of Gaussians
+    sampling : "grid"; "staggered", which adds a patch in the middle of each of the grid's squares; "random"; or
+        "keypoints" for those of the difference of Gaussians
     sizes : the patches' sides in pixels, multiples of 4; keypoints have their own
     step : the grid's spacing in pixels
     samples : how many random patches, or at most how many keypoints
@@ -49,7 +51,7 @@ class LocalPatches(Describer):
 
     def validate(self) -> None:
         require(self, "descriptor", self.descriptor in ("sift", "patches"), "sift or patches")
-        require(self, "sampling", self.sampling in ("grid", "random", "keypoints"), "grid, random or keypoints")
+        require(self, "sampling", self.sampling in SAMPLINGS, f"one of {', '.join(SAMPLINGS)}")
         fits = 0 < len(self.sizes) == len(set(self.sizes) & set(range(8, 129, 4)))
         require(self, "sizes", fits, "distinct multiples of 4 from 8 to 128")
         require(self, "step", 1 <= self.step <= 128, "from 1 to 128")
@@ -70,7 +72,11 @@ class LocalPatches(Describer):
         if self.sampling == "random":  # the same places in every picture of one shape, so answers repeat
             count = -(-self.samples // len(self.sizes))
             return np.random.default_rng(size).integers(0, room + 1, (count, 2))
-        return grid_corners(shape, size, self.step)
+        corners = grid_corners(shape, size, self.step)
+        if self.sampling == "staggered":
+            between = corners + self.step // 2
+            return np.vstack([corners, between[(between <= room).all(axis=1)]])
+        return corners
 
     def channels(self, picture: Image.Image) -> dict[str, LocalFeatures]:
         picture = fitted(picture, self.longest_side)
