@@ -1,4 +1,4 @@
-"""The default method beside the probe and an earlier release, at 15 photos a class, from answers.py's records.
+"""The default method beside the probe and an earlier release, from the records of record_answers.py.
 
 python benchmarks/accuracy.py EARLIER_RECORD RECORD
 """
@@ -6,10 +6,12 @@ python benchmarks/accuracy.py EARLIER_RECORD RECORD
 import sys
 
 import numpy as np
-from common import RESULTS, paired
-from probe import probe_is_right
-from sets import NAMES, at_fifteen
 from sklearn.metrics import roc_auc_score
+
+from helpers.probe import probe_is_right
+from helpers.running import RESULTS
+from helpers.scoring import paired
+from helpers.sets import NAMES, at_fifteen
 
 
 def is_right(record):

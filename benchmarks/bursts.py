@@ -1,18 +1,17 @@
 """Errors of `burst_label` against those of single frames, on bursts made from still photos.
 
-    python benchmarks/bursts.py SET [tune]
+    python benchmarks/bursts.py [SET...]
 
-Each photo becomes five frames, shifted, some blurred and some half hidden. With `tune`, the bursts are made from
-a third of the training photos, the model from the rest, and other ways to pool are compared.
+Each photo becomes five frames, shifted, some blurred and some half hidden.
 """
 
 import sys
 
 import numpy as np
-from common import DATA
 from PIL import Image, ImageFilter
 
 import fieldmark
+from helpers.sets import first, labels, of_classes, split
 
 FRAMES, CLASSES, PER_CLASS = 5, 25, 8
 
@@ -34,26 +33,18 @@ def frames(photo: fieldmark.Photo, rng: np.random.Generator) -> list[Image.Image
     return burst
 
 
-def by_class(split: str) -> list[list[fieldmark.Photo]]:
-    photos = fieldmark.read_labelled(DATA / sys.argv[1], split)
-    return [[p for p in photos if p.label == label] for label in sorted({p.label for p in photos})[:CLASSES]]
+def main(name):
+    (train, test), rng = (of_classes(photos, np.s_[:CLASSES]) for photos in split(name)), np.random.default_rng(0)
+    photos = [
+        fieldmark.Photo(frame, label=still.label, sequence=still.name)
+        for still in first(test, PER_CLASS)
+        for frame in frames(still, rng)
+    ]
+    rows = fieldmark.rows(fieldmark.Recognizer().fit(first(train, 15)).answers(photos))
+    alone, pooled = (np.sum([row[column] for row in rows] != labels(photos)) for column in ("label", "burst_label"))
+    print(f"{name}: of {len(rows)} frames, {alone} are wrong alone and {pooled} pooled", flush=True)
 
 
-tuning, rng, classes = sys.argv[2:] == ["tune"], np.random.default_rng(0), by_class("train")
-train = [photo for own in classes for photo in own[: 10 if tuning else None]]
-stills = [own[10:] for own in classes] if tuning else [own[:PER_CLASS] for own in by_class("test")]
-photos = [
-    fieldmark.Photo(frame, label=still.label, sequence=still.name)
-    for own in stills
-    for still in own
-    for frame in frames(still, rng)
-]
-answers = list(fieldmark.Recognizer().fit(train).answers(photos))
-rows, truth = fieldmark.rows(answers), np.array([photo.label for photo in photos])
-guesses = {name: np.array([row[name] for row in rows]) for name in ("label", "burst_label")}
-if tuning:
-    chances = np.array([answer.probabilities for answer in answers]).reshape(-1, FRAMES, len(classes))
-    for name, pooled in {"mean": chances.mean(1), "product": np.log(chances).sum(1), "best": chances.max(1)}.items():
-        guesses[name] = answers[0].classes[pooled.argmax(1)].repeat(FRAMES)
-errors = {name: int((labels != truth).sum()) for name, labels in guesses.items()}
-print(f"{sys.argv[1]}: {len(rows)} frames; errors {errors}; {1 - errors['burst_label'] / errors['label']:.0%} fewer")
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ("leaves", "birds-uncropped", "cars", "plankton"):
+        main(name)

@@ -10,7 +10,6 @@ from functools import cache
 
 import cv2
 import numpy as np
-from common import DATA
 from PIL import Image
 from scipy import sparse
 from scipy.io import loadmat
@@ -20,6 +19,7 @@ from skimage.morphology import thin
 from threadpoolctl import threadpool_limits
 
 from fieldmark.describe.edges.detector import closed_contours, edge_map
+from helpers.sets import DATA
 
 TOLERANCE = 0.0075
 

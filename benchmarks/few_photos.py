@@ -9,24 +9,16 @@ each photo after one look and after two, and the stages run on those, choosing b
 import sys
 
 import numpy as np
-from common import paired
-from probe import probe_is_right
-from sets import NAMES, at_fifteen, labels
 
 from fieldmark import Recognizer
 from fieldmark.model.graph import in_doubt
 from fieldmark.run.runner import Runner
 from fieldmark.training.first_look import first_look_only
+from helpers.probe import probe_is_right
+from helpers.scoring import paired
+from helpers.sets import NAMES, at_fifteen, labels, look_alikes
 
-CLASSES, TEST_PHOTOS, DRAWS = 30, 200, 5
-
-
-def look_alikes(name):
-    """Rows of `at_fifteen`'s training and test photos."""
-    train, test = map(labels, at_fifteen(name))
-    classes = np.unique(train)[max(len(set(train)) - CLASSES, 0) // 2 :][:CLASSES]
-    tested = np.flatnonzero(np.isin(test, classes))
-    return np.flatnonzero(np.isin(train, classes)), tested[:: -(-len(tested) // TEST_PHOTOS)]
+DRAWS = 5
 
 
 def is_right(train, test):

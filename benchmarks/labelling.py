@@ -1,11 +1,9 @@
 """The labelling loop, with a scripted expert who answers from the true labels.
 
-python benchmarks/labelling.py labels_needed [SET...] | rare | audits [SIZE] | speed | unlabelled
+python benchmarks/labelling.py [labels_needed] [rare] [audits] [speed] [unlabelled]
 """
 
-import os
 import shutil
-import sys
 import tempfile
 import time
 import warnings
@@ -15,15 +13,15 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import DATA, RESULTS, best_time, process
-from sets import first, labels, split
 from sklearn.linear_model import LogisticRegression
 
 from fieldmark import Photo, Project, Recognizer, read_labelled
 from fieldmark.core.arrays import unit
 from fieldmark.core.threads import thread_map
-from fieldmark.methods import configured
-from fieldmark.run.runner import Runner
+from fieldmark.run import extractor
+from helpers.probe import class_tokens
+from helpers.running import RESULTS, in_own_process, print_processor_speed, run_named
+from helpers.sets import DATA, first, labels, split
 
 TARGETS = {"leaves": 0.95, "birds-uncropped": 0.95, "seedlings": 0.95, "cars": 0.85, "plankton-pile": 0.85}
 SEEDS = 3
@@ -63,10 +61,10 @@ def reached(curve, target):
     return before + (after - before) * (target - low) / (high - low)
 
 
-def probe_labels(name, photos, seed):
+def probe_labels(name, photos, tokens, seed):
     """Random labels and the probe, with the better of two penalties at each step."""
     order, curve = np.random.default_rng(seed).permutation(len(photos)), [(0, 0)]
-    X, y = np.load(RESULTS / f"probe-{name}.npy")[order], labels(photos)[order]
+    X, y = tokens[order], labels(photos)[order]
     while curve[-1][1] < TARGETS[name]:
         n = min(curve[-1][0] + len(y) // (20 if curve[-1][1] > TARGETS[name] - 0.06 else 8), len(y) - 1)
         heads = (LogisticRegression(C=cost, max_iter=300).fit(X[:n], y[:n]) for cost in (0.1, 1))
@@ -74,9 +72,9 @@ def probe_labels(name, photos, seed):
     return reached(curve, TARGETS[name])
 
 
-def labels_needed(*names):
+def labels_needed():
     warnings.simplefilter("ignore")
-    for name in names or TARGETS:
+    for name in TARGETS:
         photos, ours, stops = pile(name), [], []
         for seed in range(SEEDS):
             expert, curve = Expert(photos, seed), [(0, 0)]
@@ -88,9 +86,7 @@ def labels_needed(*names):
                 while expert.project.worth_more() and len(expert.given) < len(photos) - 20:
                     expert.round()
                 stops.append(f"{len(expert.given)} at {expert.right():.1%}")
-        if not (path := RESULTS / f"probe-{name}.npy").exists():
-            np.save(path, [each.vectors[0] for each in configured("probe").extractor.extract(photos, Runner(), "")])
-        theirs = thread_map(partial(probe_labels, name, photos), range(SEEDS))
+        theirs = thread_map(partial(probe_labels, name, photos, class_tokens(photos, f"probe-{name}")), range(SEEDS))
         print(
             f"{name}, {len(photos)} photos, {TARGETS[name]:.0%}: {np.mean(ours):.0f} labels {np.round(ours)}, probe "
             f"{np.mean(theirs):.0f} {np.round(theirs)}, ratio {np.mean(theirs) / np.mean(ours):.2f};",
@@ -101,7 +97,7 @@ def labels_needed(*names):
 
 def rare():
     """1,990 photos of the commonest classes, and 10 of another, which changes from trial to trial."""
-    dogs = read_labelled(os.environ["FIELDMARK_DOGS"], None, boxes=False)
+    dogs = read_labelled(DATA / "dogs", None)
     for name, photos in (("plankton", pile("plankton-pile")), ("dogs", dogs)):
         sizes, rng = Counter(labels(photos).tolist()).most_common(), np.random.default_rng(0)
         count = np.searchsorted(np.cumsum([n for _, n in sizes]), 1990) + 1
@@ -115,7 +111,7 @@ def rare():
         print(f"{name}, {count} common classes: found in {sum(map(bool, found))} of 10, at labels {found}", flush=True)
 
 
-def audits(size=50):
+def audits():
     """75 audits in each pile, after the labels given. Each starts from a copy of the same project."""
     for name, count in (("leaves", 40), ("seedlings", 60), ("birds-uncropped", 100), ("plankton-pile", 400)):
         expert = Expert(photos := pile(name), 0)
@@ -124,7 +120,7 @@ def audits(size=50):
         start, truth, rows = expert.project.file.path, Counter(labels(photos).tolist()), []
         for seed in range(75):
             with Project(shutil.copy(start, start.with_name("copy.db"))) as expert.project:
-                sample = expert.project.audit(int(size), seed=seed)
+                sample = expert.project.audit(seed=seed)
                 expert.project.add_labels([replace(photo, label=expert.truth[photo.path]) for photo in sample])
                 (low, high), counts = expert.project.accuracy()["interval"], expert.project.counts()
                 found = np.array(
@@ -150,7 +146,7 @@ def audits(size=50):
 
 def generated(count):
     """What a round costs on generated vectors of 100 classes, with 1,000 labels, or 300 in a small pile."""
-    count, rng = int(count), np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     y = rng.integers(0, 100, count)
     vectors = unit(rng.normal(size=(100, 256))[y] + 3 * rng.normal(size=(count, 256))).astype(np.float16)
     with tempfile.TemporaryDirectory(dir=RESULTS) as folder, Project(Path(folder, "pile.db")) as project:
@@ -177,10 +173,9 @@ def generated(count):
 
 
 def speed():
-    square = np.ones((2000, 2000), np.float32)
-    print(f"A float32 matrix product: {2 * 2000**3 / best_time(lambda: square @ square) / 1e9:.0f} GFLOP/s")
+    print_processor_speed()
     for count in (2000, 100_000):
-        _, memory, out = process(sys.executable, __file__, "generated", count)
+        _, memory, out = in_own_process(generated, count)
         print(f"{count:,} photos: {out}, {memory:.1f} GB", flush=True)
 
 
@@ -194,4 +189,5 @@ def unlabelled():
 
 
 if __name__ == "__main__":
-    globals()[sys.argv[1]](*sys.argv[2:])
+    extractor.WORTH_STORING = 10_000  # so that each pile goes through the backbone only once
+    run_named(labels_needed, rare, audits, speed, unlabelled)

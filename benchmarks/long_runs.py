@@ -1,10 +1,9 @@
-"""`predict` on many photos, under kills, and on a cluster. It needs the birds200 model that answers.py leaves.
+"""`predict` on many photos, under kills, and on a cluster.
 
-python benchmarks/long_runs.py [growth] [kills] [cluster]
+python benchmarks/long_runs.py [listing] [kills] [cluster]
 """
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -14,9 +13,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
-from common import DATA, FIELDMARK, best_time, process, trained
 
 from fieldmark import read_unlabelled
+from helpers.running import FIELDMARK, best_time, empty_cache, process, run_named, trained
+from helpers.sets import DATA
 
 MODEL, PHOTOS = trained("birds200"), sorted((DATA / "birds200").glob("*/*/*"))
 
@@ -24,22 +24,11 @@ MODEL, PHOTOS = trained("birds200"), sorted((DATA / "birds200").glob("*/*/*"))
 @contextmanager
 def workplace(count):
     """A folder with an empty cache, and the command that labels `count` photos into its out.csv."""
-    with tempfile.TemporaryDirectory() as name:
-        os.environ["FIELDMARK_CACHE"] = f"{name}/cache"
-        yield Path(name), [*FIELDMARK, "predict", MODEL, *PHOTOS[:count], "-o", f"{name}/out.csv"]
+    with empty_cache() as folder:
+        yield folder, [FIELDMARK, "predict", MODEL, *PHOTOS[:count], "-o", folder / "out.csv"]
 
 
-def growth():
-    found = {}
-    for count in (1, 600, 6000):
-        with workplace(count) as (_, predict):
-            found[count] = process(*predict)[:2]
-    for count in (600, 6000):
-        (seconds, memory), start = found[count], found[1][0]
-        print(
-            f"{count} photos: {1000 * seconds / count:.1f} ms each, or {1000 * (seconds - start) / count:.1f} without "
-            f"the {start:.1f} s of starting; {memory:.3f} GB"
-        )
+def listing():
     with tempfile.TemporaryDirectory() as name:
         for n in range(200_000):
             if n % 1000 == 0:
@@ -53,13 +42,13 @@ def growth():
     print(f"Listing 200,000 files: {seconds:.1f} s, and {each:.0f} bytes each")
 
 
-def kills(count=1300):
+def kills(count=1000):
     with workplace(count) as (folder, predict):
         process(*predict)
         whole = (folder / "out.csv").read_bytes()
     with workplace(count) as (folder, predict):
         rows = []
-        for moment in np.random.default_rng(0).uniform(0.2, 4.5, 20):
+        for moment in np.random.default_rng(0).uniform(0.2, 2, 20):
             with suppress(subprocess.TimeoutExpired):
                 subprocess.run(predict, timeout=moment, capture_output=True, check=True)
                 sys.exit("It finished before the twentieth kill; use more photos.")
@@ -84,7 +73,7 @@ def dask(folder):
             each.kill()
 
 
-def cluster(count=1500):
+def cluster(count=1000):
     with workplace(count) as (folder, predict):
         here, whole = process(*predict)[0], (folder / "out.csv").read_bytes()
     with workplace(count) as (folder, predict), dask(folder) as (address, worker):
@@ -101,5 +90,4 @@ def cluster(count=1500):
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("growth", "kills", "cluster"):
-        {"growth": growth, "kills": kills, "cluster": cluster}[name]()
+    run_named(listing, kills, cluster)

@@ -1,135 +1,170 @@
-"""Every command and method through each interface, on few, large and many photos.
+"""Every command, the API and both pages, on inputs that nothing was tuned to, with memory limited as by `ulimit -v`.
 
-python benchmarks/sweep.py [first] [commands] [methods]
+python benchmarks/sweep.py [tiny] [large] [usual] [tenfold] [many_classes] [first_run]
 """
 
-import io
-import os
 import shutil
-import sys
-import tempfile
 import time
-from pathlib import Path
+from functools import partial
+from itertools import islice
+from unittest.mock import patch
+from urllib.parse import urlsplit
 
+import httpx2
 import numpy as np
-from common import DATA, FIELDMARK, RESULTS, process
-from fastapi.testclient import TestClient
 from PIL import Image
 
-from fieldmark import load
-from fieldmark.methods import METHODS
-from fieldmark.web.app import create_app
+import fieldmark
+from fieldmark.describe.backbone.describer import QUICK_LOOKS
+from helpers.pictures import enlarge, lay_out
+from helpers.running import FIELDMARK, empty_cache, limit_memory, process, run_named, seconds_for, serving
+from helpers.sets import DATA, first, of_classes, split
 
-HOME = RESULTS / "sweep"
-FEW, LARGE, MANY, MODEL = HOME / "few", HOME / "large", DATA / "birds200" / "train", HOME / "model.fieldmark"
-
-
-def prepare():
-    """Two classes of five, as they are and as grainy 12-megapixel JPEGs of about 3 MB."""
-    shutil.rmtree(HOME, ignore_errors=True)
-    grain = 4 * np.random.default_rng(0).standard_normal((3000, 4000, 1), np.float32)
-    for source in sorted((DATA / "leaves" / "train").iterdir())[:2]:
-        for folder in (FEW, LARGE):
-            (folder / source.name).mkdir(parents=True)
-        for number, path in enumerate(sorted(source.iterdir())[:5]):
-            shutil.copy(path, FEW / source.name / f"{number}.jpg")
-            pixels = (Image.open(path).resize((4000, 3000)) + grain).clip(0, 255).astype(np.uint8)
-            Image.fromarray(pixels).save(LARGE / source.name / f"{number}.jpg", quality=92)
+GIGABYTES = 8
+GLANCE = {"patches": 16, "second_look": 0}
+"""With these settings the backbone takes next to no time, and all else is as usual."""
 
 
-def photos(folder):
-    return sorted(folder.glob("*/*"))
+def commands(folder, settings):
+    model, test, photo = folder / "model.fieldmark", folder / "test", min(folder.glob("test/*/*"))
+    for name, words in {
+        "train": [folder, "-o", model, *(f"--set={name}={value}" for name, value in settings.items())],
+        "predict": [model, test, "-o", folder / "answers.csv", "--sort-into", folder.parent / "sorted", "--xmp"],
+        "counts": [folder / "answers.csv", "--by", "folder"],
+        "evaluate": [model, test, "--report", folder / "report.html"],
+        "explain": [model, photo, "-o", folder / "why.png"],
+        "guide": [model, "-o", folder / "guide.html"],
+        "search": [photo, "--in", test, "--model", model, "-o", folder / "alike.png"],
+        "discover": [test, "--model", model, "-o", folder.parent / "found"],
+        "name": [model, "1=head"],
+        "export": [model, "-o", folder / "model.onnx"],
+        "info": [model],
+    }.items():
+        seconds, memory, out = process(FIELDMARK, name, *words)
+        print(f"    {name}: {seconds:.2f} s, {memory:.1f} GB", out.splitlines()[0] if name == "evaluate" else "")
+    print(f"    The model has {model.stat().st_size / 1e6:.0f} MB")
 
 
-def cold(*command, empty=("FIELDMARK_CACHE",)):
-    """Seconds of a whole process for which these caches are empty."""
-    with tempfile.TemporaryDirectory() as folder:
-        return process("env", *(f"{name}={folder}/{name}" for name in empty), *command)[0]
+def show(what, work, items=(None,)):
+    print(f"    {what}: {np.median([seconds_for(partial(work, item)) for item in items]):.3f} s")
 
 
-def compiled(*command):
-    """`cold`, once an earlier run has compiled the kernels and converted the weights."""
-    return min(cold(*command), cold(*command))
+def api(folder, settings):
+    photos, train = sorted(folder.glob("test/*/*.jpg"))[:5], fieldmark.read_labelled(folder)
+    show("check", lambda _: fieldmark.check(train, settings=settings))
+    show("load", lambda _: fieldmark.load(folder / "model.fieldmark").predict(photos[:1]))
+    model = fieldmark.load(folder / "model.fieldmark")
+    show("one answer", lambda photo: model.predict([photo]), photos)
+    show("one explanation", model.explain, photos)
+    with patch.dict(QUICK_LOOKS, settings), fieldmark.Project(folder / "labelled.db") as project:
+        project.add(folder / "test")
+        project.add_labels(train[::3] if len(train) < 5000 else train)
+        show("a project's first suggestions", lambda _: project.suggest())
+        project.label(photos[0], photos[0].parent.name)
+        show("its next ones", lambda _: project.suggest())
 
 
-def first():
-    """No compiled kernels and no converted weights; the download is not counted."""
-    for words in (["train", FEW, "-o", MODEL], ["demo", HOME / "demo"]):
-        seconds = cold(*FIELDMARK, *words, empty=("FIELDMARK_CACHE", "FIELDMARK_WEIGHTS", "NUMBA_CACHE_DIR"))
-        print(f"{words[0]}: {seconds:.1f} s the first time, then {compiled(*FIELDMARK, *words):.1f} s", flush=True)
+def client(address):
+    """It keeps the address's token as a cookie."""
+    page = httpx2.Client(base_url=f"http://{urlsplit(address).netloc}/api", timeout=600, trust_env=False)
+    page.event_hooks["response"] = [httpx2.Response.raise_for_status]
+    page.get(address)
+    return page
 
 
-def uses(folder):
-    photo = photos(folder)[0]
-    return {
-        "train": [folder, "-o", MODEL],
-        "check": [folder],
-        "predict": [MODEL, folder],
-        "evaluate": [MODEL, folder, "--report", HOME / "report.html"],
-        "explain": [MODEL, photo, "-o", HOME / "why.png"],
-        "search": [photo, "--in", folder, "--model", MODEL, "-o", HOME / "alike.png"],
-        "discover": [folder, "-o", HOME / "found"],
-        "info": [MODEL],
-    }
+def wait_until(condition):
+    while not condition():
+        time.sleep(0.05)
 
 
-def commands():
-    """With many photos the features are in the cache, so that what each command adds to the backbone shows."""
-    process(*FIELDMARK, "train", MANY, "-o", MODEL)
-    shutil.rmtree(Path(os.environ["FIELDMARK_CACHE"], "search"), ignore_errors=True)
-    columns = [
-        {
-            name: cold(*FIELDMARK, name, *words, empty=() if folder == MANY else ("FIELDMARK_CACHE",))
-            for name, words in uses(folder).items()
-        }
-        for folder in (FEW, LARGE, MANY)
-    ]
-    print("| Command, s | 10 small | 10 large | 3,000 cached |\n|---|---|---|---|")
-    for name in columns[0]:
-        print(f"| `{name}` | " + " | ".join(f"{column[name]:.1f}" for column in columns) + " |", flush=True)
+def model_page(folder):
+    start, photos = time.perf_counter(), [path.read_bytes() for path in sorted(folder.glob("test/*/*.jpg"))[:5]]
+    with serving("serve", folder / "model.fieldmark") as address:
+        page = client(address)
+        print(f"    serve, start: {time.perf_counter() - start:.2f} s")
+        for route, field in (("predict", "photos"), ("explain", "photo"), ("similar", "photo")):
+            show(f"serve, {route}", lambda photo, r=route, f=field: page.post(r, files={f: photo}), photos)
 
 
-def wait(work, folder):
-    """The median milliseconds for one photo that the cache does not hold."""
-    times = []
-    with tempfile.TemporaryDirectory() as os.environ["FIELDMARK_CACHE"]:
-        for path in photos(folder)[:5]:
-            start = time.perf_counter()
-            work(path)
-            times.append(1000 * (time.perf_counter() - start))
-    return f"{np.median(times):.0f}"
+def labelling_page(folder):
+    start = time.perf_counter()
+    with serving("label", folder / "new.db", folder / "test") as address:
+        page = client(address)
+        wait_until(lambda: page.get("next").json()["photos"])
+        print(f"    label, first group: {time.perf_counter() - start:.2f} s")
+    with serving("label", folder / "labelled.db") as address:
+        page = client(address)
+
+        def settle(_=None):
+            wait_until(lambda: page.get("status").json()["fresh"])
+
+        def decide(_):
+            page.post("labels", json=group | {"photos": group["photos"][:1], "label": group["choices"][0]})
+            page.get("next"), page.get("status")
+
+        settle()
+        group = page.get("next").json()
+        show("label, a decision", decide)
+        show("label, new guesses", settle)
+        show("label, first reasons", lambda _: page.get(f"photos/{group['photos'][-1]['number']}/why"))
+        show("label, results", lambda _: (page.get("results"), page.get("download/answers.csv")))
 
 
-def one_method(name):
-    trained = compiled(*FIELDMARK, "train", FEW, "-o", MODEL, "--method", name)
-    predicted, model = cold(*FIELDMARK, "predict", MODEL, photos(LARGE)[0]), load(MODEL)
-    with TestClient(create_app(model), base_url="http://127.0.0.1") as page:
-
-        def upload(path):
-            page.post("/api/predict", files={"photos": path.read_bytes()}).raise_for_status()
-
-        def answer(path):
-            model.predict([path])
-
-        waits = [wait(answer, FEW), wait(answer, LARGE), wait(upload, LARGE)]
-    print(f"| `{name}` | {trained:.1f} | {predicted:.1f} | {' | '.join(waits)} |", flush=True)
+def measure(title, fill, settings=None):
+    print(title)
+    with empty_cache() as home:
+        fill(folder := home / "photos")
+        commands(folder, settings or {})
+        api(folder, settings or {})
+        model_page(folder)
+        labelling_page(folder)
 
 
-def methods():
-    def draft(path):
-        image = Image.open(io.BytesIO(path.read_bytes()))
-        image.draft(None, (500, 375))
-        image.load()
+def caltech(folder, classes, each, write=shutil.copy):
+    for part, photos in zip(("train", "test"), split("caltech101"), strict=True):
+        lay_out(first(of_classes(photos, np.s_[-classes:]), each), folder / part, write)
 
-    print("| Method | train 10, s | predict 1 large, s | API, small, ms | API, large, ms | Page, large, ms |")
-    print("|---" * 6 + "|")
-    for name in METHODS:
-        one_method(name)
-    print(f"Decoding a large photo at an eighth of its size: {wait(draft, LARGE)} ms")
-    print(f"Importing the libraries: {cold(sys.executable, '-c', 'import numba, sklearn.base, cv2'):.1f} s")
+
+def individuals(folder, classes=5000):
+    """Each class is one photo of a dog: three crops of it to train on, and for every tenth class a fourth to test."""
+    rng = np.random.default_rng(0)
+    for number, path in enumerate(islice(sorted(DATA.glob("dogs/train/*/*")), 0, 2 * classes, 2)):
+        with Image.open(path) as photo:
+            for view, part in enumerate(["train"] * 3 + ["test"] * (number % 10 == 0)):
+                (place := folder / part / f"dog {number:04}").mkdir(parents=True, exist_ok=True)
+                x, y = rng.uniform(0, 0.35, 2) * photo.size
+                photo.crop((x, y, x + 0.65 * photo.width, y + 0.65 * photo.height)).save(place / f"{view}.jpg")
+
+
+def tiny():
+    measure("2 classes of 5 photos", partial(caltech, classes=2, each=5))
+
+
+def large():
+    measure("The same at 12 megapixels", partial(caltech, classes=2, each=5, write=enlarge))
+
+
+def usual():
+    measure("10 classes of 15", partial(caltech, classes=10, each=15))
+
+
+def tenfold():
+    measure("100 classes of 15", partial(caltech, classes=100, each=15))
+
+
+def many_classes():
+    measure("5,000 classes of 3, at a glance", individuals, GLANCE)
+
+
+def first_run():
+    """With no compiled loops and no converted weights; the download is not counted."""
+    with empty_cache() as home:
+        empty = [f"{name}={home / name}" for name in ("FIELDMARK_WEIGHTS", "NUMBA_CACHE_DIR")]
+        times = [process("env", *empty, FIELDMARK, "demo", home / "demo").seconds for _ in range(2)]
+    print(f"demo: {times[0]:.0f} s the first time, then {times[1]:.0f} s")
+    print(f"--help: {process(FIELDMARK, '--help').seconds:.2f} s")
 
 
 if __name__ == "__main__":
-    prepare()
-    for name in sys.argv[1:] or ("first", "commands", "methods"):
-        globals()[name]()
+    limit_memory(GIGABYTES)
+    run_named(tiny, large, usual, tenfold, many_classes, first_run)

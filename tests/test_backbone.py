@@ -24,7 +24,7 @@ from fieldmark.describe.backbone.precision import quantise
 from fieldmark.methods import configured
 from fieldmark.photos.duplicates import components
 
-# What transformers gives for card(width, height): see benchmarks/tokens.py.
+# What transformers gives for card(width, height): see benchmarks/backbone_tokens.py.
 REFERENCE = json.loads((Path(__file__).parent / "reference_tokens.json").read_text())
 
 

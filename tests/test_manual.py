@@ -28,7 +28,7 @@ def holds(box, point, reach=0):
 
 
 def test_the_warblers_are_told_apart_by_their_planted_marks(warblers, demo):
-    """benchmarks/evidence.py has the figures, which rounding in training moves by a few photos."""
+    """benchmarks/evidence_maps.py has the figures, which rounding in training moves by a few photos."""
     photos = fieldmark.read_labelled(demo.folder, "test")
     right = [(why, demo.marks[p.path]) for p in photos if (why := warblers.explain(p)).label == p.label]
     half_cell = SIDE / len(right[0][0].evidence) / 2

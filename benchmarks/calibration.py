@@ -1,17 +1,15 @@
-"""Whether `ok`, `unknown` and a batch's likely accuracy keep their promises, on small sets and on shifted photos.
+"""Whether confidence, status, the estimate and a batch's likely accuracy keep their promises.
 
-python benchmarks/promises.py [small] [shifted]
+python benchmarks/calibration.py [other_things] [confidence] [copies] [small] [shifted]
 """
 
-import sys
-
 import numpy as np
-from common import trained
-from sets import NAMES, first, labels, split
-from shifts import SHIFTS
-from shifts import shifted as shifted_copies
+from PIL import Image, ImageOps
 
-from fieldmark import Recognizer, load
+from fieldmark import Photo, Recognizer, load
+from helpers.pictures import SHIFTS, shifted_copies
+from helpers.running import RESULTS, run_named, trained
+from helpers.sets import NAMES, at_fifteen, at_most, first, labels, split
 
 DRAWS, SAMPLE = 20, 300
 
@@ -19,6 +17,33 @@ DRAWS, SAMPLE = 20, 300
 def outcome(model, photos, truths):
     answers = list(model.answers(photos))
     return answers, np.array([a.label for a in answers]) == truths, np.array([a.status for a in answers])
+
+
+def other_things():
+    model = load(trained("birds200"))
+    for name in ("leaves", "scene15"):
+        answers = model.answers(at_most(split(name)[1], SAMPLE))
+        print(f"{name}: {np.mean([answer.status == 'unknown' for answer in answers]):.1%} of {SAMPLE} unknown")
+
+
+def confidence():
+    """The expected calibration error, over 15 bins, from the records of record_answers.py."""
+    for name in NAMES:
+        record = np.load(RESULTS / f"new-{name}.npz")
+        gaps = (record["label"] == record["truth"]) - record["confidence"]
+        bins = (record["confidence"] * 15).astype(int).clip(max=14)
+        print(f"{name}: calibration error {np.abs(np.bincount(bins, gaps)).sum() / len(gaps):.3f}")
+
+
+def copies():
+    """The estimate with each training photo three times: twice itself, and once resized."""
+    for name in ("leaves", "seedlings"):
+        train = at_fifteen(name)[0]
+        resized = [Photo(ImageOps.scale(Image.open(photo.path), 0.75), label=photo.label) for photo in train]
+        once, thrice = (
+            model.estimate_["accuracy"] for model in (load(trained(name)), Recognizer().fit(2 * train + resized))
+        )
+        print(f"{name}: {once:.1%}, and {thrice:.1%} with copies")
 
 
 def small():
@@ -45,7 +70,7 @@ def small():
 
 
 def shifted():
-    """A sample of the test photos, as they are and under each shift. It needs the models of answers.py."""
+    """A sample of the test photos, as they are and under each shift."""
     for name in NAMES:
         model, test = load(trained(name)), split(name)[1]
         sample = [test[row] for row in np.random.default_rng(0).permutation(len(test))[:SAMPLE]]
@@ -62,5 +87,4 @@ def shifted():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("small", "shifted"):
-        globals()[part]()
+    run_named(other_things, confidence, copies, small, shifted)

@@ -1,22 +1,21 @@
 """Whether the evidence map shows what decided.
 
-python benchmarks/evidence.py [marks] [greying]
+python benchmarks/evidence_maps.py [marks] [greying]
 """
 
 import io
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import trained
 from PIL import Image
-from sets import split
 
 from fieldmark import Recognizer, load, read_labelled
 from fieldmark.demo.birds import SPECIES, draw_bird, write_birds
 from fieldmark.model.evidence.grid import lay
 from fieldmark.photos.decode import decode
+from helpers.running import run_named, trained
+from helpers.sets import at_most, split
 
 PHOTOS = 200
 GREY = (128, 128, 128)
@@ -78,9 +77,8 @@ def attention(model, photo, shape):
 def greying():
     """The margin is always between the two classes that led before the greying."""
     for name in ("birds-uncropped", "cars", "leaves"):
-        (train, test), path, falls, margins, errors = split(name), trained(name), [], [], []
-        model = load(path) if path.exists() else Recognizer().fit(train)
-        for photo in (test[row] for row in np.linspace(0, len(test) - 1, PHOTOS).astype(int)):
+        model, falls, margins, errors = load(trained(name)), [], [], []
+        for photo in at_most(split(name)[1], PHOTOS):
             why, image = model.explain(photo), decode(photo).image
             maps = why.evidence, centrality(why.evidence.shape), attention(model, photo, why.evidence.shape)
             logs = np.log(model.predict_proba([greyed(image, priority) for priority in maps]))
@@ -100,5 +98,4 @@ def greying():
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("marks", "greying"):
-        globals()[name]()
+    run_named(marks, greying)

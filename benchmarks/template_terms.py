@@ -1,6 +1,6 @@
 """The paper's system built up term by term, and a gallery of what each template catches.
 
-    python benchmarks/templates.py [birds200] [dogs]
+    python benchmarks/template_terms.py [birds200] [dogs]
 
 All rows share descriptors and vocabularies. Birds are the even-numbered species, since the settings were chosen on
 training photos of the others. Dogs are 15 and 15 photos of every breed.
@@ -9,16 +9,16 @@ training photos of the others. Dogs are 15 and 15 photos of every breed.
 import sys
 
 import numpy as np
-from common import RESULTS, paired
-from paper import SharedRows, labels, right
 from PIL import Image
-from sets import split
 
-from fieldmark.classify.svm import LinearSVM
 from fieldmark.locate.windows import Windows, WindowTemplates
 from fieldmark.methods import recipe_for
 from fieldmark.photos.decode import decode
 from fieldmark.views.canvas import cut_out
+from helpers.running import RESULTS
+from helpers.scoring import paired
+from helpers.sets import of_classes, split
+from helpers.template_rows import SharedRows
 
 
 def gallery(rows, photos, path):
@@ -33,8 +33,7 @@ def gallery(rows, photos, path):
 def table(name):
     train, test = split(name)
     if name == "birds200":
-        kept = set(np.unique(labels(train))[1::2])
-        train, test = ([photo for photo in photos if photo.label in kept] for photos in (train, test))
+        train, test = of_classes(train, np.s_[1::2]), of_classes(test, np.s_[1::2])
     rows = SharedRows(
         {
             "kdes-pyramid": recipe_for("kdes-pyramid").locator,
@@ -53,13 +52,13 @@ def table(name):
         f"{learned.relations_.sum() / 34 / 33:.0%} of pairs are related"
     )
     gallery(rows, train[:: len(train) // 16], RESULTS / f"templates-{name}.png")
-    machines = {row: LinearSVM().fit(vectors, labels(train)) for row, vectors in rows.encode(train).items()}
-    found = {row: right(machines[row], vectors, test) for row, vectors in rows.encode(test).items()}
+    found = rows.compare(train, test)
     print("| Regions | Test, % | Lead over the row above |\n|---|---|---|")
     for above, row in zip([None, *found], found, strict=False):
         print(f"| {row} | {100 * found[row].mean():.1f} | {paired(found[row], found[above]) if above else ''} |")
     print(f"templates leads kdes-pyramid by {paired(found['the whole photo'], found['kdes-pyramid'])}", flush=True)
 
 
-for name in sys.argv[1:] or ("birds200", "dogs"):
-    table(name)
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ("birds200", "dogs"):
+        table(name)

@@ -1,21 +1,13 @@
-"""The paper's Table 4, on the full Stanford Dogs split. It needs 14 GB of memory.
+"""The classical methods on the whole of Stanford Dogs, as in Yang et al.'s Table 4. It needs 14 GB of memory.
 
-    python benchmarks/table4.py [sift] [paper] [parts-classic] [parts]
-
-`paper` trains `templates` through the command. Its edge maps, descriptors and vocabularies then also serve
-the rows of the pyramid and of the texture templates.
+python benchmarks/classical_dogs.py [sift] [templates] [parts_classic]
 """
 
-import os
-import sys
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-from common import FIELDMARK, RESULTS, paired, process
-from paper import COMMAND_HEADER, DOGS, SharedRows, by_command, labels, right
 
-from fieldmark import Recognizer, load, read_labelled
+from fieldmark import load
 from fieldmark.classify.svm import LinearSVM
 from fieldmark.core.types import CUE, MIRRORED_CUE
 from fieldmark.describe.edges.cue import DIMENSIONS
@@ -23,9 +15,10 @@ from fieldmark.describe.kdes import kernel_descriptors
 from fieldmark.describe.resizing import fitted
 from fieldmark.methods import recipe_for
 from fieldmark.photos.decode import decode
-
-FOLDER = Path(os.environ["FIELDMARK_DOGS"])
-train, test = (read_labelled(FOLDER, part) for part in ("train", "test"))
+from helpers.running import FIELDMARK, RESULTS, process, run_named
+from helpers.scoring import by_command, paired, right
+from helpers.sets import DATA, labels, whole_split
+from helpers.template_rows import SharedRows
 
 
 class WithTexture(SharedRows):
@@ -47,9 +40,10 @@ class WithTexture(SharedRows):
         return super().regions(name, description.texture if name == "Texture templates" else description)
 
 
-def paper_rows():
-    path = RESULTS / "dogs-templates.fieldmark"
-    memory = process(*FIELDMARK, "train", FOLDER, "-o", path, "--method", "templates")[1]
+def templates():
+    """The edge maps, descriptors and vocabularies of `templates` also serve the pyramid and the texture templates."""
+    path, (train, test) = RESULTS / "dogs-templates.fieldmark", whole_split("dogs")
+    memory = process(FIELDMARK, "train", DATA / "dogs", "-o", path, "--method", "templates").gigabytes
     print(f"Training templates takes {memory:.1f} GB", flush=True)
     recipe, texture = load(path).recipe_, recipe_for("templates").locator
     rows = WithTexture(
@@ -60,18 +54,17 @@ def paper_rows():
     machines["Edge templates"], rows.locators["Edge templates"] = recipe.classifier, recipe.locator
     recipe.classifier.classes_ = np.unique(labels(train))
     found = {name: right(machines[name], vectors, test) for name, vectors in rows.encode(test).items()}
-    for name, published in {"Kernel descriptors": 36.0, "Edge templates": 38.0, "Texture templates": 36.9}.items():
-        lead = paired(found["Edge templates"], found[name])
-        print(f"| {name} | {published} | {100 * found[name].mean():.1f} | edge templates lead by {lead} |", flush=True)
+    for name, own in found.items():
+        print(f"{name}: {own.mean():.1%}; edge templates lead by {paired(found['Edge templates'], own)}")
 
 
-print(f"{DOGS}\n\n{COMMAND_HEADER}")
-for row in sys.argv[1:] or ("sift", "paper", "parts-classic", "parts"):
-    if row == "sift":
-        for step in (8, 4):
-            accuracy = Recognizer("pyramid", settings={"step": step}).fit(train).score(test, labels(test))
-            print(f"| SIFT (`pyramid`, `step={step}`) | 22.0 | {100 * accuracy:.1f} |", flush=True)
-    elif row == "paper":
-        paper_rows()
-    else:
-        print(f"| `{row}` | | {by_command(FOLDER, row)} |", flush=True)
+def sift():
+    print(by_command("dogs", "pyramid"))
+
+
+def parts_classic():
+    print(by_command("dogs", "parts-classic"))
+
+
+if __name__ == "__main__":
+    run_named(sift, templates, parts_classic)

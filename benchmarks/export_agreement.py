@@ -1,8 +1,6 @@
-"""The model's graph: its export, the interpreter's lock, and earlier releases' models. Run answers.py first.
+"""Whether the manual's two examples give an exported model's photos the labels that `predict` gives.
 
-python benchmarks/graph.py [export] [lock] [migration]
-
-`export` makes a new environment with only onnxruntime and Pillow, and needs `npm install` and Chromium.
+It makes a new environment with only onnxruntime and Pillow, and needs `npm install` and Chromium.
 """
 
 import re
@@ -16,11 +14,11 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
-from common import FIELDMARK, RESULTS, process, trained
 from playwright.sync_api import sync_playwright
-from sets import at_fifteen, at_most, labels
 
 import fieldmark
+from helpers.running import process, trained
+from helpers.sets import at_fifteen, at_most
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = dict(re.findall(r"```(python|html)\n(.*?)```", (ROOT / "docs/export.md").read_text(), re.DOTALL))
@@ -48,7 +46,7 @@ def agreement(where, found, answers):
     print(f"{where}: the same label for {same[ok].sum()} of {ok.sum()} ok photos, {same.sum()} of {len(same)} in all")
 
 
-def export(name="birds-uncropped"):
+def main(name="birds-uncropped"):
     model, photos = fieldmark.load(trained(name)), at_most(at_fifteen(name)[1], PHOTOS)
     answers = list(model.answers(photos))
     with tempfile.TemporaryDirectory() as place:
@@ -63,36 +61,5 @@ def export(name="birds-uncropped"):
         agreement("Chromium", [*in_browser(folder, photos[::every])], answers[::every])
 
 
-def lock(name="birds200", rate=250):
-    """py-spy counts the moments at which any thread holds the interpreter's lock, once the command is answering."""
-    photos = [photo.path for photo in at_most(at_fifteen(name)[1], PHOTOS)]
-    with tempfile.NamedTemporaryFile("r") as stacks:
-        spy = [FIELDMARK[0].with_name("py-spy"), "record", "--format=raw", f"--rate={rate}", "--nonblocking"]
-        counts = []
-        for only in (["--gil"], []):
-            subprocess.run(
-                [*spy, *only, "-o", stacks.name, "--", *FIELDMARK, "predict", trained(name), *photos],
-                capture_output=True,
-            )
-            lines = [line for line in Path(stacks.name).read_text().splitlines() if "importlib" not in line]
-            counts.append(sum(int(line.split()[-1]) for line in lines if re.search("print_answers|_worker", line)))
-    print(
-        f"The lock is held in {counts[0]} samples, of {counts[1]} in which a thread works: {counts[0] / counts[1]:.1%}"
-    )
-
-
-def migration(record="released"):
-    for name in ("birds-uncropped", "leaves", "cars"):
-        photos, then = at_fifteen(name)[1][::2], np.load(RESULTS / f"{record}-{name}.npz")
-        now, before = fieldmark.load(RESULTS / f"{record}-{name}.fieldmark").predict(photos), then["label"][::2]
-        ok, truth = then["status"][::2] == "ok", labels(photos)
-        print(
-            f"{name}: {np.sum((now == before)[ok])} of {ok.sum()} ok labels stay; "
-            f"{np.sum(before == truth)} of {len(photos)} were right, and {np.sum(now == truth)} are",
-            flush=True,
-        )
-
-
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("export", "lock", "migration"):
-        globals()[part]()
+    main()

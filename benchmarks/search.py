@@ -1,15 +1,13 @@
-"""Search: mean average precision, each test photo a query among the others, and a query's time on 100,000 rows.
-
-It needs the birds200 model that table3.py leaves.
-"""
+"""Search: mean average precision, each test photo a query among the others, and a query's time on 100,000 rows."""
 
 import numpy as np
-from common import DATA, best_time, trained
 
 from fieldmark import Recognizer, index, load, read_labelled
 from fieldmark.core.arrays import unit
-from fieldmark.methods import configured
 from fieldmark.tasks.search.index import Index
+from helpers.probe import class_tokens
+from helpers.running import best_time, trained
+from helpers.sets import DATA, at_fifteen
 
 
 def mean_average_precision(scores, paths):
@@ -29,21 +27,17 @@ def measure(name, found, region=None):
     print(f"| {name} | {precision:.1f} | {' / '.join(f'{time:.0f}' for time in times)} |", flush=True)
 
 
-birds, scenes = DATA / "birds200" / "test", DATA / "scene15"
-print("| Features | mAP, % | Query, ms: whole / by part |\n|---|---|---|")
-measure("`birds200`, a `parts` model", index(birds, load(trained("birds200"))), 1)
-measure("`birds200`, no model", index(birds))
+def main():
+    birds, scenes = DATA / "birds200" / "test", DATA / "scene15"
+    print("| Features | mAP, % | Query, ms: whole / by part |\n|---|---|---|")
+    measure("`birds200`, a `parts` model", index(birds, load(trained("birds200"))), 1)
+    measure("`birds200`, no model", index(birds))
+    train, test = at_fifteen("birds200")
+    tokens = unit(class_tokens(train + test, "class-tokens-birds200")[len(train) :])
+    precision = mean_average_precision(tokens @ tokens.T, [photo.name for photo in test])
+    print(f"| `birds200`, cosine of the publisher's float32 class token | {precision:.1f} | |", flush=True)
+    measure("`scene15`, a `pyramid` model", index(scenes / "test", Recognizer("pyramid").fit(read_labelled(scenes))), 1)
 
-probe = Recognizer("probe")
-photos = read_labelled(birds.parent, "test")
-tokens = unit(
-    np.stack(
-        [
-            found.vectors[0]
-            for found in configured(probe.method, probe.settings).extractor.extract(photos, probe.runner, "")
-        ]
-    )
-)
-precision = mean_average_precision(tokens @ tokens.T, [photo.name for photo in photos])
-print(f"| `birds200`, cosine of the publisher's float32 class token | {precision:.1f} | |", flush=True)
-measure("`scene15`, a `pyramid` model", index(scenes / "test", Recognizer("pyramid").fit(read_labelled(scenes))), 1)
+
+if __name__ == "__main__":
+    main()

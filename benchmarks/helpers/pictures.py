@@ -1,10 +1,12 @@
-"""Test photos made harder than the training photos, as a new day's photos are."""
+"""Photos made harder than the training photos, as a new day's are, and as large as a camera's."""
 
+import shutil
 from functools import cache
 
 import numpy as np
-from common import DATA
 from PIL import Image, ImageDraw, ImageFilter
+
+from helpers.sets import DATA
 
 
 def blur(picture, rng):
@@ -34,6 +36,20 @@ def light(picture, rng):
 SHIFTS = (blur, backdrop, light)
 
 
-def shifted(photos, shift):
+def shifted_copies(photos, shift):
     rng = np.random.default_rng(0)
     return [shift(Image.open(photo.path).convert("RGB"), rng) for photo in photos]
+
+
+def enlarge(source, target):
+    """As a 12-megapixel JPEG. A sensor's noise makes it about 3 MB."""
+    pixels = np.asarray(Image.open(source).convert("RGB").resize((4000, 3000)))
+    noise = np.random.default_rng(0).integers(-6, 7, (3000, 4000, 1), np.int16)
+    Image.fromarray((pixels + noise).clip(0, 255).astype(np.uint8)).save(target, "JPEG", quality=90)
+
+
+def lay_out(photos, folder, write=shutil.copy):
+    """In a folder for each class."""
+    for photo in photos:
+        (folder / photo.label).mkdir(parents=True, exist_ok=True)
+        write(photo.path, folder / photo.label / photo.path.name)

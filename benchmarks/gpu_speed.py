@@ -1,28 +1,27 @@
 """--device cuda beside the CPU, on a machine with both: agreement, accuracy and speed.
 
-python benchmarks/gpu.py [SET] [BACKBONE]
+python benchmarks/gpu_speed.py [SET] [BACKBONE]
 """
 
-import os
 import sys
-import tempfile
 import time
 
 import numpy as np
-from common import DATA
 
-from fieldmark import Recognizer, read_labelled
+from fieldmark import Recognizer
 from fieldmark.run.runner import cores
+from helpers.running import empty_cache
+from helpers.sets import labels, split
 
 
 def main(name="leaves", backbone="dinov2-small"):
-    train, test = (read_labelled(DATA / name, part, boxes=False) for part in ("train", "test"))
-    truth, guesses = np.array([photo.label for photo in test]), {}
+    train, test = split(name)
+    truth, guesses = labels(test), {}
     for trained in ("cpu", "cuda"):
         model = Recognizer(settings={"backbone": backbone}, device=trained).fit(train)
         for device in ("cpu", "cuda"):
             for jobs in sorted({2, cores()}) if trained == "cpu" else [cores()]:
-                with tempfile.TemporaryDirectory() as os.environ["FIELDMARK_CACHE"]:
+                with empty_cache():
                     model.set_params(device=device, n_jobs=jobs).predict(train[:64])
                     start = time.perf_counter()
                     guesses[device] = model.predict(test)

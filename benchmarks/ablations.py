@@ -1,26 +1,26 @@
 """What each idea of the default method is worth: its errors with that one left out, on folds of the training photos.
 
-python benchmarks/ideas.py [SET...]
+python benchmarks/ablations.py [SET...]
 """
 
 import sys
 from dataclasses import replace
 
 import numpy as np
-from few_photos import look_alikes
-from sets import NAMES, at_fifteen, labels
 
 from fieldmark.core.sampling import make_folds
 from fieldmark.locate.pyramid import Pyramid
 from fieldmark.methods import configured
 from fieldmark.run.runner import Runner
+from helpers.scoring import vectors_of
+from helpers.sets import NAMES, at_fifteen, labels, look_alikes
 
 FOLDS = 3
 
 
 def vectors(photos, extractor):
     extractor.learn(photos, Runner(), 0)
-    return np.stack([each.vectors for each in extractor.extract(photos, Runner(), "")])
+    return vectors_of(extractor, photos)
 
 
 def variants(photos):

@@ -1,35 +1,15 @@
 """What the paper's tables share: one set of descriptors and vocabularies under many sets of regions."""
 
-import json
-
 import numpy as np
-from common import DATA, FIELDMARK, RESULTS, process
 
-from fieldmark import read_labelled
 from fieldmark.classify.svm import LinearSVM
-from fieldmark.core.scratch import in_strips
 from fieldmark.core.types import Regions
 from fieldmark.locate.windows import WindowTemplates
 from fieldmark.methods import recipe_for
 from fieldmark.run.features import describe, feature_shelf
 from fieldmark.run.runner import Runner
-
-BIRDS = (
-    "Our birds are 224-pixel square crops in a split that is not confirmed as the official one; "
-    "the paper used boxes of up to 300 pixels."
-)
-DOGS = "Our dogs are the official split's box crops, stretched to 224 x 224; the paper kept each box's shape."
-
-
-def birds(classes=200):
-    """The training and test photos of the first species. The paper does not say which 20 it used."""
-    train, test = (read_labelled(DATA / "birds200", part) for part in ("train", "test"))
-    names = sorted({photo.label for photo in train})[:classes]
-    return [[photo for photo in photos if photo.label in names] for photos in (train, test)]
-
-
-def labels(photos):
-    return np.array([photo.label for photo in photos])
+from helpers.scoring import right
+from helpers.sets import labels
 
 
 class SharedRows:
@@ -46,8 +26,6 @@ class SharedRows:
         return self.locators[name].regions(description)
 
     def learn(self, photos):
-        """Returns what the templates learned from."""
-
         def gather(numbered):
             description = self.look(numbered[1])
             return WindowTemplates().gather(description), self.encoder.gather(
@@ -58,7 +36,7 @@ class SharedRows:
         for locator in self.locators.values():
             locator.learn(cues)
         self.encoder.learn(samples)
-        return cues
+        return self
 
     def encode(self, photos):
         """Each row's vectors, shape (photos, regions, dimensions)."""
@@ -80,31 +58,7 @@ class SharedRows:
             vectors[i] = result
         return dict(zip(self.locators, np.split(vectors, ends[:-1], axis=1), strict=True))
 
-
-def right(classifier, vectors, photos):
-    return in_strips(classifier.predict, vectors, 256) == labels(photos)
-
-
-def compare(locators, train, test):
-    """For each row, which test photos its linear SVM gets right."""
-    rows = SharedRows(locators)
-    rows.learn(train)
-    machines = {name: LinearSVM().fit(vectors, labels(train)) for name, vectors in rows.encode(train).items()}
-    return {name: right(machines[name], vectors, test) for name, vectors in rows.encode(test).items()}
-
-
-def by_command(folder, method):
-    """A table's cells for `fieldmark train` and `fieldmark evaluate`, each as a whole process."""
-    model = RESULTS / f"{folder.name}-{method}.fieldmark"
-    seconds, memory, _ = process(*FIELDMARK, "train", folder, "-o", model, "--method", method)
-    testing, _, out = process(*FIELDMARK, "evaluate", model, folder, "--json")
-    found = json.loads(out)
-    return (
-        f"{100 * found['accuracy']:.1f} | {seconds:.0f} | {memory:.1f} | {found['photos'] / testing:.0f} | "
-        f"{model.stat().st_size / 1e6:.0f}"
-    )
-
-
-COMMAND_HEADER = (
-    "| Method | Published | Ours | Train, s | Train, GB | Photos a second | Model, MB |\n" + "|---" * 7 + "|"
-)
+    def compare(self, train, test):
+        """For each row, which test photos its linear SVM gets right."""
+        machines = {name: LinearSVM().fit(vectors, labels(train)) for name, vectors in self.encode(train).items()}
+        return {name: right(machines[name], vectors, test) for name, vectors in self.encode(test).items()}

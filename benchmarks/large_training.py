@@ -1,34 +1,34 @@
-"""The default method past the Gram matrix.
+"""The default method on more photos than its exact solver takes.
 
-python benchmarks/landmarks.py generated    time, memory and model size on 10,000 and 100,000 photos' features
-python benchmarks/landmarks.py dogs         landmarks against the exact solver, on the full Stanford Dogs
+python benchmarks/large_training.py generated   time, memory and model size on 10,000 and 100,000 photos' features
+python benchmarks/large_training.py dogs        landmarks against the exact solver, on the whole of Stanford Dogs
 """
 
-import os
-import sys
 import time
 from types import SimpleNamespace
 
 import numpy as np
-from common import RESULTS, paired, process
-from paper import labels, right
 
-from fieldmark import Photo, Recognizer, read_labelled
-from fieldmark.classify.parts import solving as part_kernels
+from fieldmark import Photo, Recognizer
+from fieldmark.classify.parts import solving
 from fieldmark.core.arrays import strips, unit
 from fieldmark.core.scratch import empty_or_memmap
 from fieldmark.core.types import Regions
 from fieldmark.methods import configured
 from fieldmark.photos.signature import Signature
 from fieldmark.run.features import Frame
+from fieldmark.run.runner import Runner
 from fieldmark.training.fitting import fit_predictor
+from helpers.running import RESULTS, in_own_process, run_named
+from helpers.scoring import paired, right, vectors_of
+from helpers.sets import at_most, labels, whole_split
 
-SHAPE, CLASSES = (17, 3, 384), 200
+SHAPE, CLASSES = (17, 4, 384), 200
 
 
 def fit(count):
-    """All that `train` does once the photos are described and grouped: fitting, eight folds, examples, saving."""
-    count, rng = int(count), np.random.default_rng(0)
+    """All that `train` does once the photos are described and grouped: fitting, folds, examples, saving."""
+    rng = np.random.default_rng(0)
     y, vectors = np.arange(count) % CLASSES, empty_or_memmap((count, *SHAPE), np.float16)
     means, noise = (
         0.08 * rng.standard_normal((CLASSES, *SHAPE), np.float32),
@@ -52,26 +52,20 @@ def fit(count):
 
 def generated():
     for count in (10_000, 100_000):
-        _, memory, out = process(sys.executable, __file__, "fit", count)
+        _, memory, out = in_own_process(fit, count)
         print(f"{count:,} photos: {out}, {memory:.1f} GB", flush=True)
 
 
 def dogs():
-    model = Recognizer(verbose=True)
-    recipe, (train, test) = (
-        configured(model.method, model.settings),
-        (read_labelled(os.environ["FIELDMARK_DOGS"], p) for p in ("train", "test")),
-    )
-    recipe.extractor.learn(train, model.runner, model.seed)
-    X, new = (
-        np.stack([each.vectors for each in recipe.extractor.extract(photos, model.runner, "")])
-        for photos in (train, test)
-    )
+    """With one look at each photo, which halves the wait."""
+    recipe, (train, test) = configured("parts", {"second_look": 0}), whole_split("dogs")
+    recipe.extractor.learn(train, Runner(), 0)
+    X, new = vectors_of(recipe.extractor, train), vectors_of(recipe.extractor, test := at_most(test, 3000))
     ours = right(recipe.classifier.fit(X, labels(train)), new, test)
-    part_kernels.EXACT = len(train)
+    solving.EXACT = len(train)
     exact = right(recipe.classifier.fit(X, labels(train)), new, test)
     print(f"Landmarks {ours.mean():.1%}, exact {exact.mean():.1%}; landmarks lead by {paired(ours, exact)}")
 
 
 if __name__ == "__main__":
-    {"generated": generated, "dogs": dogs, "fit": fit}[sys.argv[1]](*sys.argv[2:])
+    run_named(generated, dogs)

@@ -1,6 +1,6 @@
 """Train at 15 photos a class on each set, and record the answers for its test photos. accuracy.py compares records.
 
-    python benchmarks/answers.py RECORD [SET...]
+    python benchmarks/record_answers.py RECORD [SET...]
 
 It uses only the public API, so with an earlier release on PYTHONPATH it records that release.
 """
@@ -8,10 +8,10 @@ It uses only the public API, so with an earlier release on PYTHONPATH it records
 import sys
 
 import numpy as np
-from common import RESULTS
-from sets import NAMES, at_fifteen, at_most, labels
 
 from fieldmark import Recognizer
+from helpers.running import RESULTS
+from helpers.sets import NAMES, at_fifteen, at_most, labels
 
 OPEN_SET_PHOTOS = 700
 """Test photos that a model with withheld classes answers for; on birds200, all."""
@@ -19,7 +19,9 @@ OPEN_SET_PHOTOS = 700
 
 def record(model, photos, path):
     answers = list(model.answers(photos))
-    fields = {name: [getattr(answer, name) for answer in answers] for name in ("label", "status", "novelty")}
+    fields = {
+        name: [getattr(answer, name) for answer in answers] for name in ("label", "confidence", "status", "novelty")
+    }
     np.savez(path, truth=labels(photos), classes=model.classes_, **fields)
 
 

@@ -1,6 +1,6 @@
 """Each backbone in 8 bits beside float32: the class token's cosine on real photos, and the time on one thread.
 
-python benchmarks/eight_bits.py [BACKBONE...]
+python benchmarks/backbone_precision.py [BACKBONE...]
 """
 
 import sys
@@ -8,11 +8,11 @@ import time
 
 import numpy as np
 from PIL import Image
-from sets import split
 
 from fieldmark.core.arrays import unit
 from fieldmark.describe.backbone.weights import PUBLISHED
 from fieldmark.methods import configured
+from helpers.sets import split
 
 PRECISIONS = ("int8", "float32")
 

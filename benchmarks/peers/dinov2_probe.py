@@ -1,7 +1,7 @@
 """The peer: DINOv2 through transformers and PyTorch, then logistic regression, as users write it.
 
-    python benchmarks/peer.py train FOLDER MODEL.npz
-    python benchmarks/peer.py predict MODEL.npz FOLDER
+    python benchmarks/peers/dinov2_probe.py train FOLDER MODEL.npz
+    python benchmarks/peers/dinov2_probe.py predict MODEL.npz FOLDER
 
 It imports nothing from Fieldmark, so that its time as a process is its own.
 """
