@@ -1,4 +1,4 @@
-"""The paper's system built up term by term, and a gallery of what each template catches.
+"""Yang et al.'s system built up term by term, and pictures of what its templates catch.
 
     python benchmarks/template_terms.py [birds200] [dogs]
 
@@ -7,6 +7,7 @@ training photos of the others. Dogs are 15 and 15 photos of every breed.
 """
 
 import sys
+from itertools import islice
 
 import numpy as np
 from PIL import Image
@@ -18,6 +19,7 @@ from fieldmark.views.canvas import cut_out
 from helpers.running import RESULTS
 from helpers.scoring import paired
 from helpers.sets import of_classes, split
+from helpers.shape_variants import ShapeVariants
 from helpers.template_rows import SharedRows
 
 
@@ -28,6 +30,15 @@ def gallery(rows, photos, path):
         for photo, own in zip(photos, boxes, strict=True)
     ]
     Image.fromarray(np.hstack([np.vstack(column) for column in tiles])).save(path)
+
+
+def poses(locator, photos, path):
+    """A line for each set of related templates, with photos that use most of it."""
+    lines = []
+    for templates in islice(locator.related_sets(), 6):
+        rows = np.argsort(-locator.used_[:, templates].sum(axis=1), kind="stable")[:60:5]
+        lines.append(np.hstack([decode(photos[row]).image.resize((100, 100)) for row in rows]))
+    Image.fromarray(np.vstack(lines)).save(path)
 
 
 def table(name):
@@ -43,6 +54,8 @@ def table(name):
             "co-occurrence": WindowTemplates(mirror=False),
             "mirroring": WindowTemplates(),
             "the whole photo": recipe_for("templates").locator,
+            "five shapes a window": ShapeVariants(coupling=0.0),
+            "their co-occurrence": ShapeVariants(coupling=0.15),
         }
     )
     rows.learn(train)
@@ -52,10 +65,14 @@ def table(name):
         f"{learned.relations_.sum() / 34 / 33:.0%} of pairs are related"
     )
     gallery(rows, train[:: len(train) // 16], RESULTS / f"templates-{name}.png")
+    variants = rows.locators["their co-occurrence"]
+    print(f"With five shapes, {variants.relations_.mean():.0%} of pairs are related")
+    poses(variants, train, RESULTS / f"poses-{name}.png")
     found = rows.compare(train, test)
     print("| Regions | Test, % | Lead over the row above |\n|---|---|---|")
     for above, row in zip([None, *found], found, strict=False):
         print(f"| {row} | {100 * found[row].mean():.1f} | {paired(found[row], found[above]) if above else ''} |")
+    print(f"Five shapes lead one by {paired(found['five shapes a window'], found['diversity'])}")
     print(f"templates leads kdes-pyramid by {paired(found['the whole photo'], found['kdes-pyramid'])}", flush=True)
 
 

@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
-from contextlib import redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from hypothesis import settings
 from pictures import specimen, tiny_backbone, write_classes
 from playwright.sync_api import expect, sync_playwright
 
-from fieldmark import Project, Recognizer, load, read_labelled
+from fieldmark import InputError, Project, Recognizer, load
 from fieldmark.cli.app import run
 from fieldmark.demo import birds
 
@@ -102,25 +102,34 @@ class Demo:
     out: str
     marks: dict
     """Where each drawing's planted mark is."""
+    model: Recognizer
+    online: bool
 
 
-@pytest.fixture(scope="session")
-def demo(tmp_path_factory):
-    """One run of `fieldmark demo`. Tests must not change its folder."""
-    folder, marks, write_birds = tmp_path_factory.mktemp("demo"), {}, birds.write_birds
-    with pytest.MonkeyPatch.context() as patch, redirect_stdout(io.StringIO()) as out:
+def run_demo(folder, *, online):
+    def no_weights(*_):
+        raise InputError("There is no network.")
+
+    marks, write_birds = {}, birds.write_birds
+    with pytest.MonkeyPatch.context() as patch, redirect_stdout(io.StringIO()) as out, redirect_stderr(out):
         patch.setattr(birds, "write_birds", lambda folder: marks.update(write_birds(folder)))
+        if not online:
+            patch.setattr("fieldmark.describe.backbone.weights.converted", no_weights)
         assert run(["demo", str(folder)]) == 0
-    return Demo(folder, out.getvalue(), marks)
+    return Demo(folder, out.getvalue(), marks, load(folder / "warblers.fieldmark"), online)
 
 
-@pytest.fixture(scope="session", params=["parts-classic", "parts"])
-def warblers(request, demo):
-    """The demo's own model, and then the default method's of the same drawings."""
-    if request.param == "parts-classic":
-        return load(demo.folder / "warblers.fieldmark")
-    request.getfixturevalue("data")
-    return Recognizer().fit(read_labelled(demo.folder))
+@pytest.fixture(scope="session", params=["offline", "online"])
+def demo(request, tmp_path_factory):
+    """A run of `fieldmark demo` without DINOv2's weights, and one with. Tests must not change its folder."""
+    if online := request.param == "online":
+        request.getfixturevalue("data")
+    return run_demo(tmp_path_factory.mktemp("demo"), online=online)
+
+
+@pytest.fixture
+def warblers(demo):
+    return demo.model
 
 
 @pytest.fixture(scope="session")

@@ -131,8 +131,8 @@ def test_the_interval_is_wilsons_and_copies_do_not_narrow_it():
 def test_labels_that_mean_nothing_are_estimated_at_chance(rng):
     X, y = rng.normal(size=(120, 6, 2, 200)).astype(np.float32), np.arange(120) % 4
     found = fit_and_validate(PartKernels(), X, y, np.arange(120), np.ones(120), 0)
-    assert np.mean(found.probabilities.argmax(axis=1) == y[found.rows]) < 0.4
-    assert found.probabilities.max(axis=1).mean() < 0.4
+    assert np.mean(found.guesses == y[found.rows]) < 0.4
+    assert found.confidences.mean() < 0.4
 
 
 @given(st.integers(0, 10_000), st.integers(3, 30), st.integers(3, 30))

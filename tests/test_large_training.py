@@ -13,9 +13,10 @@ from fieldmark.classify import svm
 from fieldmark.classify.base import balanced
 from fieldmark.classify.parts import landmarks as part_landmarks
 from fieldmark.classify.parts import solving as part_kernels
+from fieldmark.classify.parts.classifier import PartKernels
 from fieldmark.classify.ridge import JITTER, LandmarkSums, ridge
 from fieldmark.core import scratch
-from fieldmark.core.arrays import strips
+from fieldmark.core.arrays import strips, unit
 from fieldmark.core.sampling import stratified_sample
 from fieldmark.methods import configured, recipe_for
 from fieldmark.photos.sources import read_labelled
@@ -25,6 +26,7 @@ from fieldmark.run.runner import Runner
 from fieldmark.training import examples
 from fieldmark.training.encoded_set import EncodedSet
 from fieldmark.training.fitting import fit_predictor
+from fieldmark.trust import validation
 
 
 def gaussian(one, other):
@@ -140,3 +142,35 @@ def test_an_encoded_set_grows_and_is_refitted_with_no_photo_described_twice(shap
     predictor = fit_predictor(recipe, data, runner, 0)[0]
     monkeypatch.undo()
     assert predictor.fingerprint == Recognizer("kdes-pyramid", settings={"words": 8}).fit(photos).fingerprint_
+
+
+def many_classes(rng, classes=60, each=4):
+    y = np.arange(classes * each) % classes
+    return unit(rng.normal(size=(classes, 1, 48))[y] + 0.3 * rng.normal(size=(len(y), 1, 48))).astype(np.float32), y
+
+
+@pytest.mark.parametrize("classifier", [PartKernels, svm.LinearSVM])
+def test_with_more_classes_than_landmarks_none_goes_without(classifier, rng, monkeypatch):
+    for module in (svm, part_kernels):
+        monkeypatch.setattr(module, "EXACT", 100)
+        monkeypatch.setattr(module, "LANDMARKS", 5)
+    X, y = many_classes(rng)
+    assert classifier().fit(X[60:], y[60:]).score(X[:60], y[:60]) == 1
+
+
+def test_calibration_on_a_sample_of_the_scores_still_judges_every_photo(rng, monkeypatch):
+    X, y = many_classes(rng)
+    whole = validation.fit_and_validate(svm.LinearSVM(), X, y, np.arange(240), np.ones(240), 0)
+    monkeypatch.setattr(validation, "MOST_SCORES", 5000)
+    sampled = validation.fit_and_validate(svm.LinearSVM(), X, y, np.arange(240), np.ones(240), 0)
+    assert np.array_equal(sampled.rows, whole.rows) and np.array_equal(sampled.guesses, whole.guesses)
+    assert len(sampled.rows) == 240 and sampled.calibration.temperature != whole.calibration.temperature
+    assert sampled.confidences == pytest.approx(whole.confidences, abs=0.15)
+
+
+def test_too_many_classes_are_refused_before_any_photo_is_read(tmp_path):
+    photos = [fieldmark.Photo(tmp_path / f"{n}.jpg", label=f"{n}.jpg") for n in range(10_001)]
+    with fieldmark.Project(tmp_path / "p.db") as project:
+        for work in (Recognizer("bow").fit, lambda photos: fieldmark.check(photos, method="bow"), project.add_labels):
+            with pytest.raises(fieldmark.InputError, match="10,001 classes"):
+                work(photos)

@@ -18,7 +18,8 @@ from sklearn.base import clone
 
 import fieldmark
 from fieldmark.graph.session import PROVIDERS
-from fieldmark.output.answer_file import AnswerFile, claimed
+from fieldmark.output.answer_file import AnswerFile
+from fieldmark.output.safekeeping import claimed
 from fieldmark.run import cluster
 from fieldmark.run.store import Shelf
 

@@ -19,6 +19,8 @@ def blocks(page, language):
 
 def test_the_demo_says_what_it_made_and_what_to_try_next(demo):
     *_, last, hint = demo.out.splitlines()
+    assert demo.model.method == ("parts" if demo.online else "parts-classic")
+    assert demo.out.count("cannot be downloaded") == (not demo.online)
     assert hint.endswith(str(demo.folder / "pile")) and len(list(demo.folder.glob("pile/*.jpg"))) > 200
     assert all(name in last and (demo.folder / name).exists() for name in ("explanation.png", "report.html"))
 

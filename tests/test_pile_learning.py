@@ -67,7 +67,7 @@ def test_a_plentiful_pile_helps_and_a_small_one_is_left_alone(rng):
 def test_guesses_do_not_flatter_labels_that_mean_nothing(rng):
     X, y = rng.normal(size=(260, 2, 60)).astype(np.float32), np.arange(60) % 3
     found = fit_and_validate(WithPile(PartKernels(), X[60:], 0), X[:60], y, np.arange(60), np.ones(60), 0)
-    assert len(found.rows) == 60 and np.mean(found.probabilities.argmax(axis=1) == y[found.rows]) < 0.5
+    assert len(found.rows) == 60 and np.mean(found.guesses == y[found.rows]) < 0.5
 
 
 def test_an_audits_intervals_cover_the_truth(rng):
@@ -84,3 +84,10 @@ def test_an_audits_intervals_cover_the_truth(rng):
         ]
         hits.append([accuracy.low <= truth <= accuracy.high, np.mean(covered)])
     assert np.mean(hits, axis=0).min() >= 0.9
+
+
+def test_guesses_can_be_ok_where_the_classes_outnumber_the_labels_that_calibration_needs(rng, monkeypatch):
+    monkeypatch.setattr("fieldmark.labelling.guesses.FOLD_LABELS", 60)
+    vectors, y = clumps(rng, [6] * 80, 0.2)
+    found = guessed(vectors, y, np.argsort(y, kind="stable").reshape(80, 6)[:, :3].ravel())
+    assert np.mean(found.table["status"][found.unlabelled] == "ok") > 0.5

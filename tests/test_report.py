@@ -68,9 +68,9 @@ def test_a_report_says_what_was_tested_and_its_warnings_name_files(cli, model, s
     assert "old.png" in outcome.err and "at least 20 photos" in outcome.out
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     text = " ".join(re.sub(r"<[^>]*>", " ", page).split())
-    assert f"{model.name}, {fieldmark.load(model).fingerprint_}" in text and "10 photos in the folder june" in text
+    assert f"{model.name}, {fieldmark.load(model).fingerprint_}" in text and "9 photos in the folder june" in text
     assert f"Date {date.today().year}-" in text and re.search(r"ok\. Confidence of \d+% or more", text)
-    assert "such as june/a/old.png" in text and "such as june/b/cut.png" in text
+    assert "june/a/old.png the model was trained on it" in text and "such as june/b/cut.png" in text
     assert "june/new/2.png new was never trained" in text and str(tmp_path) not in page
 
 

@@ -16,6 +16,8 @@ from fieldmark.encode.inverted_file import InvertedFile
 from fieldmark.encode.vocabulary import descend
 from fieldmark.photos.decode import decode
 from fieldmark.run import open_photos
+from fieldmark.tasks.search.index import Index, describe_query
+from fieldmark.tasks.search.spaces import ModelSpace, blend
 
 
 def hits(outcome):
@@ -107,3 +109,14 @@ def test_discover_replaces_only_its_own_files(cli, shapes, tmp_path):
     assert cli("discover", shapes, "-o", tmp_path).refused("will not be replaced")
     assert cli("discover", shapes, "-o", tmp_path / "new", "--method", "bow").refused("no templates")
     assert cli("discover", shapes, "-o", shapes).refused("being read")
+
+
+@pytest.mark.parametrize("region", [None, 2])
+def test_the_training_photos_are_searched_as_if_their_classes_were_certain(model, shapes, region):
+    recognizer = fieldmark.load(model)
+    index, examples = Index.of_examples(recognizer), recognizer.predictor_.examples
+    certain = np.eye(3, dtype=np.float32)[examples.labels]
+    rows = blend(certain, examples.sketches.astype(np.float32), examples.boxes[..., 2] > 0)
+    query = describe_query(index.space, shapes / "test/b/0.png")[0]
+    expected = ModelSpace(recognizer).scorer(rows, region)(query)
+    assert index.space.scorer(index.rows, region)(query) == pytest.approx(expected, abs=1e-3)

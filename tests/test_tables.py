@@ -74,7 +74,7 @@ def test_ambiguous_columns_are_listed_with_the_option(cli, model, shapes, tmp_pa
     path = table(tmp_path, f"file,species,class\n{shapes}/test/a/0.png,a,Aves\n")
     assert cli("evaluate", model, path).refused("species or class", "--column label=")
     outcome = cli("evaluate", model, path, "--column", "label=Species")
-    assert "100.0%" in outcome.out and "as a table (path=file; label=species): 1 photos" in outcome.err
+    assert "100.0%" in outcome.out and "as a table (path=file; label=species): 1 photo," in outcome.err
     assert cli("evaluate", model, path, "--column", "label=kind").refused("'kind'", "file, species, class")
     assert cli("evaluate", model, path, "--column", "lable=class").refused("'lable'", "roles")
 

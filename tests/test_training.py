@@ -33,7 +33,7 @@ def test_unreadable_photos_are_listed_and_a_rare_class_is_trained(cli, quick, tm
     write_classes(tmp_path / "data", {"0": 15, "007": 15, "NA": 1})
     (tmp_path / "data/0/bad.jpg").touch()
     outcome = cli("train", tmp_path / "data", "-o", tmp_path / "m", *quick)
-    assert "bad.jpg" in outcome.err and "not evaluated, for lack of independent photos: NA" in outcome.out
+    assert "bad.jpg" in outcome.err and "not evaluated, since each has only one independent photo: NA" in outcome.out
     write_classes(tmp_path / "new", {"0": 1, "007": 1, "NA": 3}, seed=5)
     assert json.loads(cli("evaluate", tmp_path / "m", tmp_path / "new", "--json").out)["per_class"] == {
         "0": 1,
@@ -180,3 +180,14 @@ def test_help_imports_nothing_heavy():
     code += "print({'numpy', 'numba', 'onnxruntime'} & set(sys.modules))"
     out = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "predict" in out and out.endswith("set()\n")
+
+
+def test_photos_that_were_trained_on_do_not_flatter_the_accuracy(cli, model, shapes, tmp_path):
+    for name, wrong in (("a", "b"), ("b", "a")):
+        shutil.copytree(shapes / "train" / name, tmp_path / name)
+        shutil.copy(shapes / "test" / wrong / "0.png", tmp_path / name / "new.png")
+    outcome = cli("evaluate", model, tmp_path, "--json", "--report", tmp_path / "report.html")
+    found = json.loads(outcome.out)
+    assert (found["accuracy"], found["photos"], found["seen_in_training"]) == (0, 2, 16)
+    assert "Left out 16 photos" in outcome.err
+    assert (tmp_path / "report.html").read_text(encoding="utf-8").count("the model was trained on it") == 16

@@ -35,7 +35,7 @@ class Verdict:
 
     def among(self, present: Array, classes: int) -> "Verdict":
         """The verdict of a model that knew only the classes `present`, with a column for every class."""
-        scores = np.full((len(self.scores), classes), -np.inf)
+        scores = np.full((len(self.scores), classes), -np.inf, self.scores.dtype)
         scores[:, present] = self.scores
         return Verdict(scores, self.clues)
 

@@ -6,6 +6,7 @@ from numba import njit
 from fieldmark.core.types import Array
 
 TILE = 256
+"""Bins and columns at a time, which then fit the processor's cache."""
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

@@ -13,6 +13,7 @@ from fieldmark.core.types import Array
 from fieldmark.kmeans import sum_by
 
 JITTER = 1e-4
+"""Of the mean diagonal, added to it, since landmarks that are near-copies make the kernel singular in float32."""
 
 
 def solve_positive(system: Array, targets: Array) -> Array:

@@ -21,14 +21,17 @@ from fieldmark.core.trees import Tree
 from fieldmark.core.types import Array
 
 TOLERANCE = 0.01
+"""The largest violation of the optimum's conditions that ends the descent, in units of the margin."""
 EXACT = 25_000
+"""Photos, whose Gram matrix then takes 2.5 GB."""
 LANDMARKS = 6144
+"""Their kernel with the most photos that training takes is 6 GB."""
 Solver = Callable[[Array, Array, Array, float], Array]
 
 
 def support_rows(y: Array, seed: int) -> Array | slice:
     """Which photos a kernel machine compares new ones with."""
-    return slice(None) if len(y) <= EXACT else stratified_sample(y, LANDMARKS, seed)
+    return slice(None) if len(y) <= EXACT else stratified_sample(y, max(LANDMARKS, y.max() + 1), seed)
 
 
 def one_vs_rest(gram: Array, y: Array, rows: Array, cost: float) -> Array:

@@ -1,5 +1,6 @@
 """The `fieldmark` command."""
 
+import errno
 import gc
 import os
 import sys
@@ -11,27 +12,31 @@ from typer import Option
 
 from fieldmark.core.errors import InputError
 
-COMMANDS = (
-    "demo",
-    "label",
-    "train",
-    "predict",
-    "counts",
-    "evaluate",
-    "explain",
-    "guide",
-    "search",
-    "discover",
-    "name",
-    "check",
-    "serve",
-    "export",
-    "info",
-    "methods",
-)
-"""In the order of `--help`. Each is the function of that name in the file of that name."""
+COMMANDS = {
+    "demo": "",
+    "label": "survey.db photos",
+    "train": "photos -o model.fieldmark",
+    "predict": "model.fieldmark new-photos -o answers.csv",
+    "counts": "answers.csv --by day",
+    "evaluate": "model.fieldmark test-photos --report report.html",
+    "explain": "model.fieldmark photo.jpg -o why.png",
+    "guide": "model.fieldmark -o guide.html",
+    "search": "photo.jpg --in photos -o alike.png",
+    "discover": "photos --model model.fieldmark -o parts",
+    "name": "model.fieldmark 3=bill",
+    "check": "photos",
+    "serve": "model.fieldmark",
+    "export": "model.fieldmark -o model.onnx",
+    "info": "model.fieldmark",
+    "methods": "",
+}
+"""In the order of `--help`, with an example's arguments. Each is the function of that name in the file of that name."""
+
 app = typer.Typer(
     help="Tell look-alike categories apart from a few photos per class, and see which parts decided.",
+    epilog="Start with 'demo' to see it work, 'label' if your photos have no labels, or 'train' if they have. "
+    "'fieldmark COMMAND --help' gives a command's options and an example.",
+    context_settings={"max_content_width": 100, "help_option_names": ["-h", "--help"]},
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -53,8 +58,9 @@ def _options(
     pass
 
 
-for _name in COMMANDS:
-    app.command()(getattr(import_module(f"fieldmark.cli.commands.{_name}"), _name))
+for _name, _example in COMMANDS.items():
+    _command = getattr(import_module(f"fieldmark.cli.commands.{_name}"), _name)
+    app.command(epilog=_example and f"Example: fieldmark {_name} {_example}")(_command)
 
 
 def run(arguments: list[str] | None = None) -> int:
@@ -72,7 +78,8 @@ def run(arguments: list[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except OSError as error:
-        message = f"{error.filename or 'A file'} cannot be used: {error.strerror or error}."
+        cure = "make room" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "check its path and permissions"
+        message = f"{error.filename or 'A file'} cannot be used: {error.strerror or error}; {cure}."
     except MemoryError:
         message = "There is not enough memory; use fewer photos, fewer --jobs or smaller settings."
     print("Error:", *message.split(), file=sys.stderr)

@@ -14,34 +14,47 @@ if TYPE_CHECKING:
     from fieldmark.recognizer import Recognizer
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model file made by 'fieldmark train'.")]
-_DATA = "Class folders, a label table, or an export: COCO, YOLO, Pascal VOC, Camtrap DP, Label Studio, CVAT and more."
+_DATA = "Labelled photos: a folder for each class, a table, a project, or an export such as COCO or YOLO."
 Data = Annotated[list[Path], Argument(metavar="DATA...", help=_DATA)]
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
-NoBoxes = Annotated[bool, Option("--no-boxes", help="Ignore boxes and use whole photos.")]
+Json = Annotated[bool, Option("--json", help="Print JSON, for a program to read.")]
+NoBoxes = Annotated[bool, Option("--no-boxes", help="Use whole photos, even where boxes mark the objects.")]
 Columns = Annotated[
-    list[str] | None, Option("--column", metavar="ROLE=NAME", help="A table's column for a role, as in label=Species.")
+    list[str] | None,
+    Option("--column", metavar="ROLE=NAME", help="Say which column of a table is which, as in label=Species."),
 ]
 ClassLevel = Annotated[
-    int | None, Option(min=1, max=2, metavar="N", help="2 if the class folders lie inside stations' folders.")
+    int | None,
+    Option(
+        min=1, max=2, metavar="N", help="1 if the top folders are the classes; 2 if they are sites with classes inside."
+    ),
 ]
-Jobs = Annotated[int | None, Option(min=1, max=1024, metavar="N", help="Threads; one per core by default.")]
+Jobs = Annotated[
+    int | None,
+    Option(min=1, max=1024, metavar="N", help="How many photos to work on at once; one per core by default."),
+]
 Method = Annotated[str, Option(metavar="NAME", help="One of those that 'fieldmark methods' lists.")]
-Weights = Annotated[Path | None, Option("--backbone", metavar="FOLDER", help="Where the model's DINOv2 weights are.")]
+_WEIGHTS = "A folder with the pretrained network's files, for a machine that cannot download them."
+Weights = Annotated[Path | None, Option("--backbone", metavar="FOLDER", help=_WEIGHTS)]
 Backbone = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="dinov2-small (the default), dinov2-base, dinov2-with-registers-small, "
-        "dinov2-with-registers-base, or a folder with the publisher's files.",
+        help="The pretrained network: dinov2-small (the default), dinov2-base, dinov2-large, "
+        "dinov2-with-registers-small or -base, vit-base-patch16-224, or a folder with such a network's files.",
     ),
 ]
-Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting.")]
-Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N")]
-Photos = Annotated[
-    Path | None, Option(metavar="FOLDER", exists=True, file_okay=False, help="Where the training photos are now.")
+Settings = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting that 'fieldmark methods' lists.")
 ]
-Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers read the photos.")]
-Device = Annotated[str, Option(metavar="NAME", help="Where the backbone runs: cpu or cuda.")]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="For the random choices in learning.")]
+Photos = Annotated[
+    Path | None,
+    Option(metavar="FOLDER", exists=True, file_okay=False, help="Where the training photos are, if they have moved."),
+]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Share the work among the machines of this Dask scheduler.")
+]
+Device = Annotated[str, Option(metavar="NAME", help="cpu, or cuda for an NVIDIA GPU.")]
 
 logging.getLogger("fieldmark.photos").setLevel(logging.INFO)  # the command says what it took each source for
 

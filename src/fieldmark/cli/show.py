@@ -59,24 +59,26 @@ def settings(chosen: dict[str, Any]) -> str:
 
 
 def estimate(found: dict[str, Any]) -> None:
-    from fieldmark.photos.photo import some
+    from fieldmark.core.wording import some
 
     if found.get("hard_cases"):
-        say("Estimated accuracy: none, since a project's labels are its hardest photos. Its audit gives the pile's.")
+        say("Estimated accuracy: none, since a project's labels are its hardest photos. Audit the project to get one.")
         return
     if found["accuracy"] is None:
-        say("Estimated accuracy: none; there are too few independent photos a class to hold some out.")
+        say(
+            "Estimated accuracy: none; there are too few independent photos to test on. Add more of each class; "
+            "copies, and photos of one burst or group, count as one."
+        )
         return
     low, high = found["interval"]
     say(
         f"Estimated accuracy: {found['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}), "
         f"cross-validated on {found['photos']} photos.",
-        "That holds for new photos taken like these. On another day, site or camera expect less, above all if these "
-        "were taken in a few sessions and you gave no groups; 'predict' judges each new batch.",
+        "That holds for new photos taken like these. Expect less on another day, site or camera.",
     )
     if found["weakest"]:
         say("Weakest classes: " + ", ".join(f"{label} ({accuracy:.0%})" for label, accuracy in found["weakest"]))
     if found["confused"]:
         say("Most confused: " + ", ".join(f"{one} with {other} ({count})" for one, other, count in found["confused"]))
     if found["not_evaluated"]:
-        say(f"Trained but not evaluated, for lack of independent photos: {some(found['not_evaluated'], 20)}")
+        say(f"Trained but not evaluated, since each has only one independent photo: {some(found['not_evaluated'], 20)}")

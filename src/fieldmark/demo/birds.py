@@ -87,7 +87,7 @@ def _foliage(pen: _Pen, green: Array, count: int, rng: np.random.Generator) -> N
         leaf.stroke((-1.4, 0), (0.9, 0), 0.05, colour * 0.75)
 
 
-def _backdrop(rng: np.random.Generator) -> Image.Image:
+def backdrop(rng: np.random.Generator) -> Image.Image:
     sky = np.array([(176, 208, 226), (206, 220, 190), (226, 216, 190), (164, 196, 172)])[rng.integers(4)] + rng.normal(
         0, 6, 3
     )
@@ -114,8 +114,8 @@ def _head(pen: _Pen, back: Array, cream: Array, species: str) -> dict[str, Array
     return marks
 
 
-def draw_bird(species: str, rng: np.random.Generator) -> Drawing:
-    picture = _backdrop(rng)
+def draw_bird(species: str, rng: np.random.Generator, behind: Image.Image | None = None) -> Drawing:
+    picture = behind.resize((SIDE * _FINE,) * 2) if behind else backdrop(rng)
     light = rng.uniform(0.88, 1.12)
     back, cream = (np.array(c) * light + rng.normal(0, 4, 3) for c in ((112, 104, 80), (214, 200, 152)))
     x, y = rng.uniform(-0.07, 0.07, 2)
@@ -150,13 +150,17 @@ def draw_bird(species: str, rng: np.random.Generator) -> Drawing:
     return Drawing(Image.fromarray(pixels.clip(0, 255).astype(np.uint8)), (*low.tolist(), *(high - low).tolist()))
 
 
-def write_birds(folder: Path, per_class: int = 15, seed: int = 0) -> dict[Path, tuple]:
-    """Draw `train` and `test` class folders, and return where each picture's mark is."""
+def claim(folder: Path) -> None:
+    """Only a new or empty folder, or an earlier demo's, is drawn into."""
     stamp = folder / ".fieldmark-demo"
     if folder.exists() and not stamp.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} already holds other files; name a new or empty folder for the demo.")
     folder.mkdir(parents=True, exist_ok=True)
     stamp.touch()
+
+
+def write_birds(folder: Path, per_class: int = 15, seed: int = 0) -> dict[Path, tuple]:
+    """Draw `train` and `test` class folders, and return where each picture's mark is."""
     rng, marks = np.random.default_rng(seed), {}
     for split in ("train", "test"):
         for species in SPECIES:

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from fieldmark.core.stage import Describer, require, with_settings
+from fieldmark.core.stage import require, with_settings
 from fieldmark.core.types import Array, LocalFeatures
 from fieldmark.describe.local import grid_corners
-from fieldmark.describe.resizing import SHORTEST_SIDE, fitted
+from fieldmark.describe.resizing import SHORTEST_SIDE, ShrinkingDescriber, fitted
 
 
 def colour_planes(pixels: Array) -> Array:
@@ -31,7 +31,7 @@ def colour_cells(planes: Array, corners: Array, size: int) -> Array:
 
 
 @with_settings
-class ColourCells(Describer):
+class ColourCells(ShrinkingDescriber):
     """One channel of colour cells on a grid.
 
     Parameters
@@ -48,11 +48,7 @@ class ColourCells(Describer):
     def validate(self) -> None:
         require(self, "colour_size", self.colour_size in range(8, SHORTEST_SIDE, 4), "a multiple of 4 from 8 to 44")
         require(self, "colour_step", 1 <= self.colour_step <= 128, "from 1 to 128")
-        require(self, "longest_side", SHORTEST_SIDE <= self.longest_side <= 2000, "from 45 to 2000")
-
-    @property
-    def detail(self) -> int:
-        return self.longest_side
+        super().validate()
 
     def channels(self, picture: Image.Image) -> dict[str, LocalFeatures]:
         picture = fitted(picture, self.longest_side)

@@ -13,13 +13,14 @@ import numpy as np
 from PIL import Image
 
 from fieldmark.core.arrays import grid_points
-from fieldmark.core.stage import Describer, require, with_settings
+from fieldmark.core.stage import require, with_settings
 from fieldmark.core.types import Array, LocalFeatures
 from fieldmark.describe.kdes_basis import DIMENSIONS, LEVELS, PATCH, REACH, STRIDE, plan
-from fieldmark.describe.resizing import SHORTEST_SIDE, fitted
+from fieldmark.describe.resizing import ShrinkingDescriber, fitted
 
 KINDS = ("gradient", "lbp", "colour", "normalised_colour")
 CONTRAST_FLOOR = 0.8
+"""The authors' floor under a patch's length, which keeps noise in a flat patch from being stretched."""
 
 
 def _derivative_taps() -> tuple[Array, Array]:
@@ -102,7 +103,7 @@ class _Mirror:
 
 
 @with_settings
-class KernelDescriptors(Describer):
+class KernelDescriptors(ShrinkingDescriber):
     """A channel of 200-dimensional descriptors for each of `kinds`.
 
     Parameters
@@ -116,11 +117,7 @@ class KernelDescriptors(Describer):
 
     def validate(self) -> None:
         require(self, "kinds", 0 < len(self.kinds) == len(set(self.kinds) & set(KINDS)), f"some of {KINDS}")
-        require(self, "longest_side", SHORTEST_SIDE <= self.longest_side <= 2000, "from 45 to 2000")
-
-    @property
-    def detail(self) -> int:
-        return self.longest_side
+        super().validate()
 
     def channels(self, picture: Image.Image) -> dict[str, LocalFeatures]:
         picture = fitted(picture, self.longest_side)

@@ -18,13 +18,16 @@ from fieldmark.core.types import Array
 PATCH = 16
 STRIDE = 8
 DIMENSIONS = 200
+"""These three are the authors'."""
 LEVELS = 2047
 """Real-valued attributes are looked up at this many equally spaced values."""
 REACH = {"gradient": 1.0, "normalised_colour": 1.25}
 """Those values span ± this. Normalised colour cannot pass √25 / 4."""
 
 TIE_BREAK = 1e-5
+"""Splits equal eigenvalues, so that every machine orders their vectors alike."""
 NEGLIGIBLE = 1e-4
+"""Smaller entries of the projection are dropped, which leaves it nearly a selection."""
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ import numpy as np
 from PIL import Image
 
 from fieldmark.core.arrays import grid_points
-from fieldmark.core.stage import Describer, require, with_settings
+from fieldmark.core.stage import require, with_settings
 from fieldmark.core.types import Array, LocalFeatures
 from fieldmark.describe.patches import pixel_patches
-from fieldmark.describe.resizing import SHORTEST_SIDE, fitted
+from fieldmark.describe.resizing import ShrinkingDescriber, fitted
 from fieldmark.describe.sift import dense_sift, find_keypoints, keypoint_sift
 
 SAMPLINGS = ("grid", "staggered", "random", "keypoints")
@@ -24,7 +24,7 @@ def grid_corners(shape: tuple[int, int], size: int, step: int) -> Array:
 
 
 @with_settings
-class LocalPatches(Describer):
+class LocalPatches(ShrinkingDescriber):
     """One channel of SIFT descriptors or pixel patches.
 
     Parameters
@@ -56,11 +56,7 @@ class LocalPatches(Describer):
         require(self, "sizes", fits, "distinct multiples of 4 from 8 to 128")
         require(self, "step", 1 <= self.step <= 128, "from 1 to 128")
         require(self, "samples", 1 <= self.samples <= 100_000, "from 1 to 100000")
-        require(self, "longest_side", SHORTEST_SIDE <= self.longest_side <= 2000, "from 45 to 2000")
-
-    @property
-    def detail(self) -> int:
-        return self.longest_side
+        super().validate()
 
     def cache_key(self) -> str | None:
         return f"local 1 {json.dumps(self.get_params())}" if self.sampling == "keypoints" else None

@@ -6,17 +6,17 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from fieldmark.core.stage import Describer, require, with_settings
+from fieldmark.core.stage import require, with_settings
 from fieldmark.core.types import LocalFeatures
 from fieldmark.describe.colour import colour_planes
 from fieldmark.describe.local import LocalPatches
-from fieldmark.describe.resizing import fitted
+from fieldmark.describe.resizing import ShrinkingDescriber, fitted
 
 CUES = ("colour", "colour_sift", "sift")
 
 
 @with_settings
-class ShapeAndColour(Describer):
+class ShapeAndColour(ShrinkingDescriber):
     """A channel for each of `cues`, on a dense grid.
 
     Parameters
@@ -36,10 +36,6 @@ class ShapeAndColour(Describer):
     def validate(self) -> None:
         require(self, "cues", 0 < len(self.cues) == len(set(self.cues) & set(CUES)), f"some of {CUES}")
         self._patches(False).validate()
-
-    @property
-    def detail(self) -> int:
-        return self.longest_side
 
     def channels(self, picture: Image.Image) -> dict[str, LocalFeatures]:
         picture = fitted(picture, self.longest_side)

@@ -20,6 +20,7 @@ from fieldmark.kmeans import closeness, kmeans, sample
 GAMMAS = {"gradient": 0.001, "lbp": 0.01, "colour": 0.01, "normalised_colour": 0.01}
 """The published γ of each kernel descriptor."""
 RIDGE = 1e-6
+"""Added to the words' Gram matrix, which is nearly singular."""
 
 
 def whitening(words: Array, gamma: float) -> Array:

@@ -13,6 +13,7 @@ from fieldmark.encode.residuals import ResidualEncoder
 from fieldmark.kmeans import kmeans, nearest, sum_by
 
 CHUNK = 512
+"""Descriptors at a time, so that their posteriors stay in the processor's cache."""
 
 
 def moments(vectors: Array, inside: Array, priors: Array, means: Array, variances: Array) -> tuple[Array, Array, Array]:

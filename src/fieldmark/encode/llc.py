@@ -12,6 +12,7 @@ from fieldmark.encode.per_channel import ChannelEncoder, Learned
 from fieldmark.kmeans import CHUNK, closeness, kmeans, sample
 
 RIDGE = 1e-4
+"""Of the local covariance's trace, which makes it invertible."""
 
 
 def llc_codes(vectors: Array, words: Array, count: int = 5) -> tuple[Array, Array]:

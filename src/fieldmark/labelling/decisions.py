@@ -11,6 +11,7 @@ from fieldmark.photos.project_file import STANDING, ProjectFile
 NOTHING = "nothing of interest"
 """A class like any other, so that the model learns to set such photos aside."""
 LONGEST_NAME = 200
+"""Characters; anything longer was pasted by mistake."""
 
 
 class Conflict(InputError):
@@ -82,7 +83,7 @@ class Decisions:
     def rename(self, old: str, new: str) -> None:
         with self.file.lock:
             if not (photos := [photo for photo, decision in self.standing()[1].items() if decision.label == old]):
-                raise InputError(f"No photo has the label {old!r}.")
+                raise InputError(f"No photo has the label {old!r}; check its spelling.")
             self.record("renamed", [(photo, tidy(new), None) for photo in photos])
 
     def last_action(self) -> dict[str, Any] | None:

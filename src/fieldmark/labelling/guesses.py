@@ -17,6 +17,7 @@ from fieldmark.training.pile_model import PILE_SAMPLE, PLENTY, PileModel, held_o
 from fieldmark.trust.calibration import ENOUGH, calibrate
 
 FOLDS = 3
+"""Few, since they are fitted again after every decision."""
 FOLD_LABELS, FOLD_PILE = 1200, 3000
 """The folds only set a temperature and two thresholds, for which this many labels and other photos are plenty."""
 CAUTIOUS = Calibration(0.1, 2.0, np.zeros(2), np.zeros(3), np.full(3, np.inf), 1.0)
@@ -47,11 +48,12 @@ class Guesses:
     @cached_property
     def calibration(self) -> Calibration:
         """Labels are mostly hard cases, so their accuracy says little, but a margin means the same among them."""
-        rows = stratified_sample(self.y, FOLD_LABELS, 0)
+        rows = stratified_sample(self.y, max(FOLD_LABELS, FOLDS * len(self.classes)), 0)
         folds = make_folds(self.y[rows], self.bursts[self.labelled[rows]], FOLDS, np.random.default_rng(0))
         if sum(len(test) for _, test in folds) < ENOUGH:
             return CAUTIOUS
-        folds = [(rows[train], rows[test]) for train, test in folds]
+        enough = np.searchsorted(np.cumsum([len(test) for _, test in folds]), FOLD_LABELS) + 1
+        folds = [(rows[train], rows[test[:: len(test) // FOLD_LABELS + 1]]) for train, test in folds[:enough]]
         truths = self.y[np.concatenate([test for _, test in folds])]
         return calibrate(self.held_out(folds), truths, np.ones(len(truths)), None, np.zeros(0, bool))
 

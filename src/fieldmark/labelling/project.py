@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from fieldmark.core.errors import InputError
+from fieldmark.core.wording import some
 from fieldmark.describe.backbone.weights import identify
 from fieldmark.labelling.audit import Audits
 from fieldmark.labelling.decisions import Decisions, tidy
@@ -16,11 +17,12 @@ from fieldmark.labelling.files import Files
 from fieldmark.labelling.pile import Pile
 from fieldmark.labelling.state import State, answers_of
 from fieldmark.model.answer import Answer
-from fieldmark.photos.photo import Photo, as_photo, some
+from fieldmark.photos.photo import Photo, as_photo
 from fieldmark.photos.project_file import ProjectFile, read_project
 from fieldmark.photos.sources import read_labelled, read_unlabelled
 from fieldmark.recognizer import Recognizer
 from fieldmark.run.runner import Runner
+from fieldmark.training.fitting import refuse_too_many_classes
 
 log = logging.getLogger(__name__)
 RECENT, WORTHWHILE = 40, 0.1
@@ -81,7 +83,7 @@ class Project:
     def add_labels(self, sources: Photos) -> None:
         """Whatever `train` reads, or labelled `Photo`s. What was decided in the project is never replaced."""
         photos = _listed(sources, lambda paths: read_labelled(paths, None))
-        names = [tidy(photo.label) for photo in photos]
+        refuse_too_many_classes(names := [tidy(photo.label) for photo in photos])
         self.files.identify(files := self.files.add(photos))
         given: dict[int, set[str]] = {}
         for each, name in zip(files, names, strict=True):

@@ -21,7 +21,7 @@ from fieldmark.tasks.guide.entry import Entry
 from fieldmark.tasks.guide.sample import Specimen
 from fieldmark.training.encoded_set import EncodedSet
 from fieldmark.training.examples import choose_examples
-from fieldmark.training.fitting import require_two_classes
+from fieldmark.training.fitting import require_classes
 
 EACH, MOST = 15, 1500
 """Labelled photos of a class, and in all, that the reasons rest on. More would only make the wait longer."""
@@ -55,7 +55,7 @@ class Reasons:
     def _fit(self, state: State, labels: dict[int, str]) -> None:
         photos = {number: replace(state.files[number].photo, label=label) for number, label in labels.items()}
         (data := EncodedSet()).append([*photos.values()], map(self._encoded.__getitem__, photos))
-        require_two_classes(data.labels)
+        require_classes(data.labels)
         if len(data.photos) > OUTGROWN * self._tuned_on:
             self._classifier, self._tuned_on = PartKernels().fit(data.vectors, data.labels), len(data.photos)
         else:

@@ -28,6 +28,7 @@ GRID = 24
 GROWN = 1.2
 """While photos are being described, the model is refitted whenever there are this many times as many."""
 CHOICES = 5
+"""Classes offered for a group, on the keys 1 to 5."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """A check that a model's features still come out as they did when it was trained."""
 
+from pathlib import Path
+
 import numpy as np
 
 from fieldmark.core.errors import InputError
@@ -17,12 +19,12 @@ def reference_features(describer: Describer) -> Array:
     return np.concatenate(means).astype(np.float32)
 
 
-def check_features(describer: Describer, recorded: Array) -> None:
+def check_features(describer: Describer, recorded: Array, model: Path) -> None:
     now = reference_features(describer)
     if now.shape != recorded.shape or not np.linalg.norm(now - recorded) <= describer.tolerance * np.linalg.norm(
         recorded
     ):
         raise InputError(
-            f"{type(describer).__name__} gives other features here than where this model was trained, so its "
-            "answers would be wrong; train it again, or use the Fieldmark that made it."
+            f"{model} cannot be used here: its stage {type(describer).__name__} gives other features than where it "
+            "was trained, so its answers would be wrong. Train it again, or use the Fieldmark that made it."
         )

@@ -5,8 +5,8 @@ from typing import Any
 
 from fieldmark.core.errors import InputError
 from fieldmark.core.types import WHOLE_PHOTO
+from fieldmark.core.wording import some
 from fieldmark.photos.names import class_name
-from fieldmark.photos.photo import some
 
 LONGEST = 40
 """Characters in a name, which has to fit beside a picture of its part."""

@@ -4,12 +4,14 @@ import getpass
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import count, groupby
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 from fieldmark.photos.identity import digest_of, file_hash, short_hash
+from fieldmark.photos.photo import Photo
 
 _SYSTEM_FOLDERS = {"home", "users", "media", "mnt", "volumes", "run"}
 
@@ -39,6 +41,14 @@ def top_folders(folders: Sequence[Path]) -> dict[Path, Path]:
     depth = next(n for n in count(1) if folders[0].parts[:n] != folders[-1].parts[:n])
     branches = (list(branch) for _, branch in groupby(folders, lambda folder: folder.parts[:depth]))
     return {folder: top for branch in branches for folder, top in top_folders(branch).items()}
+
+
+def private_names(photos: Sequence[Photo]) -> list[tuple[Path, str] | None]:
+    """Each photo's top folder and its path from there; None for a picture in memory."""
+    real = cache(Path.resolve)
+    paths = [photo.path and real(photo.path.parent) / photo.path.name for photo in photos]
+    top_of = top_folders([path.parent for path in paths if path])
+    return [(top := top_of[path.parent], path.relative_to(top).as_posix()) if path else None for path in paths]
 
 
 def _note(fingerprint: str) -> Path:

@@ -12,6 +12,7 @@ from fieldmark.core.arrays import strips
 from fieldmark.core.errors import InputError, PhotoError
 from fieldmark.core.threads import thread_limit
 from fieldmark.core.types import Array
+from fieldmark.core.wording import some
 from fieldmark.graph.forms import Outputs
 from fieldmark.model.answer import Answer
 from fieldmark.model.batch_accuracy import AccuracyGauge
@@ -22,7 +23,7 @@ from fieldmark.model.explanation import Explanation, share_out
 from fieldmark.model.graph import ModelGraph, has_graph, judgement
 from fieldmark.model.part_names import named
 from fieldmark.photos.names import class_name
-from fieldmark.photos.photo import NO_ANIMAL, Photo, some
+from fieldmark.photos.photo import NO_ANIMAL, Photo
 from fieldmark.recipe import Recipe
 from fieldmark.run.extractor import Encoded, forgiving
 from fieldmark.run.runner import Runner
@@ -53,6 +54,14 @@ class Predictor:
     def part_names(self) -> list[str]:
         """Each region's name, as it is shown everywhere."""
         return named(self.recipe.locator.names(), self.given_names)
+
+    def class_number(self, wanted: Any) -> int:
+        """An exact match comes first, where two names differ only in spacing."""
+        if wanted in (classes := self.classes.tolist()):
+            return classes.index(wanted)
+        if (name := class_name(str(wanted))) not in (names := [class_name(str(label)) for label in classes]):
+            raise InputError(f"The model has no class {wanted!r}; choose from {some(classes, 10)}.")
+        return names.index(name)
 
     def withdraw_estimate(self) -> None:
         """For labels that were chosen as hard cases, on which folds say far too little."""
@@ -137,13 +146,8 @@ class Predictor:
     def explain(self, answer: Answer, encoded: Encoded, versus: Any = None, device: str = "cpu") -> Explanation:
         """Why the best guess and not `versus`, which is the runner-up by default."""
         photo, classes = answer.photo, self.classes.tolist()
-        names = [class_name(str(label)) for label in classes]
-        if versus in classes:  # an exact match comes first, where two names differ only in spacing
-            names = [name if label == versus else "" for name, label in zip(names, classes, strict=True)]
-        if versus is not None and class_name(str(versus)) not in names:
-            raise InputError(f"The model has no class {versus!r}; it has {some(classes, 10)}.")
         best, rival = np.argsort(-answer.probabilities, kind="stable")[:2].tolist()
-        if versus is not None and (rival := names.index(class_name(str(versus)))) == best:
+        if versus is not None and (rival := self.class_number(versus)) == best:
             raise InputError(f"{versus} is the answer itself; name another class as the rival.")
         if self.graph:
             terms, seen = self.graph.explain(photo, device)

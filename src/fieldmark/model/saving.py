@@ -7,6 +7,7 @@ import numpy as np
 
 from fieldmark.core.errors import InputError
 from fieldmark.core.trees import Tree
+from fieldmark.core.wording import some
 from fieldmark.model import file as model_file
 from fieldmark.model.batch_accuracy import AccuracyGauge
 from fieldmark.model.calibration import Calibration
@@ -14,7 +15,6 @@ from fieldmark.model.examples import Examples
 from fieldmark.model.feature_check import check_features
 from fieldmark.model.predictor import Predictor
 from fieldmark.model.registry import is_registered, stage_from_tree, stage_to_tree
-from fieldmark.photos.photo import some
 from fieldmark.recipe import Recipe
 from fieldmark.run.graphs import is_stored
 
@@ -69,9 +69,9 @@ def load_predictor(path: Path, photos: Path | None) -> tuple[Predictor, Tree]:
             stage.validate()
         for describer, recorded in zip(describers, predictor.reference_features, strict=True):
             if not (predictor.graph and is_stored(predictor.graph.key)):  # it was checked before it was compiled
-                check_features(describer, recorded)
+                check_features(describer, recorded, path)
             if advice := describer.advice():
-                log.warning(advice)
+                log.warning(f"{path}: {advice}")
         return predictor, {name: tree[name] for name in ("method", "settings", "seed")}
     except InputError:
         raise

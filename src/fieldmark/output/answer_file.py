@@ -7,19 +7,17 @@ answered again if its file or the model has changed, and keeps its notes; the fi
 import logging
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from itertools import count
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from fieldmark.core.errors import InputError
 from fieldmark.core.files import replacing
 from fieldmark.output.answer_lines import CsvLines, JsonLines
+from fieldmark.output.safekeeping import set_aside
 from fieldmark.output.table import Row, columns
 from fieldmark.photos.decode import clipped_box
-from fieldmark.photos.identity import HASH_LENGTH, file_hash, places, short_key
+from fieldmark.photos.identity import HASH_LENGTH, file_hash, places
 from fieldmark.photos.names import printable
 from fieldmark.photos.photo import Photo
 from fieldmark.photos.readers.columns import BOX, is_answer_column
@@ -32,30 +30,6 @@ SAVE_EVERY = 60
 """Seconds of work that a kill can cost, where rows are replaced and so the whole file is written anew."""
 NO_GUESS = ("error", "empty", "person", "vehicle")
 """Rows with these statuses are always tried again, which costs next to nothing."""
-
-
-@contextmanager
-def claimed(path: Path) -> Iterator[None]:
-    """Keep other runs off an output file. The system frees the lock of a run that is killed."""
-    real = path.resolve()
-    lock = FileLock(real.with_name(f".fieldmark-{short_key(real.name).hex()[:12]}.lock"), blocking=False)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"Another run is writing {path}; wait for it, or name another file.") from None
-    try:
-        yield
-    finally:
-        with suppress(OSError):
-            Path(lock.lock_file).unlink()
-        lock.release()
-
-
-def set_aside(path: Path, data: bytes) -> None:
-    names = (path.with_name(f"{path.stem}.old{n}{path.suffix}") for n in count(1))
-    with replacing(aside := next(name for name in names if not os.path.lexists(name))) as file:
-        file.write(data)
-    log.warning(f"{path} as it stood is kept as {aside}.")
 
 
 def _notes(row: Row, photo: Photo | None = None) -> Row:

@@ -10,7 +10,7 @@ from typing import Any
 from fieldmark.core.errors import InputError
 from fieldmark.core.files import replacing
 from fieldmark.model.answer import Answer
-from fieldmark.output.answer_file import set_aside
+from fieldmark.output.safekeeping import set_aside
 from fieldmark.photos.decode import layout
 from fieldmark.photos.identity import places
 from fieldmark.photos.photo import MIRRORED, Photo, Rectangle, scaled, turned

@@ -96,7 +96,7 @@ def _answers(model: Recognizer, photos: list[Photo]) -> Iterator[Answer]:
         log.warning("Answers: " + ", ".join(f"{n} {kind}" for kind, n in statuses.most_common()) + ".")
     if (likely := batch_accuracy(votes)) is not None:
         estimated = model.estimate_["accuracy"]
-        message = f"Judging by their margins, about {likely:.0%} of these best guesses are right; "
+        message = f"Judging by how clearly they lead, about {likely:.0%} of these best guesses are right; "
         message += f"training estimated {estimated:.0%}."
         if likely < estimated - HARDER:
             message += " These photos are harder than the training photos; check some, and train on them too."

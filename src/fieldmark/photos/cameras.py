@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 import numpy as np
 
 from fieldmark.core.types import Array
-from fieldmark.photos.photo import some
+from fieldmark.core.wording import some
 from fieldmark.photos.signature import Signature
 
 FEWEST = 4
@@ -53,11 +53,11 @@ def class_follows_camera(signatures: Sequence[Signature], labels: Array) -> str 
         "picture size": set(_by_fact([tuple(sorted(s.size)) for s in signatures], y.tolist())),
     }
     for name, strip in STRIPS.items():
-        signs[f"{name} edge or banner"] = set(_by_banner(np.stack([s.thumbnail[strip] for s in signatures]), y))
+        signs[f"{name} edge"] = set(_by_banner(np.stack([s.thumbnail[strip] for s in signatures]), y))
     if not (found := sorted(set().union(*signs.values()))):
         return None
     return (
         f"Class follows camera: the photos of {some(classes[found].tolist())} differ from all others in their "
-        f"{' and '.join(name for name in signs if signs[name])}. A model may learn that instead of the object, and "
-        "its estimate would not show it; add photos of several classes from each camera."
+        f"{' and '.join(name for name in signs if signs[name])}. A model may learn the camera, its banner or its "
+        "backdrop instead of the object, and still look accurate; add photos of several classes from each camera."
     )

@@ -19,6 +19,7 @@ from fieldmark.photos.pixels.exif import Exif, read_exif
 
 MAX_PIXELS = 400_000_000
 MAX_BYTES = 4_000_000_000
+"""Twice the pixels of the largest phone cameras, and room for that many uncompressed in 16 bits."""
 JPEG_START, EXIF_START = b"\xff\xd8", b"Exif\0\0"
 BACKDROP = (128, 128, 128)
 """What shows through transparent pixels."""
@@ -138,7 +139,7 @@ def _as_photo_errors() -> Iterator[None]:
     except PhotoError:
         raise
     except UnidentifiedImageError as error:
-        raise PhotoError("it is not a picture in a format that can be read") from error
+        raise PhotoError("it is not a picture in a format that can be read; save it as JPEG or PNG") from error
     except Image.DecompressionBombError as error:
         raise _too_large() from error
     except Exception as error:  # decoders raise many kinds on damaged data

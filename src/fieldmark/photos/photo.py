@@ -2,8 +2,8 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +15,6 @@ Box = tuple[int, int, int, int]
 """(x, y, width, height) in the upright original's pixels."""
 Rectangle = tuple[float, float, float, float]
 """(x, y, width, height) in any unit."""
-MAX_PHOTOS = 250_000
-"""For training, whose vectors then take 10 GB."""
 SIDEWAYS, MIRRORED = (5, 6, 7, 8), (2, 4, 5, 7)
 """The EXIF orientations that swap width and height, and those that mirror."""
 NO_ANIMAL = "the detector found no animal in it"
@@ -110,6 +108,14 @@ def turned(box: Rectangle, orientation: int) -> Rectangle:
     return x, y, width, height
 
 
+def typed_box(text: str) -> Rectangle:
+    try:
+        x, y, width, height = map(float, text.split(","))
+    except ValueError:
+        raise InputError(f"A box is four numbers, X,Y,WIDTH,HEIGHT, not {text!r}.") from None
+    return x, y, width, height
+
+
 def as_photo(item: object) -> Photo:
     return item if isinstance(item, Photo) else Photo(item)
 
@@ -119,34 +125,3 @@ def as_photos(items: Iterable[Any]) -> list[Photo]:
     if one_array or isinstance(items, str | bytes) or not isinstance(items, Iterable):
         raise InputError("Give a list of photos, even if there is only one.")
     return [as_photo(item) for item in items]
-
-
-@dataclass
-class Listing:
-    photos: list[Photo] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    """What was passed over, for the user to read."""
-    form: str = ""
-    """What the source was taken for."""
-
-
-@dataclass(frozen=True)
-class Request:
-    """What is wanted of a source."""
-
-    labelled: bool
-    split: str | None = None
-    boxes: bool = True
-    most: int | None = None
-    """More photos than this are refused before any is looked for."""
-    columns: Mapping[str, str] = field(default_factory=dict)
-    """A table's column for each role, where its name does not tell."""
-
-
-def some(names: list[Any], most: int = 5) -> str:
-    """The first few names, for a one-line message."""
-    return ", ".join(map(str, names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")
-
-
-def too_many(subject: str, most: int) -> InputError:
-    return InputError(f"{subject} more than the limit of {most:,} photos for training; use fewer a class.")

@@ -14,9 +14,11 @@ from typing import Any
 from fieldmark.core.errors import InputError
 from fieldmark.core.files import replacing
 from fieldmark.photos.identity import file_hash, short_hash
-from fieldmark.photos.photo import Listing, Photo
+from fieldmark.photos.listing import Listing
+from fieldmark.photos.photo import Photo
 
 APPLICATION_ID = 0x464D5250
+"""The letters FMRP in SQLite's header, by which a project is told from other databases."""
 SCHEMA = """
 -- A picture, or a box in one, known by its content.
 CREATE TABLE photos (id INTEGER PRIMARY KEY, digest TEXT NOT NULL, box TEXT NOT NULL, UNIQUE (digest, box));

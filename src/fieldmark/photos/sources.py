@@ -8,17 +8,21 @@ from dataclasses import replace
 from pathlib import Path
 
 from fieldmark.core.errors import InputError
+from fieldmark.core.wording import counted, some
 from fieldmark.photos.exports.choice import FORMATS, is_export, read_export_file, read_export_folder, unknown_format
 from fieldmark.photos.identity import places, short_key
+from fieldmark.photos.listing import Listing, Request
 from fieldmark.photos.names import spreadsheet_twins
-from fieldmark.photos.photo import Listing, Photo, Request, some
+from fieldmark.photos.photo import Photo
 from fieldmark.photos.project_file import is_project, read_project
+from fieldmark.photos.readers.class_folders import class_folders
 from fieldmark.photos.readers.columns import ROLES
 from fieldmark.photos.readers.documents import read_json
-from fieldmark.photos.readers.folders import class_folders, named_photo, photos_in
+from fieldmark.photos.readers.folders import named_photo, photos_in
 from fieldmark.photos.readers.megadetector import detector_of, read_detections
 from fieldmark.photos.readers.published import read_published
-from fieldmark.photos.readers.tables import TABLES, lists_labels, read_table
+from fieldmark.photos.readers.table_files import TABLES
+from fieldmark.photos.readers.tables import lists_labels, read_table
 
 log = logging.getLogger(__name__)
 Sources = str | os.PathLike | Iterable[str | os.PathLike]
@@ -142,7 +146,9 @@ def _single_labels(listing: Listing, source: Path) -> Listing:
     labels = Counter(key for key, _ in {((photo.source, photo.box), photo.label) for photo in listing.photos})
     if several := sorted({str(file) for (file, _), count in labels.items() if count > 1}):
         listing.photos = [photo for photo in listing.photos if labels[photo.source, photo.box] == 1]
-        listing.notes.append(f"{source}: {len(several)} photos with several labels were left out: {some(several)}.")
+        listing.notes.append(
+            f"{source}: {len(several)} photos with several labels were left out: {some(several)}. Give each only one."
+        )
     return listing
 
 
@@ -150,11 +156,11 @@ def _announced(listing: Listing, source: Path, boxes: bool) -> Listing:
     """Say in one line what the source was taken for."""
     if listing.form and log.isEnabledFor(logging.INFO):
         photos = listing.photos
-        facts = [f"{len({photo.source for photo in photos}):,} photos"]
-        facts.append(f"{sum(boxes and bool(photo.box) for photo in photos) or 'no'} boxes")
+        facts = [counted(len({photo.source for photo in photos}), "photo")]
+        facts.append(counted(sum(boxes and bool(photo.box) for photo in photos), "box"))
         if classes := sorted({photo.label for photo in photos if photo.label}):
-            facts.append(f"{len(classes)} classes ({some(classes)})")
-            facts.append(f"{len({photo.group for photo in photos} - {None}) or 'no'} groups")
+            facts.append(f"{counted(len(classes), 'class')} ({some(classes)})")
+            facts.append(counted(len({photo.group for photo in photos} - {None}), "group"))
         log.info(f"Read {source} as {listing.form}: {', '.join(facts)}.")
     return listing
 

@@ -22,7 +22,9 @@ from fieldmark.photos.photo import Photo
 
 log = logging.getLogger(__name__)
 PER_TASK = 8
+"""Photos. With fewer, the scheduler's time for each task would show."""
 TIMEOUT = 4
+"""Seconds to wait for a scheduler, so that a wrong address fails soon."""
 
 
 def connect(address: str) -> Any:
@@ -30,7 +32,7 @@ def connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError as error:
-        raise InputError("A cluster needs Dask; install Fieldmark with its extra, as in '.[cluster]'.") from error
+        raise InputError("A cluster needs Dask; install it with: pip install 'dask[distributed]'") from error
     try:
         return Client(address.strip() or "no address:", timeout=TIMEOUT, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:

@@ -1,6 +1,6 @@
 """Faults in a set of labelled photos. Nothing is changed."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from fieldmark.core.types import Array
+from fieldmark.core.wording import counted, some
 from fieldmark.methods import configured
 from fieldmark.photos.cameras import class_follows_camera
 from fieldmark.photos.duplicates import views_under_several_labels
 from fieldmark.photos.names import similar_names
-from fieldmark.photos.photo import Photo, some
+from fieldmark.photos.photo import Photo
 from fieldmark.recognizer import Recognizer
 from fieldmark.training.checkpoint import resumable
 from fieldmark.training.encoded_set import EncodedSet
-from fieldmark.training.fitting import fit_predictor, labelled
+from fieldmark.training.fitting import fit_predictor, labelled, refuse_too_many_classes
 from fieldmark.trust.validation import Validation
 
 RARE = 5
@@ -39,6 +40,7 @@ def check(photos: Iterable[Any], labels: Iterable[Any] | None = None, **options:
     `options` are those of `Recognizer`.
     """
     model, photos = Recognizer(**options), labelled(photos, labels)
+    refuse_too_many_classes([photo.label for photo in photos])
     recipe = configured(model.method, model.settings, model.seed)
     with resumable(recipe, photos, model.runner, model.seed) as data:
         findings = [Finding("unreadable", [photo.name], f"It cannot be used: {why}.") for photo, why in data.unreadable]
@@ -50,7 +52,7 @@ def check(photos: Iterable[Any], labels: Iterable[Any] | None = None, **options:
 
 def _wrong_labels(data: EncodedSet, classes: Array, held_out: Validation) -> Iterator[Finding]:
     """The surest first."""
-    chances, guesses = held_out.probabilities.max(axis=1), classes[held_out.probabilities.argmax(axis=1)]
+    chances, guesses = held_out.confidences, classes[held_out.guesses]
     for i in np.argsort(-chances, kind="stable"):
         if chances[i] >= SUSPECT and guesses[i] != (photo := data.photos[held_out.rows[i]]).label:
             message = f"Labelled {photo.label}, but it looks like {guesses[i]} ({chances[i]:.0%})."
@@ -60,7 +62,9 @@ def _wrong_labels(data: EncodedSet, classes: Array, held_out: Validation) -> Ite
 def _copies(files: list[Photo]) -> Finding:
     paths, labels = [photo.name for photo in files], sorted({str(photo.label) for photo in files})
     if len(labels) > 1:
-        return Finding("conflict", paths, f"One picture has {len(labels)} labels: {some(labels)}.")
+        return Finding(
+            "conflict", paths, f"One picture has {len(labels)} labels: {some(labels)}. Keep only the right one."
+        )
     return Finding("duplicate", paths, f"{len(files)} files of {labels[0]} hold the same picture.")
 
 
@@ -82,13 +86,13 @@ def _shortcuts(data: EncodedSet) -> Iterator[Finding]:
 
 
 def _classes(data: EncodedSet) -> Iterator[Finding]:
-    names = [str(label) for label in data.labels.tolist()]
+    names, paths = [str(label) for label in data.labels.tolist()], defaultdict(list)
+    for name, photo in zip(names, data.photos, strict=True):
+        paths[name].append(photo.name)
     counts = Counter(name for name, _ in set(zip(names, data.groups.tolist(), strict=True)))
     for name in sorted({str(photo.label) for photo, _ in data.unreadable} | set(counts)):
         if counts[name] < RARE:
-            paths = [data.photos[row].name for row in np.flatnonzero(np.equal(names, name))]
-            yield Finding(
-                "rare_class", paths, f"{name} has only {counts[name]} independent photos; about 15 work well."
-            )
+            message = f"{name} has only {counted(counts[name], 'independent photo')}; about 15 work well."
+            yield Finding("rare_class", paths[name], message)
     for alike in similar_names(counts):
-        yield Finding("similar_names", [], f"These may be one class: {some(alike)}.")
+        yield Finding("similar_names", [], f"These may be one class: {some(alike)}. If so, rename one.")

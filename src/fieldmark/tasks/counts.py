@@ -12,7 +12,7 @@ from typing import Any
 from fieldmark.core.errors import InputError
 from fieldmark.photos.names import class_name, printable
 from fieldmark.photos.readers.documents import expecting, read_text
-from fieldmark.photos.readers.tables import TABLES, open_table
+from fieldmark.photos.readers.table_files import TABLES, open_table
 from fieldmark.tasks.bursts import Vote, pool
 
 NEEDED = ("path", "label", "status")

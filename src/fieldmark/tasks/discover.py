@@ -9,11 +9,12 @@ import numpy as np
 
 from fieldmark.core.errors import InputError, PhotoError
 from fieldmark.core.types import Array
+from fieldmark.core.wording import some
 from fieldmark.methods import configured
 from fieldmark.model.part_names import part_numbers
-from fieldmark.photos.photo import Photo, as_photos, some
+from fieldmark.photos.photo import Photo, as_photos
 from fieldmark.recognizer import Recognizer
-from fieldmark.run.extractor import Extractor
+from fieldmark.run.extractor import Extractor, none_readable
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +51,7 @@ def discover(photos: Iterable[Any], model: Recognizer | None = None, **options: 
     new = Recognizer(**options)
     recipe = configured(new.method, new.settings, new.seed) if model is None else model.recipe_
     if not recipe.locator.has_templates:
-        raise InputError("This method learns no templates; choose parts, parts-classic or templates.")
+        raise InputError("This method learns no templates, and so has no parts; use parts, parts-classic or templates.")
     if not photos:
         raise InputError("There are no photos to find parts in.")
     extractor = Extractor(recipe.describers, recipe.locator)
@@ -60,15 +61,16 @@ def discover(photos: Iterable[Any], model: Recognizer | None = None, **options: 
     else:
         model.predictor_.require_boxes(photos)
         runner, names = model.runner, model.part_names_
-    kept, rows = [], []
+    kept, rows, fault = [], [], None
     for photo, found in zip(photos, extractor.extract(photos, runner, "Finding parts"), strict=True):
         if isinstance(found, PhotoError):
             log.warning(f"Left out {photo.name}: {found}.")
+            fault = photo, found
             continue
         kept.append(photo)
         rows.append((found.frame.box, found.regions.visible_boxes, found.regions.fitness))
-    if not rows:
-        raise InputError("None of the photos can be read.")
+    if fault and not rows:
+        raise none_readable(len(photos), *fault)
     frames, boxes, fitness = map(np.array, zip(*rows, strict=True))
     templates = np.flatnonzero(~np.isnan(fitness[0]))
     numbers = part_numbers(names)

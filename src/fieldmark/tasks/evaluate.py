@@ -4,16 +4,19 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fieldmark.core.errors import InputError
 from fieldmark.core.types import Array
+from fieldmark.core.wording import counted, some
 from fieldmark.photos.duplicates import tied
 from fieldmark.photos.names import class_name, spreadsheet_twins
-from fieldmark.photos.photo import NO_ANIMAL, Photo, some
+from fieldmark.photos.photo import NO_ANIMAL, Photo
 from fieldmark.recognizer import Recognizer
+from fieldmark.run.extractor import none_readable
 from fieldmark.trust.estimate import interval
 
 log = logging.getLogger(__name__)
@@ -23,6 +26,7 @@ WANTED = 0.95
 FEWEST = 20
 """Among fewer answers, a single mistake is more than `WANTED` allows, so they cannot show that share."""
 CUT_OFFS = (0.0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
+"""Confidences for the report's table."""
 
 
 @dataclass(frozen=True)
@@ -38,18 +42,15 @@ class Assessment:
     statuses: Array
     groups: Array
     """The same number for boxes of one file, its exact copies, and photos of one `Photo.group`."""
-    seen: Array
-    """Whether each photo was trained on."""
+    seen_in_training: int
+    """How many photos the model was trained on. They are left out, unless there are no others."""
+    only_seen: bool
     never_trained: dict[str, int]
     unreadable: list[str]
     left_out: list[tuple[Photo, str]]
-    """Those that could not be used, then those of classes that were never trained, each with the reason."""
+    """Those that could not be used, of classes that were never trained, or that were trained on; with the reason."""
 
-    @property
-    def seen_in_training(self) -> int:
-        return int(self.seen.sum())
-
-    @property
+    @cached_property
     def classes(self) -> list[str]:
         return [str(label) for label in self.model.classes_]
 
@@ -109,8 +110,14 @@ class Assessment:
         }
 
 
+class _Judged(NamedTuple):
+    photo: Photo
+    digest: str
+    row: tuple
+
+
 def assess(model: Recognizer, photos: Sequence[Photo]) -> Assessment:
-    """Classes match by name. Photos that cannot be read, or whose class was never trained, are counted apart."""
+    """Classes match by name. Photos that cannot tell how good the model is are counted apart."""
     model.predictor_.require_boxes(photos)
     names, trained = [str(label) for label in model.classes_], set(model.predictor_.examples.digests)
     known = {name: c for spell in (class_name, str) for c, name in enumerate(map(spell, names))}
@@ -119,31 +126,40 @@ def assess(model: Recognizer, photos: Sequence[Photo]) -> Assessment:
         log.warning(f"The label {name!r} was never trained, but a spreadsheet may have made it from {twin!r}.")
     if never_trained.total() == len(photos):
         raise InputError(
-            f"None of these classes was trained ({some(list(never_trained))}); the model has {some(list(known))}."
+            f"None of these classes was trained ({some(list(never_trained))}); name them as the model does: "
+            f"{some(list(known))}."
         )
-    judged: list[Photo] = []
-    rows, ties, left_out = [], [], []
+    judged, left_out = [], []
     for answer in model.answers([photo for photo in photos if str(photo.label) in known]):
-        if not len(answer.classes):
+        if len(answer.classes):
+            truth, best = known[str(answer.photo.label)], [known[str(label)] for label, _ in answer.ranking(5)]
+            row = truth, best[0], answer.confidence, truth in best, answer.status
+            judged.append(_Judged(answer.photo, answer.digest, row))
+        else:
             log.warning(f"Left out {answer.photo.name}: {answer.message or NO_ANIMAL}.")
             left_out.append((answer.photo, answer.message or NO_ANIMAL))
-            continue
-        truth, best = known[str(answer.photo.label)], [known[str(label)] for label, _ in answer.ranking(5)]
-        rows.append((truth, best[0], answer.confidence, truth in best, answer.status, answer.digest in trained))
-        ties.append((answer.digest, answer.photo.group))
-        judged.append(answer.photo)
-    if not rows:
-        raise InputError("None of the photos can be read.")
+    if not judged:
+        raise none_readable(len(left_out), *left_out[0])
     if never_trained:
         log.warning(f"Never trained, so left out of the accuracy: {some(list(never_trained))}.")
-    truths, guesses, confidences, in_top5, statuses, seen = map(np.array, zip(*rows, strict=True))
-    if seen.any():
-        which = some([judged[row].name for row in np.flatnonzero(seen)], 3)
-        log.warning(f"{seen.sum()} of these photos were trained on, which makes the accuracy too high: {which}.")
     unreadable = [photo.name for photo, _ in left_out]
     left_out += [(photo, f"{photo.label} was never trained") for photo in photos if str(photo.label) not in known]
-    results = truths, guesses, confidences, in_top5, statuses, tied(len(judged), enumerate(ties)), seen
-    return Assessment(model, judged, *results, dict(never_trained), unreadable, left_out)
+
+    seen = [each.photo for each in judged if each.digest in trained]
+    if only_seen := len(seen) == len(judged):
+        log.warning(
+            "All of these photos were trained on, so the accuracy is too high; name photos that were kept aside."
+        )
+    elif seen:
+        which = some([photo.name for photo in seen], 3)
+        log.warning(f"Left out {counted(len(seen), 'photo')} that the model was trained on: {which}.")
+        judged = [each for each in judged if each.digest not in trained]
+        left_out += [(photo, "the model was trained on it") for photo in seen]
+
+    truths, guesses, confidences, in_top5, statuses = map(np.array, zip(*(each.row for each in judged), strict=True))
+    groups = tied(len(judged), enumerate((each.digest, each.photo.group) for each in judged))
+    results = truths, guesses, confidences, in_top5, statuses, groups, len(seen), only_seen
+    return Assessment(model, [each.photo for each in judged], *results, dict(never_trained), unreadable, left_out)
 
 
 def evaluate(model: Recognizer, photos: Sequence[Photo]) -> dict[str, Any]:

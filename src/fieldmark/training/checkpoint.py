@@ -11,7 +11,8 @@ from fieldmark.core.trees import fingerprint
 from fieldmark.core.types import Regions
 from fieldmark.model.registry import is_registered, stage_from_tree, stage_to_tree
 from fieldmark.photos.identity import short_key
-from fieldmark.photos.photo import MAX_PHOTOS, Photo, too_many
+from fieldmark.photos.listing import MAX_PHOTOS, too_many
+from fieldmark.photos.photo import Photo
 from fieldmark.recipe import Recipe
 from fieldmark.run.extractor import Encoded, Extractor, none_readable
 from fieldmark.run.features import LAYOUT, Frame

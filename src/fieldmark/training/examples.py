@@ -1,7 +1,6 @@
 """Choosing and sketching the training photos that a model will remember."""
 
 import io
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,7 @@ from fieldmark.core.scratch import in_strips
 from fieldmark.core.threads import thread_map
 from fieldmark.core.types import Array
 from fieldmark.model.examples import THUMBNAIL, Examples
-from fieldmark.model.photo_folders import top_folders
+from fieldmark.model.photo_folders import private_names
 from fieldmark.photos.decode import decode
 from fieldmark.photos.photo import Photo
 from fieldmark.run.runner import Runner
@@ -30,12 +29,10 @@ MOST = 25_000
 
 def _names(photos: list[Photo]) -> tuple[list[str | None], Array, list[Path | None]]:
     """Each photo's path below a folder, which of the folders that is, and the folders."""
-    real = cache(Path.resolve)
-    paths = [photo.path and real(photo.path.parent) / photo.path.name for photo in photos]
-    top_of = top_folders([path.parent for path in paths if path])
-    numbers = {folder: i for i, folder in enumerate(sorted(set(top_of.values())))}
-    names = [path.relative_to(top_of[path.parent]).as_posix() if path else None for path in paths]
-    return names, np.array([numbers[top_of[path.parent]] if path else -1 for path in paths]), [*numbers]
+    places = private_names(photos)
+    numbers = {folder: i for i, folder in enumerate(sorted({place[0] for place in places if place}))}
+    folder_of = np.array([numbers[place[0]] if place else -1 for place in places])
+    return [place[1] if place else None for place in places], folder_of, [*numbers]
 
 
 def choose_examples(data: EncodedSet, labels: Array, seed: int, thumbnails: Runner | None = None) -> Examples:

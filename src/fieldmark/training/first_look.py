@@ -6,7 +6,7 @@ import numpy as np
 
 from fieldmark.core.sampling import make_folds, stratified_sample
 from fieldmark.core.types import Array
-from fieldmark.model.calibration import Calibration, margins
+from fieldmark.model.calibration import Calibration
 from fieldmark.model.examples import Examples
 from fieldmark.model.graph import has_graph
 from fieldmark.recipe import Recipe
@@ -35,7 +35,7 @@ def allow_first_look(
     examples: Examples,
     runner: Runner,
 ) -> None:
-    """Let photos that lead by more than the doubtful share of the `held_out` scores do without a second look.
+    """Let photos that lead by more than the doubtful share of the `held_out` margins do without a second look.
 
     With few held-out photos that share cannot be told, and every photo keeps its second look.
     """
@@ -58,7 +58,7 @@ def allow_first_look(
     classifier = recipe.classifier.unfitted().fit(data.vectors[train], y[train], groups[train])
     once, twice = np.stack([*first.values()]), data.vectors[[*first]]
     low, high = classifier.verdict(once), classifier.verdict(twice)
-    calibration.doubt_below = float(np.quantile(margins(held_out), backbone.doubt))
+    calibration.doubt_below = float(np.quantile(held_out, backbone.doubt))
     calibration.first_look = {
         "gain": _lead(high.scores) / _lead(low.scores),
         "clues": (high.clues - low.clues).mean(axis=0),

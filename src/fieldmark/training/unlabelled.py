@@ -49,7 +49,7 @@ class WithPile:
         plain = self.classifier.fit_held_out(X, y, groups, splits)
         if len(self.pile) < PLENTY * (y.max() + 1):
             log.warning(
-                f"The {len(self.pile)} unlabelled photos were not used: under {PLENTY} a class do more harm than good."
+                f"The {len(self.pile)} unlabelled photos were not used: it takes {PLENTY} for each class to be of help."
             )
             return plain
         compactor = Compactor.learn(np.concatenate([X, self.pile]))
@@ -73,9 +73,9 @@ class WithPile:
         for (_, test), one, other in list(zip(splits, guided, plain, strict=True))[:FOLDS]:
             gains = np.r_[gains, (one.scores.argmax(axis=1) == y[test]) * 1 - (other.scores.argmax(axis=1) == y[test])]
         if gains.sum() < -np.sqrt(np.abs(gains).sum()):  # worse by more than a standard error
-            log.warning("The unlabelled photos were not used: held-out labels were right less often with them.")
+            log.warning("The unlabelled photos were not used: in testing on your labels, they made the model worse.")
             return plain
-        log.warning(f"The surest guesses among {len(pile)} unlabelled photos were trained on too, and never scored.")
+        log.warning(f"It also learned from its surest guesses among {len(pile)} unlabelled photos.")
         fit(self.classifier, np.arange(len(y)))
         return guided
 

@@ -16,6 +16,7 @@ ENOUGH = 10
 ENOUGH_FOR_CLUES = 40
 """With fewer, the clues' deviations are too uncertain to weigh them by, and novelty rests on the top score."""
 RIGHT_WHEN_OK = 0.95
+"""What the status `ok` promises."""
 RIGHT_WHEN_CLEAR = 0.96
 """The same, where it is judged by clearance: a point to spare for photos that get only one look."""
 RIGHT_AT_LEAST, DOUBT = 0.94, 0.2

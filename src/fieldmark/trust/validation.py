@@ -1,6 +1,6 @@
 """Fitting a classifier together with what its folds say about it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -8,12 +8,16 @@ import numpy as np
 
 from fieldmark.classify.base import Verdict
 from fieldmark.core.sampling import Split, make_folds
+from fieldmark.core.scratch import in_strips
 from fieldmark.core.types import Array
 from fieldmark.model.batch_accuracy import AccuracyGauge
-from fieldmark.model.calibration import Calibration
+from fieldmark.model.calibration import Calibration, margins
 from fieldmark.trust.calibration import ENOUGH, calibrate, fit_gauge, preset
 
 FOLDS = 5
+"""Each then trains on four fifths of the photos, which keeps the estimate only a little low."""
+MOST_SCORES = 10_000_000
+"""Photos times classes that calibration works on. With the most classes that is still a thousand photos."""
 
 
 class Validated(Protocol):
@@ -31,16 +35,21 @@ class Validation:
     gauge: AccuracyGauge | None
     rows: Array
     """The photos that could be held out."""
-    scores: Array
-    """What a model that never saw each of them says, shape (rows, classes)."""
-
-    @property
-    def probabilities(self) -> Array:
-        return self.calibration.probabilities(self.scores)
+    guesses: Array
+    confidences: Array
+    margins: Array
+    """What a model that never saw each of them says."""
 
 
-def _joined(splits: list[Split], verdicts: list[Verdict]) -> tuple[Array, Verdict]:
-    return np.concatenate([test for _, test in splits]), Verdict.joined(verdicts)
+def _sampled(splits: list[Split], verdicts: list[Verdict]) -> tuple[Array, Verdict]:
+    """The held-out rows and their verdict; every so many of them, where there are more than `MOST_SCORES` scores."""
+    every = -(-sum(each.scores.size for each in verdicts) // MOST_SCORES)
+    thinned = [Verdict(each.scores[::every].astype(float), each.clues[::every]) for each in verdicts]
+    return np.concatenate([test[::every] for _, test in splits]), Verdict.joined(thinned)
+
+
+def _for_each_photo(verdicts: list[Verdict], measure: Callable[[Array], Array]) -> Array:
+    return np.concatenate([in_strips(measure, each.scores, 256) for each in verdicts])
 
 
 def fit_and_validate(
@@ -52,16 +61,23 @@ def fit_and_validate(
     if sum(len(test) for _, test in folds) < ENOUGH:
         classifier.fit_held_out(X, y, groups, [])
         calibration = preset(classifier.verdict(X[:: -(-len(y) // 500)]), remoteness)
-        return Validation(calibration, None, np.zeros(0, int), np.zeros((0, y.max() + 1)))
+        return Validation(calibration, None, np.zeros(0, int), np.zeros(0, int), np.zeros(0), np.zeros(0))
     withheld = withhold_classes(folds, y, rng)[: None if classifier.clue_weights is None else 1]
     verdicts = classifier.fit_held_out(X, y, groups, folds + withheld)
-    rows, known = _joined(folds, verdicts[: len(folds)])
+    of_folds = verdicts[: len(folds)]
+    rows, known = _sampled(folds, of_folds)
     mixed, is_new = None, np.zeros(0, bool)
     if withheld:
-        mixed_rows, mixed = _joined(withheld, verdicts[len(folds) :])
+        mixed_rows, mixed = _sampled(withheld, verdicts[len(folds) :])
         is_new = np.isinf(mixed.scores[np.arange(len(mixed_rows)), y[mixed_rows]])
     calibration = calibrate(known, y[rows], remoteness[rows], mixed, is_new, classifier.clue_weights)
-    return Validation(calibration, fit_gauge(known.scores, y[rows]), rows, known.scores)
+    answers = (
+        _for_each_photo(of_folds, lambda scores: scores.argmax(axis=1)),
+        _for_each_photo(of_folds, lambda scores: calibration.probabilities(scores).max(axis=1)),
+        _for_each_photo(of_folds, margins),
+    )
+    held_out = np.concatenate([test for _, test in folds])
+    return Validation(calibration, fit_gauge(known.scores, y[rows]), held_out, *answers)
 
 
 def withhold_classes(folds: list[Split], y: Array, rng: np.random.Generator) -> list[Split]:

@@ -11,6 +11,7 @@ from fieldmark.recognizer import Recognizer
 from fieldmark.tasks.evaluate import Assessment
 
 MOST_CLASSES = 300
+"""A larger matrix or tree could not be read."""
 COUNTED = 30
 """A matrix of up to this many classes has room for its numbers."""
 
@@ -36,7 +37,7 @@ def _most_confused(found: Assessment, count: int) -> Array:
     return np.sort(ranked[np.sort(np.unique(ranked, return_index=True)[1])][:count])
 
 
-def side_by_side(found: Assessment, most: int) -> tuple[Array, Array]:
+def in_tree_order(found: Assessment, most: int) -> tuple[Array, Array]:
     """Up to `most` classes with look-alikes next to each other, and the links of their tree.
 
     A link is four corners of (distance, place in that order), so they have the shape (links, 4, 2).

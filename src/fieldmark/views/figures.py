@@ -15,6 +15,7 @@ from fieldmark.views.lettering import distinct
 
 Options = ParamSpec("Options")
 LONGEST_LABEL = 34
+"""Characters that fit beside an axis."""
 STYLE: dict[Any, Any] = {
     "axes.edgecolor": RULE,
     "axes.labelcolor": FAINT,

@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 from fieldmark.tasks.discover import Discovery
 from fieldmark.tasks.evaluate import Assessment
 from fieldmark.views.canvas import ACCENTS, FAINT, RULE
-from fieldmark.views.class_order import COUNTED, MOST_CLASSES, side_by_side
+from fieldmark.views.class_order import COUNTED, MOST_CLASSES, in_tree_order
 from fieldmark.views.figures import labels, styled
 
 WRONG, RIGHT = ACCENTS[0], ACCENTS[3]
@@ -19,7 +19,7 @@ WRONG, RIGHT = ACCENTS[0], ACCENTS[3]
 @styled
 def confusion(found: Assessment, most: int = MOST_CLASSES) -> Figure:
     """True classes against answers, with look-alikes side by side; of more than `most`, the most confused."""
-    classes, _ = side_by_side(found, most)
+    classes, _ = in_tree_order(found, most)
     n, place = len(classes), np.full(len(found.classes), -1)
     place[classes] = np.arange(n)
     cells, counts = np.unique([place[found.truths], place[found.guesses]], axis=1, return_counts=True)
@@ -52,7 +52,7 @@ def confusion(found: Assessment, most: int = MOST_CLASSES) -> Figure:
 @styled
 def dendrogram(found: Assessment, most: int = MOST_CLASSES) -> Figure:
     """Which classes look alike to the model. A long tree is cut into columns."""
-    classes, links = side_by_side(found, most)
+    classes, links = in_tree_order(found, most)
     names = labels(found.classes[c] for c in classes)
     columns = 1 if len(classes) <= 50 else 3
     each = -(-len(classes) // columns)

@@ -102,7 +102,7 @@ def report(found: Assessment, model_name: str = "") -> str:
         folders=folders,
         date=f"{datetime.now():%Y-%m-%d %H:%M}",
         summary=found.summary(),
-        seen=[names[row] for row in np.flatnonzero(found.seen)],
+        only_seen=found.only_seen,
         left_out=list(zip(names[len(found.photos) :], reasons, strict=True)),
         advice=found.advice(),
         statuses=_statuses(found),

@@ -1,41 +1,35 @@
 """The report's matrix, tree and lists of classes, as values for HTML, in which every name can be read whole."""
 
 from collections import Counter
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from fieldmark.model.photo_folders import top_folders
+from fieldmark.model.photo_folders import private_names
 from fieldmark.photos.names import printable
 from fieldmark.photos.photo import Photo
 from fieldmark.tasks.evaluate import Assessment
-from fieldmark.views.class_order import side_by_side
+from fieldmark.views.class_order import in_tree_order
 
 
 def photo_names(photos: list[Photo]) -> tuple[list[str], list[str]]:
     """Each photo's path from the last folder that they share, and those folders. Nothing above them is named."""
-    real = cache(Path.resolve)
-    paths = [photo.path and real(photo.path.parent) / photo.path.name for photo in photos]
-    top_of = top_folders([path.parent for path in paths if path])
-    tops = sorted(set(top_of.values()))
+    places = private_names(photos)
+    tops = sorted({place[0] for place in places if place})
     twice = Counter(top.name for top in tops)
     titles = {top: printable(top.name) + f" ({n})" * (twice[top.name] > 1) for n, top in enumerate(tops, 1)}
 
-    def name(number: int, photo: Photo, path: Path | None) -> str:
+    def name(number: int, photo: Photo, place: tuple[Path, str] | None) -> str:
         box = f", box {', '.join(f'{side:g}' for side in photo.box)}" if photo.box else ""
-        if path is None:
-            return f"picture {number} in memory{box}"
-        top = top_of[path.parent]
-        return f"{titles[top]}/{printable(path.relative_to(top).as_posix())}{box}"
+        return (f"{titles[place[0]]}/{printable(place[1])}" if place else f"picture {number} in memory") + box
 
-    return [name(n, *each) for n, each in enumerate(zip(photos, paths, strict=True), 1)], list(titles.values())
+    return [name(n, *each) for n, each in enumerate(zip(photos, places, strict=True), 1)], list(titles.values())
 
 
 def matrix(found: Assessment, most: int) -> dict[str, Any]:
     """Counts among up to `most` classes. Answers outside them get a last column, so that each row is whole."""
-    classes, _ = side_by_side(found, most)
+    classes, _ = in_tree_order(found, most)
     place = np.full(len(found.classes), len(classes))
     place[classes] = np.arange(len(classes))
     counts = np.zeros((len(classes) + 1,) * 2, int)
@@ -50,7 +44,7 @@ def matrix(found: Assessment, most: int) -> dict[str, Any]:
 
 def tree(found: Assessment, most: int) -> list[dict[str, Any]]:
     """A row for each class, with the links that cross it as an SVG path. Rows can then have any height."""
-    (classes, links), names = side_by_side(found, most), found.classes
+    (classes, links), names = in_tree_order(found, most), found.classes
     links[..., 0] = 99 - 97 * links[..., 0] / (links[..., 0].max() or 1)
     low, high = links[..., 1].min(axis=1), links[..., 1].max(axis=1)
     return [

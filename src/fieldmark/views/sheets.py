@@ -15,7 +15,9 @@ from fieldmark.tasks.search.index import Hit
 from fieldmark.views.canvas import FAINT, GAP, MARGIN, PAPER, RULE, framed, paragraph, write
 
 MOST_HITS = 200
+"""Photos on a contact sheet, which is then 40 rows long."""
 SHOWN = 10
+"""Photos in a line of the gallery."""
 
 
 def contact_sheet(query: Photo, hits: list[Hit], part: Array | None = None) -> Image.Image:

@@ -15,7 +15,9 @@ from fieldmark.tasks.evaluate import Assessment
 from fieldmark.views.figures import labels, styled
 
 SAMPLE = 150
+"""Photos whose patches are averaged, which gives each word some hundreds."""
 ROWS, COLUMNS = 40, 16
+"""The most classes, and the words of each, that fit a page."""
 
 
 def has_themes(recipe: Recipe) -> bool:

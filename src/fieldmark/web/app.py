@@ -13,7 +13,7 @@ from fastapi import APIRouter, Depends, FastAPI, Form, HTTPException, Query, Res
 from fieldmark.core.errors import InputError, PhotoError
 from fieldmark.output import table
 from fieldmark.photos.decode import decode
-from fieldmark.photos.photo import Photo
+from fieldmark.photos.photo import Photo, typed_box
 from fieldmark.photos.readers.folders import named_photo
 from fieldmark.photos.readers.rows import csv_line
 from fieldmark.recognizer import Recognizer
@@ -133,13 +133,10 @@ def create_app(model: Recognizer, host: str = "127.0.0.1") -> FastAPI:
 
 def _photo(upload: UploadFile, box: str | None) -> Photo:
     photo = named_photo(upload.file.read(), upload.filename or "")
-    if box is None:
-        return photo
     try:
-        x, y, width, height = map(float, box.split(","))
-    except ValueError:
-        raise HTTPException(422, f"A box is four numbers, X,Y,WIDTH,HEIGHT, not {box!r}.") from None
-    return replace(photo, box=(x, y, width, height))
+        return photo if box is None else replace(photo, box=typed_box(box))
+    except InputError as error:
+        raise HTTPException(422, str(error)) from error
 
 
 def _preview(photo: Photo) -> dict[str, Any]:

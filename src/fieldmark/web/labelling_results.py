@@ -10,6 +10,7 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
 from fieldmark.core.errors import InputError
+from fieldmark.core.wording import some
 from fieldmark.labelling.decisions import Conflict
 from fieldmark.labelling.session import Session
 from fieldmark.labelling.state import State, answers_of
@@ -17,7 +18,6 @@ from fieldmark.output.answer_lines import CsvLines
 from fieldmark.output.batch_json import batch_json
 from fieldmark.output.sidecars import write_sidecars
 from fieldmark.output.table import BOM, columns, rows
-from fieldmark.photos.photo import some
 from fieldmark.photos.readers.rows import csv_line
 from fieldmark.tasks.counts import count, with_estimates
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 EXACT = 8000
 LANDMARKS = 3072
-"""Past EXACT photos, both rules are solved in the span of this many."""
+"""Past EXACT photos, both rules are solved in the span of this many, or of one for each class if those are more."""
 
 
 def by_block(X: Array) -> tuple[Array, int]:
@@ -67,7 +67,7 @@ def solve(model: "PartKernels", blocks: Blocks, which: Array, y: Array) -> None:
 
     exact = model.exact_ = blocks.coordinates.shape[1] <= EXACT  # by all photos, so that folds are solved alike
     if not exact:
-        owner = gather(embedded(int(model.weights_.argmax())), y, LANDMARKS, model.seed)
+        owner = gather(embedded(int(model.weights_.argmax())), y, max(LANDMARKS, y.max() + 1), model.seed)
     offsets, supports = [], []
     for index, (weight, own) in enumerate(zip(model.weights_, votes, strict=True)):
         z = np.rint(127 * embedded(index))

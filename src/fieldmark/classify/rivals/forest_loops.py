@@ -11,6 +11,7 @@ from numba import njit
 from fieldmark.core.types import Array
 
 EPOCHS = 2
+"""Passes of a node's SVM. A rough split is enough, since many trees are averaged."""
 
 
 @njit(cache=True, nogil=True, fastmath=True)

@@ -16,6 +16,7 @@ from fieldmark.core.stage import require, with_settings
 from fieldmark.core.types import Array
 
 WEIGHING_PHOTOS = 1500
+"""So few weights settle on this many, and each round solves every machine."""
 
 
 def kernel_weights(grams: Array, y: Array, cost: float, rounds: int) -> Array:

@@ -18,6 +18,7 @@ from fieldmark.cli.options import (
     named_columns,
     running,
 )
+from fieldmark.core.wording import counted
 
 
 def check(
@@ -33,7 +34,7 @@ def check(
     device: Device = "cpu",
 ) -> None:
     """Find bad files, duplicates and likely wrong labels."""
-    from fieldmark.photos.photo import MAX_PHOTOS
+    from fieldmark.photos.listing import MAX_PHOTOS
     from fieldmark.photos.sources import read_labelled
     from fieldmark.tasks import check as checking
 
@@ -47,4 +48,4 @@ def check(
         return
     for finding in findings:
         show.say(f"{finding.kind}: {finding.message}", *(f"    {path}" for path in finding.paths))
-    show.say(f"Checked {len(photos)} photos: {len(findings) or 'no'} findings. Nothing was changed.")
+    show.say(f"Checked {counted(len(photos), 'photo')}: {counted(len(findings), 'finding')}. Nothing was changed.")

@@ -14,7 +14,8 @@ def counts(
         Path, Argument(metavar="PROJECT|ANSWERS", help="A project, or a .csv or .jsonl file that predict wrote.")
     ],
     by: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="Any column of the answers, or day, month, year or folder.")
+        list[str] | None,
+        Option(metavar="COLUMN", help="Count apart by a column of the answers, or by day, month, year or folder."),
     ] = None,
     json: Json = False,
 ) -> None:

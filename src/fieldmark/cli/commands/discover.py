@@ -42,7 +42,7 @@ def discover(
     cluster: Cluster = None,
     device: Device = "cpu",
 ) -> None:
-    """Show a model's parts in photos, or learn parts from photos that have no labels."""
+    """Show a model's parts, or find parts in unlabelled photos."""
     from PIL import Image
 
     from fieldmark.output import part_tables, sorting
@@ -78,7 +78,7 @@ def discover(
     part_tables.write_cooccurrence(tables[0], found.names, found.cooccurrence)
     part_tables.write_boxes(tables[1], found.photos, found.names, found.frames, found.boxes, found.fitness)
     parts, count = len(found.names), len(found.photos)
-    done = f"Found the model's {parts} parts in {count}" if model else f"Learned {parts} templates from {count}"
+    done = f"Found the model's {parts} parts in {count}" if model else f"Learned {parts} parts from {count}"
     show.say(f"{done} photos:", *(f"    {path}" for path in paths))
     if model:
         show.tell(f"To name one, run: fieldmark name {model} 1=bill")

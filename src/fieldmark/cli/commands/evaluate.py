@@ -22,6 +22,7 @@ from fieldmark.cli.options import (
     open_model,
     running,
 )
+from fieldmark.core.wording import counted
 
 
 def evaluate(
@@ -68,9 +69,9 @@ def evaluate(
 
 
 def _show(result: dict[str, Any], advice: str) -> None:
-    low, high = result["accuracy_interval"]
+    (low, high), photos = result["accuracy_interval"], counted(result["photos"], "photo")
     show.say(
-        f"Accuracy: {result['accuracy']:.1%} on {result['photos']} photos (95% interval {low:.1%} to {high:.1%})",
+        f"Accuracy: {result['accuracy']:.1%} on {photos} (95% interval {low:.1%} to {high:.1%})",
         f"Mean over classes: {result['mean_class_accuracy']:.1%}",
         f"Among the top five: {result['top5_accuracy']:.1%}",
         "Status: " + ", ".join(f"{count} {status}" for status, count in sorted(result["statuses"].items())),

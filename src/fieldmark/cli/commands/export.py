@@ -15,7 +15,7 @@ def export(
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The .onnx file to write.")],
     backbone: Weights = None,
 ) -> None:
-    """Write a model as one ONNX file, for a phone, a web page or another program."""
+    """Write a model as an ONNX file, for a phone or a web page."""
     from fieldmark.recognizer import load
     from fieldmark.tasks.export import export
 

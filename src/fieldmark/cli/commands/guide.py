@@ -12,7 +12,8 @@ from fieldmark.cli.options import Device, Jobs, Json, Model, Photos, Weights, op
 def guide(
     model: Model,
     classes: Annotated[
-        list[str] | None, Argument(metavar="[CLASS CLASS]", help="Two or more; the look-alike pairs by default.")
+        list[str] | None,
+        Argument(metavar="[CLASS CLASS]", help="The classes to compare; by default those that look most alike."),
     ] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE.html", help="Write the guide with pictures.")

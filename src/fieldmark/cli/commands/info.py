@@ -6,8 +6,8 @@ from fieldmark.cli.options import Json, Model
 
 def info(model: Model, json: Json = False) -> None:
     """Describe a model file."""
+    from fieldmark.core.wording import some
     from fieldmark.model import file as model_file
-    from fieldmark.photos.photo import some
 
     tree = model_file.read(model, arrays=False)
     try:

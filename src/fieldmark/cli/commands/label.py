@@ -11,14 +11,18 @@ from fieldmark.core.errors import InputError
 
 
 def label(
-    project: Annotated[Path, Argument(metavar="PROJECT", help="The project file; it is created if it is missing.")],
+    project: Annotated[
+        Path, Argument(metavar="PROJECT", help="The file that keeps your work; it is created if it is missing.")
+    ],
     paths: Annotated[
-        list[Path] | None, Argument(metavar="[PATH...]", help="Photos to add: whatever 'predict' reads.")
+        list[Path] | None,
+        Argument(metavar="[PATH...]", help="Photos to add: files, folders, a table or a detector's JSON."),
     ] = None,
     labelled: Annotated[
-        list[Path] | None, Option("--from", metavar="DATA", help="Labels to bring in: whatever 'train' reads.")
+        list[Path] | None,
+        Option("--from", metavar="DATA", help="Labels that you already have, in any form that 'train' reads."),
     ] = None,
-    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="A free one by default.")] = 0,
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="The page's port; 0 picks a free one.")] = 0,
     no_boxes: NoBoxes = False,
     column: Columns = None,
     class_level: ClassLevel = None,
@@ -26,7 +30,7 @@ def label(
     jobs: Jobs = None,
     device: Device = "cpu",
 ) -> None:
-    """Label a pile of photos in a web page, with as few labels as will do."""
+    """Label a pile of photos in a web page, naming only a few."""
     from fieldmark.labelling.project import Project
     from fieldmark.labelling.session import Session
     from fieldmark.photos.sources import read_labelled, read_unlabelled

@@ -33,18 +33,25 @@ def predict(
             "--output",
             "-o",
             metavar="FILE",
-            help="A .csv or .jsonl file, which a rerun brings up to date; or .json, in MegaDetector's format.",
+            help="A .csv or .jsonl file, which a rerun brings up to date; or .json, for Timelapse.",
         ),
     ] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Start the output file anew.")] = False,
-    top: Annotated[int, Option(min=1, metavar="K", help="How many guesses to give.")] = 1,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Start the output file anew. One that you have edited is copied first.")
+    ] = False,
+    top: Annotated[int, Option(min=1, metavar="K", help="How many guesses to give for each photo.")] = 1,
     sort_into: Annotated[
         Path | None, Option(metavar="FOLDER", help="Also copy each photo to a folder for its answer.")
     ] = None,
-    xmp: Annotated[bool, Option("--xmp", help="Also write each label as a keyword in an XMP sidecar.")] = False,
+    xmp: Annotated[bool, Option("--xmp", help="Also write each label to a .xmp file, for photo managers.")] = False,
     min_confidence: Annotated[
         float | None,
-        Option(min=0, max=1, metavar="P", help="For a detector's boxes; what its file recommends, or else 0.2."),
+        Option(
+            min=0,
+            max=1,
+            metavar="P",
+            help="The least confidence of a detector's box; by default what its file recommends, or else 0.2.",
+        ),
     ] = None,
     burst_gap: Annotated[
         float | None, Option(min=0, metavar="SECONDS", help="The longest pause within a burst; 5 by default.")
@@ -56,12 +63,13 @@ def predict(
     cluster: Cluster = None,
     device: Device = "cpu",
 ) -> None:
-    """Label photos: a CSV row for each photo or box."""
+    """Label new photos with a model."""
     with running(jobs, cluster, device) as options:
         recognizer = open_model(model, options, backbone, not no_boxes)
         # These load while the model's graph opens.
-        from fieldmark.output.answer_file import AnswerFile, claimed
+        from fieldmark.output.answer_file import AnswerFile
         from fieldmark.output.batch_json import is_ours
+        from fieldmark.output.safekeeping import claimed
         from fieldmark.output.sidecars import Sidecars
         from fieldmark.output.sorting import Sorter, outside
         from fieldmark.output.writing import print_answers, update_answers, write_json

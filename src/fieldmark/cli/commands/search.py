@@ -10,13 +10,17 @@ from fieldmark.cli.options import Backbone, Cluster, Device, Jobs, Json, NoBoxes
 
 
 def search(
-    query: Annotated[Path, Argument(metavar="QUERY", help="A photo.")],
+    query: Annotated[Path, Argument(metavar="QUERY", help="The photo to find others like.")],
     folder: Annotated[Path, Option("--in", metavar="FOLDER", help="The photos to search, with sub-folders.")],
     model: Annotated[Path | None, Option(metavar="MODEL", help="Compare as this model does.")] = None,
-    part: Annotated[str | None, Option(metavar="N", help="Compare only this part, as 'explain' names it.")] = None,
+    part: Annotated[
+        str | None, Option(metavar="N|NAME", help="Compare only this part, by its number or name in 'explain'.")
+    ] = None,
     top: Annotated[int, Option(min=1, metavar="K", help="How many photos to give.")] = 10,
     json: Json = False,
-    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE.png", help="Draw a contact sheet.")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE.png", help="Also draw the photos found.")
+    ] = None,
     no_boxes: NoBoxes = False,
     backbone: Backbone = None,
     jobs: Jobs = None,

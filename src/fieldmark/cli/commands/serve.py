@@ -10,8 +10,10 @@ from fieldmark.cli.options import Device, Jobs, Model, NoBoxes, Photos, Weights,
 
 def serve(
     model: Model,
-    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 picks a free one.")] = 8000,
-    host: Annotated[str, Option(metavar="ADDRESS", help="0.0.0.0 lets in colleagues, with a token.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="The page's port; 0 picks a free one.")] = 8000,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="0.0.0.0 lets in colleagues who have the whole address.")
+    ] = "127.0.0.1",
     photos: Photos = None,
     no_boxes: NoBoxes = False,
     backbone: Weights = None,

@@ -36,7 +36,10 @@ def train(
     settings: Settings = None,
     backbone: Backbone = None,
     seed: Seed = 0,
-    with_photos: Annotated[bool, Option("--with-photos", help="Embed thumbnails, for explanations elsewhere.")] = False,
+    with_photos: Annotated[
+        bool,
+        Option("--with-photos", help="Keep small copies of the photos in the model, so that it can explain anywhere."),
+    ] = False,
     no_boxes: NoBoxes = False,
     column: Columns = None,
     class_level: ClassLevel = None,
@@ -44,9 +47,9 @@ def train(
     cluster: Cluster = None,
     device: Device = "cpu",
 ) -> None:
-    """Learn classes from labelled photos, and estimate the accuracy."""
+    """Make a model from labelled photos, and estimate its accuracy."""
     from fieldmark.methods import recipe_for
-    from fieldmark.photos.photo import MAX_PHOTOS
+    from fieldmark.photos.listing import MAX_PHOTOS
     from fieldmark.photos.project_file import is_project
     from fieldmark.photos.sources import read_labelled, read_unlabelled
     from fieldmark.recognizer import Recognizer
@@ -68,7 +71,7 @@ def train(
         if model.predictor_.graph and cluster is None:  # compiled now, so that the first answer comes at once
             model.predictor_.graph.session(device)
     count = len(model.predictor_.examples.digests)
-    show.say(f"Trained {method} on {count} photos of {len(model.classes_)} classes: {output}")
+    show.say(f"Trained on {count:,} photos of {len(model.classes_):,} classes, by the method {method}: {output}")
     show.estimate(model.estimate_)
 
 

@@ -17,6 +17,7 @@ from fieldmark.core.trees import Tree
 from fieldmark.core.types import Array
 
 IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+"""The mean and deviation of red, green and blue that DINOv2 was trained with."""
 
 
 @dataclass(frozen=True)

@@ -6,19 +6,19 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from fieldmark.core.stage import Describer, require, with_settings
+from fieldmark.core.stage import require, with_settings
 from fieldmark.core.types import CUE, MIRRORED_CUE, LocalFeatures
 from fieldmark.describe.edges.detector import edge_map
 from fieldmark.describe.edges.figure import figure
 from fieldmark.describe.kdes import kernel_descriptors
-from fieldmark.describe.resizing import fitted
+from fieldmark.describe.resizing import ShrinkingDescriber, fitted
 
 DIMENSIONS = {"outline": 24, "edges": 24, "texture": 36}
 """The leading dimensions that are kept. For LBP, 36 are all single bits and pairs of bits."""
 
 
 @with_settings
-class TemplateCue(Describer):
+class TemplateCue(ShrinkingDescriber):
     """Two channels, for the picture and its mirror image, with the figure as their salience.
 
     Parameters
@@ -37,10 +37,7 @@ class TemplateCue(Describer):
 
     def validate(self) -> None:
         require(self, "cue", self.cue in DIMENSIONS, "outline, edges or texture")
-
-    @property
-    def detail(self) -> int:
-        return self.longest_side
+        super().validate()
 
     def cache_key(self) -> str:
         return f"cue 1 {self.get_params()}"

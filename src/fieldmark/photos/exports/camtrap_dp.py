@@ -12,7 +12,7 @@ from fieldmark.photos.exports.entries import Entry, Mark
 from fieldmark.photos.pixels.exif import given_time
 from fieldmark.photos.readers.documents import number, text
 from fieldmark.photos.readers.paths import Finder, is_url
-from fieldmark.photos.readers.tables import open_table
+from fieldmark.photos.readers.table_files import open_table
 
 PACKAGE = "datapackage.json"
 MISSING = ("NA", "NaN", "nan")

@@ -13,7 +13,7 @@ from fieldmark.photos.exports.label_studio import is_label_studio, read_label_st
 from fieldmark.photos.exports.roboflow import CLASSES, read_roboflow
 from fieldmark.photos.exports.voc import image_sets, read_voc
 from fieldmark.photos.exports.yolo import NAME_LISTS, read_yolo, yolo_list
-from fieldmark.photos.photo import Listing, Request
+from fieldmark.photos.listing import Listing, Request
 from fieldmark.photos.readers.documents import expecting, read_json, read_xml
 from fieldmark.photos.readers.folders import SPLITS
 from fieldmark.photos.readers.paths import Finder, split_in

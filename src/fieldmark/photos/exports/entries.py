@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from fieldmark.core.wording import some
+from fieldmark.photos.listing import Listing, Request, too_many
 from fieldmark.photos.names import class_name
-from fieldmark.photos.photo import Listing, Photo, Rectangle, Request, some, too_many
+from fieldmark.photos.photo import Photo, Rectangle
 from fieldmark.photos.readers.documents import number
 from fieldmark.photos.readers.folders import choose_split
 from fieldmark.photos.readers.paths import Finder, is_url

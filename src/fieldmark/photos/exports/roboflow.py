@@ -7,7 +7,7 @@ from fieldmark.core.errors import InputError
 from fieldmark.photos.exports.entries import Entry, Mark
 from fieldmark.photos.readers.columns import simple
 from fieldmark.photos.readers.paths import Finder
-from fieldmark.photos.readers.tables import open_table
+from fieldmark.photos.readers.table_files import open_table
 
 CLASSES = "_classes.csv"
 

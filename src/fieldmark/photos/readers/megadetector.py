@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from fieldmark.core.errors import InputError
-from fieldmark.photos.photo import Listing, Photo, Rectangle, some
+from fieldmark.core.wording import some
+from fieldmark.photos.listing import Listing
+from fieldmark.photos.photo import Photo, Rectangle
 from fieldmark.photos.readers.documents import expecting, number, text
 from fieldmark.photos.readers.folders import NOT_READ
 from fieldmark.photos.readers.paths import listed_file

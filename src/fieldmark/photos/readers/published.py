@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from fieldmark.core.errors import InputError
+from fieldmark.photos.listing import Listing
 from fieldmark.photos.names import class_name
-from fieldmark.photos.photo import Listing, Photo
+from fieldmark.photos.photo import Photo
 from fieldmark.photos.readers.documents import read_xml
 
 

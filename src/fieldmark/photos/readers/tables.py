@@ -1,84 +1,30 @@
-"""Label tables, as spreadsheets save them."""
+"""The photos that a table lists, with their labels and boxes."""
 
-import csv
-import io
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 from fieldmark.core.errors import InputError
+from fieldmark.core.wording import some
 from fieldmark.photos.identity import file_hash
+from fieldmark.photos.listing import Listing, Request, too_many
 from fieldmark.photos.names import class_name
-from fieldmark.photos.photo import Listing, Photo, Request, some, too_many
+from fieldmark.photos.photo import Photo
 from fieldmark.photos.pixels.exif import given_time
 from fieldmark.photos.readers.boxes import cell_number, read_box, require_pixels
 from fieldmark.photos.readers.columns import Columns, has_guesses, header_score, read_header, unused_box_columns
-from fieldmark.photos.readers.documents import read_sheets, read_text
 from fieldmark.photos.readers.folders import SPLITS, choose_split
 from fieldmark.photos.readers.paths import Finder, is_url
-from fieldmark.photos.readers.rows import DELIMITERS, HEADER_WITHIN, from_text, is_checked, records
+from fieldmark.photos.readers.rows import is_checked
+from fieldmark.photos.readers.table_files import TABLES, Table, open_table
 
-TABLES = (".csv", ".tsv", ".txt", ".tab", ".xlsx", ".xlsm")
 ACCEPTED = {"", "ok", "checked", "yes", "y", "true", "1", "accepted", "confirmed", "verified", "correct", "done"}
 REJECTED = {
     "unsure", "unknown", "empty", "error", "wrong", "incorrect", "bad", "no", "n", "false", "0",
     "reject", "rejected", "skip", "maybe", "?",
 }  # fmt: skip
-
-
-class Table(NamedTuple):
-    header: list[str]
-    number: int
-    """The header's row."""
-    rows: Iterator[tuple[int, list[str]]]
-    """Those below it that are not empty, with their numbers, each as long as the header."""
-    delimiter: str
-
-
-def open_table(file: Path, score: Callable[[list[str]], int], wanted: str) -> Table:
-    """The header is the first row with the highest `score` above 0. `wanted` says what it lacks if there is none."""
-    if workbook := file.suffix.lower() in (".xlsx", ".xlsm"):
-        sheets = read_sheets(file)
-    else:
-        text = read_text(file)
-        sheets = {delimiter: _first_rows(text, delimiter) for delimiter in DELIMITERS}
-    tops = [(name, n, cells) for name, rows in sheets.items() for n, cells in enumerate(rows[:HEADER_WITHIN], 1)]
-    if not (found := [(points, *top) for top in tops if (points := score(top[2]))]):
-        first = max((cells for _, _, cells in tops), key=lambda cells: sum(map(bool, cells)), default=[])
-        raise InputError(f"{file} has no header row with {wanted}. Its widest row is: {some(first, 20)[:300]}")
-    _, name, number, header = max(found, key=lambda each: each[0])
-    if not workbook:
-        rows = ((record.number, record.cells) for record in records(text, name, file))
-        return Table(header, number, _fitted(islice(rows, number, None), header, name, file), name)
-    if len(names := list(dict.fromkeys(each[1] for each in found))) > 1:
-        raise InputError(f"{file} lists photos on the sheets {some(names)}; hide all but one, or save each as CSV.")
-    cells = ([from_text(cell) for cell in row[: len(header)]] for row in sheets[name][number:])
-    return Table(header, number, _fitted(enumerate(cells, number + 1), header, ",", file), ",")
-
-
-def _first_rows(text: str, delimiter: str) -> list[list[str]]:
-    reader = csv.reader(io.StringIO(text[:100_000], newline=""), delimiter=delimiter, skipinitialspace=True)
-    return [[cell.strip() for cell in cells] for cells in islice(reader, HEADER_WITHIN)]
-
-
-def _fitted(
-    rows: Iterator[tuple[int, list[str]]], header: list[str], delimiter: str, file: Path
-) -> Iterator[tuple[int, list[str]]]:
-    """Where tables were joined end to end, the header comes again, perhaps in another order."""
-    names = [name.lower() for name in header]
-    order, named = list(range(len(names))), set(names) - {""}
-    for number, cells in rows:
-        if (again := [cell.lower() for cell in cells]) and set(again) - {""} == named:
-            order = list(range(len(names))) if again == names else [again.index(n) if n else len(again) for n in names]
-            continue
-        if any(cells[len(names) :]):
-            raise InputError(f"{file}, row {number}: it does not fit the header; check its quotes and {delimiter!r}.")
-        if any(cells):
-            yield number, [cells[i] if i < len(cells) else "" for i in order]
 
 
 def _no_label(row: Mapping[str, str], guesses: bool, where: str) -> str | None:

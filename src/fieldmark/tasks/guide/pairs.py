@@ -13,10 +13,10 @@ from fieldmark.core.arrays import unit
 from fieldmark.core.errors import InputError, PhotoError
 from fieldmark.core.sampling import stratified_sample
 from fieldmark.core.threads import thread_limit
+from fieldmark.core.wording import some
 from fieldmark.model.examples import Examples
 from fieldmark.model.predictor import Predictor
-from fieldmark.photos.names import class_name
-from fieldmark.photos.photo import Box, Photo, some
+from fieldmark.photos.photo import Box, Photo
 from fieldmark.recognizer import Recognizer
 from fieldmark.run.extractor import Encoded
 from fieldmark.tasks.guide.comparing import compare
@@ -62,14 +62,6 @@ def look_alikes(predictor: Predictor) -> list[tuple[int, int]]:
     return list(dict.fromkeys((min(pair), max(pair)) for pair in pairs))
 
 
-def _number(wanted: Any, classes: list[Any]) -> int:
-    """An exact match comes first, where two names differ only in spacing."""
-    names = [class_name(str(label)) for label in classes]
-    if wanted not in classes and class_name(str(wanted)) not in names:
-        raise InputError(f"The model has no class {wanted!r}; it has {some(classes, 10)}.")
-    return classes.index(wanted) if wanted in classes else names.index(class_name(str(wanted)))
-
-
 def _specimens(examples: Examples, label: int, encode: Encode) -> list[Specimen]:
     """From each photo's file if that is there and unchanged, and else from its thumbnail."""
     groups = np.arange(len(examples.labels)) if examples.groups is None else examples.groups
@@ -103,7 +95,7 @@ def guide(model: Recognizer, *classes: Any, top: int = TOP) -> Guide:
     """What tells apart the `top` look-alike pairs, or each pair of these classes. It needs the training photos."""
     predictor, runner = model.predictor_, model.runner
     examples, labels = predictor.examples, predictor.classes.tolist()
-    asked = list(dict.fromkeys(_number(each, labels) for each in classes))
+    asked = list(dict.fromkeys(map(predictor.class_number, classes)))
     if len(asked) == 1:
         raise InputError(f"Name another class to compare with {labels[asked[0]]}, or none for all look-alike pairs.")
     if top < 1:

@@ -7,9 +7,10 @@ import numpy as np
 
 from fieldmark.core.errors import InputError, PhotoError
 from fieldmark.core.types import Array
-from fieldmark.photos.photo import as_photo, some
+from fieldmark.core.wording import some
+from fieldmark.photos.photo import as_photo
 from fieldmark.recognizer import Recognizer
-from fieldmark.tasks.search.spaces import ModelSpace, Scorer, Space, blend
+from fieldmark.tasks.search.spaces import ExampleSpace, Scorer, Space, blend
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,12 @@ class Index:
     def of_examples(cls, model: Recognizer) -> "Index":
         """The model's own training photos, whose class is known."""
         examples = model.predictor_.examples
-        known = examples.labels[:, None] == np.arange(len(model.classes_))
-        rows = blend(known.astype(np.float32), examples.sketches.astype(np.float32), examples.boxes[..., 2] > 0)
-        return cls(ModelSpace(model), [name or "" for name in examples.names], rows, examples.boxes)
+        rows = blend(
+            np.zeros((len(examples.labels), 0), np.float32),
+            examples.sketches.astype(np.float32),
+            examples.boxes[..., 2] > 0,
+        )
+        return cls(ExampleSpace(model), [name or "" for name in examples.names], rows, examples.boxes)
 
     def nearest(self, row: Array, region: int | None = None, top: int = 10) -> list[Hit]:
         """The best first. Photos that do not show the region are passed over."""

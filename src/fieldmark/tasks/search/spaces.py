@@ -23,6 +23,8 @@ from fieldmark.run.extractor import Encoded, Extractor
 Entry = tuple[Array, Encoded]
 """A photo's row, and what it was made from."""
 Scorer = Callable[[Array], Array]
+HALF = 0.5**0.5
+"""The length of each of the two halves of a `ModelSpace`'s row."""
 NEIGHBOURS = 6
 """Of a query's expansion: fewer than a class usually has photos."""
 
@@ -88,10 +90,20 @@ class ModelSpace(Space):
     def scorer(self, rows: Array, region: int | None) -> Scorer:
         if region is None:
             return lambda query: in_strips(lambda strip: as_float32(strip) @ as_float32(query), rows, 512)
-        width = self.model.predictor_.examples.sketches.shape[2]
-        columns = slice(start := len(self.model.classes_) + region * width, start + width)
-        parts = unit(as_float32(np.ascontiguousarray(rows[:, columns])))
+        _, regions, width = self.model.predictor_.examples.sketches.shape
+        columns = np.arange(width) + (region - regions) * width  # counted from the end, where the parts lie
+        parts = unit(as_float32(rows.take(columns, axis=1)))
         return lambda query: parts @ unit(as_float32(query[columns]))
+
+
+class ExampleSpace(ModelSpace):
+    """For the model's own training photos. Each one's class is certain, so its row holds only its parts."""
+
+    def scorer(self, rows: Array, region: int | None) -> Scorer:
+        parts, labels = super().scorer(rows, region), self.model.predictor_.examples.labels
+        if region is not None:
+            return parts
+        return lambda query: HALF * as_float32(query)[labels] + parts(query[-rows.shape[1] :])
 
 
 class WordSpace(ModelSpace):
@@ -116,7 +128,7 @@ class WordSpace(ModelSpace):
 def blend(probabilities: Array, sketches: Array, weights: Array) -> Array:
     """`ModelSpace`'s rows, for one photo or with a first axis of photos."""
     parts = (sketches * weights[..., None]).reshape(*weights.shape[:-1], -1)
-    return (np.concatenate([np.sqrt(probabilities), unit(parts)], axis=-1) * 0.5**0.5).astype(np.float16)
+    return (np.concatenate([np.sqrt(probabilities), unit(parts)], axis=-1) * HALF).astype(np.float16)
 
 
 def space_of(model: Recognizer) -> Space:

@@ -1,0 +1,36 @@
+"""What is asked of a source of photos, and what it gives."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from fieldmark.core.errors import InputError
+from fieldmark.photos.photo import Photo
+
+MAX_PHOTOS = 250_000
+"""For training, whose vectors then take 10 GB."""
+
+
+@dataclass
+class Listing:
+    photos: list[Photo] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What was passed over, for the user to read."""
+    form: str = ""
+    """What the source was taken for."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is wanted of a source."""
+
+    labelled: bool
+    split: str | None = None
+    boxes: bool = True
+    most: int | None = None
+    """More photos than this are refused before any is looked for."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """A table's column for each role, where its name does not tell."""
+
+
+def too_many(subject: str, most: int) -> InputError:
+    return InputError(f"{subject} more than the limit of {most:,} photos for training; use fewer a class.")
