@@ -41,7 +41,8 @@ def commands(folder, settings):
         "info": [model],
     }.items():
         seconds, memory, out = process(FIELDMARK, name, *words)
-        print(f"    {name}: {seconds:.2f} s, {memory:.1f} GB", out.splitlines()[0] if name == "evaluate" else "")
+        more = {"train": f"in {memory:.1f} GB", "evaluate": out.partition("\n")[0]}
+        print(f"    {name}: {seconds:.2f} s", more.get(name, ""))
     print(f"    The model has {model.stat().st_size / 1e6:.0f} MB")
 
 
@@ -86,12 +87,15 @@ def model_page(folder):
             show(f"serve, {route}", lambda photo, r=route, f=field: page.post(r, files={f: photo}), photos)
 
 
-def labelling_page(folder):
+def first_group(folder):
     start = time.perf_counter()
     with serving("label", folder / "new.db", folder / "test") as address:
         page = client(address)
         wait_until(lambda: page.get("next").json()["photos"])
         print(f"    label, first group: {time.perf_counter() - start:.2f} s")
+
+
+def labelling_page(folder):
     with serving("label", folder / "labelled.db") as address:
         page = client(address)
 
@@ -115,6 +119,7 @@ def measure(title, fill, settings=None):
     with empty_cache() as home:
         fill(folder := home / "photos")
         commands(folder, settings or {})
+        first_group(folder)
         api(folder, settings or {})
         model_page(folder)
         labelling_page(folder)

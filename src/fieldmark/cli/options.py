@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model file made by 'fieldmark train'.")]
 _DATA = "Labelled photos: a folder for each class, a table, a project, or an export such as COCO or YOLO."
-Data = Annotated[list[Path], Argument(metavar="DATA...", help=_DATA)]
+Data = Annotated[list[Path], Argument(metavar="DATA", help=_DATA)]
 Json = Annotated[bool, Option("--json", help="Print JSON, for a program to read.")]
 NoBoxes = Annotated[bool, Option("--no-boxes", help="Use whole photos, even where boxes mark the objects.")]
 Columns = Annotated[

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -92,6 +92,12 @@ class Predictor:
                     yield self._answer(photo, *result), result[0]
                 else:
                     yield result if isinstance(result, Answer) else _failed(photo, result), None
+
+    def located(self, photos: Sequence[Photo], runner: Runner) -> Generator[Encoded | PhotoError]:
+        """Each photo's regions, where its answer has them. Only a graph needs the answer for that."""
+        if not self.graph:
+            return replace(self.recipe.extractor, encoder=None).extract(photos, runner, "Finding parts")
+        return (each[0] if isinstance(each, tuple) else each for each in self._judged(photos, runner))
 
     @cached_property
     def graph(self) -> ModelGraph | None:

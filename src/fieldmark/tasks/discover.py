@@ -54,15 +54,14 @@ def discover(photos: Iterable[Any], model: Recognizer | None = None, **options: 
         raise InputError("This method learns no templates, and so has no parts; use parts, parts-classic or templates.")
     if not photos:
         raise InputError("There are no photos to find parts in.")
-    extractor = Extractor(recipe.describers, recipe.locator)
     if model is None:
-        extractor.learn(photos, new.runner, new.seed)
-        runner, names = new.runner, recipe.locator.names()
+        (extractor := Extractor(recipe.describers, recipe.locator)).learn(photos, new.runner, new.seed)
+        results, names = extractor.extract(photos, new.runner, "Finding parts"), recipe.locator.names()
     else:
         model.predictor_.require_boxes(photos)
-        runner, names = model.runner, model.part_names_
+        results, names = model.predictor_.located(photos, model.runner), model.part_names_
     kept, rows, fault = [], [], None
-    for photo, found in zip(photos, extractor.extract(photos, runner, "Finding parts"), strict=True):
+    for photo, found in zip(photos, results, strict=True):
         if isinstance(found, PhotoError):
             log.warning(f"Left out {photo.name}: {found}.")
             fault = photo, found

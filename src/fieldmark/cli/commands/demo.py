@@ -15,7 +15,7 @@ HOME = Path("fieldmark-demo")
 
 
 def demo(
-    folder: Annotated[Path, Argument(metavar="[FOLDER]", help="Where the birds and the results go.")] = HOME,
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="Where the birds and the results go.")] = HOME,
 ) -> None:
     """Draw some look-alike birds, then train, test and explain."""
     from concurrent.futures import ThreadPoolExecutor

@@ -13,7 +13,7 @@ def guide(
     model: Model,
     classes: Annotated[
         list[str] | None,
-        Argument(metavar="[CLASS CLASS]", help="The classes to compare; by default those that look most alike."),
+        Argument(metavar="CLASS", help="The classes to compare; by default those that look most alike."),
     ] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE.html", help="Write the guide with pictures.")

@@ -16,7 +16,7 @@ def label(
     ],
     paths: Annotated[
         list[Path] | None,
-        Argument(metavar="[PATH...]", help="Photos to add: files, folders, a table or a detector's JSON."),
+        Argument(metavar="PATH", help="Photos to add: files, folders, a table or a detector's JSON."),
     ] = None,
     labelled: Annotated[
         list[Path] | None,

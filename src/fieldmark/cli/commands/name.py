@@ -13,7 +13,7 @@ _HELP = "A part's number or name, and what to call it, as in 3=bill. 3= takes it
 
 def name(
     model: Model,
-    names: Annotated[list[str] | None, Argument(metavar="[PART=NAME]...", help=_HELP)] = None,
+    names: Annotated[list[str] | None, Argument(metavar="PART=NAME", help=_HELP)] = None,
     json: Json = False,
 ) -> None:
     """Name a model's parts, or list them."""

@@ -25,7 +25,7 @@ from fieldmark.core.errors import InputError
 def predict(
     model: Model,
     paths: Annotated[
-        list[Path], Argument(metavar="PATH...", help="Photos, folders, a table, an export or a detector's JSON.")
+        list[Path], Argument(metavar="PATH", help="Photos, folders, a table, an export or a detector's JSON.")
     ],
     output: Annotated[
         Path | None,
