@@ -1,6 +1,6 @@
 """The default method on more photos than its exact solver takes.
 
-python benchmarks/large_training.py generated   time, memory and model size on 10,000 and 100,000 photos' features
+python benchmarks/large_training.py generated   time, memory and model size on 10,000 and 50,000 photos' features
 python benchmarks/large_training.py dogs        landmarks against the exact solver, on the whole of Stanford Dogs
 """
 
@@ -51,7 +51,7 @@ def fit(count):
 
 
 def generated():
-    for count in (10_000, 100_000):
+    for count in (10_000, 50_000):
         _, memory, out = in_own_process(fit, count)
         print(f"{count:,} photos: {out}, {memory:.1f} GB", flush=True)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import settings
+from manual import examples
 from pictures import specimen, tiny_backbone, write_classes
 from playwright.sync_api import expect, sync_playwright
 
@@ -213,3 +214,27 @@ def browser(firefox_downloads):
             )
         else:
             yield playwright.chromium.launch(executable_path=chromium, args=quiet)
+
+
+@pytest.fixture
+def follow(cli, tmp_path, monkeypatch, capsys):
+    """Runs a page beside a copy of the demo's folder. Gives each command, what it shows and what it printed."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("fieldmark.web.server.run_server", lambda app, host, port: None)
+
+    def run(page, folder):
+        shutil.copytree(folder, "photos")
+        if page == "docs/labelling.md":  # in place of the reader's clicks
+            with Project("survey.db") as project:
+                project.add_labels("photos/train")
+        names = {}
+        for example, shown in examples(page):
+            if shown is None:
+                exec(example, names)
+                assert capsys.readouterr().out
+            else:
+                outcome = cli(*example)
+                assert outcome.status == 0, outcome.err
+                yield example, shown, outcome.err + outcome.out
+
+    return run

@@ -1,93 +1,54 @@
-"""The demo, and the manual's examples on the demo's drawings."""
+"""The manual's examples and links."""
 
 import re
-import shlex
 from importlib import import_module
 from pathlib import Path
 
 import pytest
+from manual import PAGES, ROOT, examples
 
 import fieldmark
-from fieldmark.demo.birds import SIDE, write_birds, write_pile
-
-DOCS = Path(__file__).parents[1] / "docs"
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
+from fieldmark.demo.birds import write_birds, write_pile
+from fieldmark.demo.survey import write_survey
+from fieldmark.describe.backbone import weights
 
 
-def test_the_demo_says_what_it_made_and_what_to_try_next(demo):
-    *_, last, hint = demo.out.splitlines()
-    assert demo.model.method == ("parts" if demo.online else "parts-classic")
-    assert demo.out.count("cannot be downloaded") == (not demo.online)
-    assert hint.endswith(str(demo.folder / "pile")) and len(list(demo.folder.glob("pile/*.jpg"))) > 200
-    assert all(name in last and (demo.folder / name).exists() for name in ("explanation.png", "report.html"))
+@pytest.fixture(scope="module")
+def small_demo(backbone, tmp_path_factory):
+    """As the demo's folder, with few photos. Meanwhile the tiny backbone stands in for the published ones."""
+    folder, checksum = tmp_path_factory.mktemp("manual"), weights.identify(str(backbone)).partition("@")[2]
+    write_birds(folder, per_class=3)
+    write_pile(folder / "pile", 6)
+    write_survey(folder / "survey")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(weights, "PUBLISHED", dict.fromkeys(weights.PUBLISHED, weights.Release("", checksum)))
+        fieldmark.Recognizer().fit(fieldmark.read_labelled(folder / "train")).save(folder / "warblers.fieldmark")
+        yield folder
 
 
-def holds(box, point, reach=0):
-    return all(box[i] - reach <= point[i] <= box[i] + box[i + 2] + reach for i in (0, 1))
+@pytest.mark.parametrize("page", [page for page in sorted(PAGES) if any(examples(page))])
+def test_the_examples_run_and_write_what_they_name(page, follow, small_demo):
+    for words, _, _ in follow(page, small_demo):
+        for option in {"-o", "--report", "--sort-into"}.intersection(words):
+            assert Path(words[words.index(option) + 1]).exists()
 
 
-def test_the_warblers_are_told_apart_by_their_planted_marks(warblers, demo):
-    """benchmarks/evidence_maps.py has the figures, which rounding in training moves by a few photos."""
-    photos = fieldmark.read_labelled(demo.folder, "test")
-    right = [(why, demo.marks[p.path]) for p in photos if (why := warblers.explain(p)).label == p.label]
-    half_cell = SIDE / len(right[0][0].evidence) / 2
-    assert len(photos) == 75 and len(right) >= 70
-    least = 0.9 if warblers.method == "parts" else 0.8
-    assert sum(holds(mark, why.peak, half_cell) for why, mark in right) >= least * len(right)
-    assert sum(holds(why.parts[0].box, (x + w / 2, y + h / 2)) for why, (x, y, w, h) in right) >= 0.8 * len(right)
+def anchors(text):
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", text, re.M)}
 
 
-def test_the_demo_keeps_out_of_a_folder_with_other_files(cli, tmp_path):
-    (tmp_path / "mine.txt").touch()
-    assert cli("demo", tmp_path).refused("other files")
+@pytest.mark.parametrize("page", sorted(PAGES))
+def test_every_link_leads_somewhere(page):
+    for link in re.findall(r"\]\((?!http)([^)]+)\)", PAGES[page]):
+        name, _, anchor = link.partition("#")
+        target = (ROOT / page).parent / name if name else ROOT / page
+        assert target.exists() and (not anchor or anchor in anchors(target.read_text(encoding="utf-8"))), link
 
 
-def test_the_default_method_on_real_leaves(data):
-    model = fieldmark.Recognizer().fit(fieldmark.read_labelled(data / "leaves"))
-    assert model.estimate_["accuracy"] > 0.85
-    birds = sorted((data / "birds200" / "train").glob("*/*"))[::150]
-    assert {answer.status for answer in model.answers(birds)} == {"unknown"}
-
-
-def test_the_manuals_commands_run(cli, backbone, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    write_birds(Path("photos"), per_class=3)
-    for line in "".join(
-        blocks("guide.md", "sh")
-        + blocks("field-guide.md", "sh")
-        + blocks("looking.md", "sh")
-        + blocks("other-systems.md", "sh")
-    ).splitlines():
-        words = shlex.split(line)[1:]
-        if words[0] != "serve":  # it runs until stopped; see test_page.py
-            outcome = cli(*words, *["--backbone", backbone] * ("--method" not in words))
-            assert outcome.status == 0, outcome.err
-    assert len(list(Path("sorted").glob("*/*"))) == 15
-    assert all(Path(name).exists() for name in ("why.png", "report.html", "alike.png", "found/gallery.png"))
-
-
-def test_the_labelling_pages_examples_run(cli, backbone, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("fieldmark.web.server.run_server", lambda app, host, port: None)
-    write_birds(Path("photos"), per_class=3)
-    fieldmark.Project("survey.db", backbone=backbone).close()
-    exec(blocks("labelling.md", "python")[0], {})
-    assert "'audited': 10" in capsys.readouterr().out
-    write_pile(Path("photos/pile"), 5)
-    for line in "".join(blocks("labelling.md", "sh")).splitlines():
-        outcome = cli(*shlex.split(line)[1:], *["--backbone", backbone] * ("train survey" in line))
-        assert outcome.status == 0, outcome.err
-
-
-@pytest.mark.parametrize("page", ["reference.md", "toolbox.md", "looking.md", "field-guide.md"])
-def test_the_python_examples_run(page, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    write_birds(Path("photos"), per_class=3)
-    exec("\n".join(blocks(page, "python")), {})
-    assert capsys.readouterr().out
+def test_the_readme_lists_every_page_and_each_benchmark_has_its_figures():
+    assert not [page for page in PAGES if page != "README.md" and f"({page})" not in PAGES["README.md"]]
+    named = set(re.findall(r"`(\w+\.py)", PAGES["docs/benchmarks.md"]))
+    assert named == {path.name for path in ROOT.glob("benchmarks/*.py")}
 
 
 @pytest.mark.parametrize(

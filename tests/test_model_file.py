@@ -6,10 +6,10 @@ import subprocess
 import sys
 import zipfile
 from importlib import import_module
-from pathlib import Path
 
 import numpy as np
 import pytest
+from test_released_files import RECORDED, RELEASED
 
 import fieldmark
 from fieldmark.core.stage import with_settings
@@ -94,51 +94,6 @@ def test_a_moved_model_predicts_and_explains(cli, shapes, quick, tmp_path, with_
     ]
 
 
-@pytest.mark.parametrize(("method", "tolerance"), [("templates", 0.005), ("parts", 0.05)])
-def test_models_of_format_1_give_their_recorded_answers(method, tolerance, request):
-    """Release 0.1.0 saved the models and gave the answers. Never renew them. 8 bits round differently on each CPU."""
-    if method == "parts":
-        request.getfixturevalue("data")  # it needs the real weights
-    folder = Path(__file__).with_name("format1")
-    model = fieldmark.load(folder / f"{method}.fieldmark")
-    for name, recorded in json.loads((folder / "answers.json").read_text())[method].items():
-        (answer,), why = model.answers([folder / name]), model.explain(folder / name)
-        assert (answer.label, answer.status) == (recorded["label"], recorded["status"])
-        assert answer.probabilities == pytest.approx(recorded["probabilities"], abs=tolerance)
-        assert why.margin == pytest.approx(recorded["margin"], abs=tolerance) and why.parts[0].examples
-
-
-RELEASED = Path(__file__).with_name("format1") / "0.2.0"
-RECORDED = json.loads((RELEASED / "answers.json").read_text())
-
-
-@pytest.mark.parametrize("name", RECORDED)
-def test_a_released_model_of_every_method_answers_and_explains_as_it_did(name, backbone, tmp_path):
-    """Release 0.2.0 saved these and gave the answers. Never renew them. They hold again after saving anew."""
-    fieldmark.load(RELEASED / f"{name}.fieldmark", backbone=backbone).save(tmp_path / "again")
-    merges_tokens = name in ("parts", "parts-landmarks")  # now in rounds, which moves some of a random backbone's boxes
-    close = {"abs": 0.08 if merges_tokens else 0.005}  # 8 bits round differently on each CPU
-    in_place = []
-    for model in (fieldmark.load(RELEASED / f"{name}.fieldmark"), fieldmark.load(tmp_path / "again")):
-        for photo, recorded in RECORDED[name].items():
-            (answer,), why = model.answers([RELEASED.parent / photo]), model.explain(RELEASED.parent / photo)
-            assert (answer.label, answer.status) == (recorded["label"], recorded["status"])
-            expected = [*recorded["probabilities"], recorded["novelty"], recorded["margin"]]
-            assert [*answer.probabilities, answer.novelty, why.margin] == pytest.approx(expected, rel=0.01, **close)
-            assert {part.name for part in why.parts} == recorded["parts"].keys() and why.parts[0].examples
-            for part in why.parts:
-                box, contribution = recorded["parts"][part.name]
-                assert part.contribution == pytest.approx(contribution, rel=0.01, **close)
-                in_place.append(list(part.box or []) == pytest.approx(box or [], abs=3))
-    assert np.mean(in_place) >= (0.6 if merges_tokens else 1)
-
-
-def test_a_model_with_the_old_8_bits_says_that_retraining_will_improve_it(cli, backbone, shapes):
-    path, photo = RELEASED / "parts.fieldmark", RELEASED.parent / "a.png"
-    assert "training it again" in cli("predict", path, photo, "--backbone", backbone).err
-    assert fieldmark.load(path).fit(fieldmark.read_labelled(shapes)).recipe_.settings()["precision"] == "int8"
-
-
 def test_a_stage_can_gain_a_setting_and_old_files_still_open(monkeypatch):
     @with_settings
     class Wider(Pyramid):
@@ -155,7 +110,9 @@ def test_a_stage_can_gain_a_setting_and_old_files_still_open(monkeypatch):
     monkeypatch.setattr(model_file, "FORMAT", model_file.FORMAT + 1)
     model = fieldmark.load(path)
     assert model.recipe_.locator.overlap == 0
-    assert model.predict_proba([photo])[0] == pytest.approx(RECORDED["pyramid"]["a.png"]["probabilities"], abs=0.005)
+    assert model.predict_proba([photo])[0] == pytest.approx(
+        RECORDED[RELEASED]["pyramid"]["a.png"]["probabilities"], abs=0.005
+    )
 
 
 def test_the_registry_holds_every_stage_of_every_method():

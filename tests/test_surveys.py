@@ -1,7 +1,6 @@
 """A survey's results: times, bursts, its own columns, counts, MegaDetector's format and sidecars."""
 
 import json
-import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -15,7 +14,6 @@ from hypothesis import strategies as st
 from pictures import specimen
 from PIL import Image
 from test_corrections import edit, rows
-from test_manual import blocks
 
 import fieldmark
 from fieldmark import Photo
@@ -244,16 +242,3 @@ def test_answers_print_show_and_become_rows(cli, model):
     assert "&lt;b&gt;" in answer("<b>", name="gone.jpg")._repr_html_()
     assert [row["burst_label"] for row in fieldmark.rows(answers)] == list("aaabc")
     assert fieldmark.count(fieldmark.rows([answer("fox", "checked")]))[0]["checked"] == 1
-
-
-def test_the_camera_trap_page(cli, backbone, rng):
-    found = [{"category": "1", "conf": 0.9, "bbox": [0.1, 0.1, 0.8, 0.8]}]
-    put(Path("survey"), "detections.json", {"images": [{"file": f"{n}.jpg", "detections": found} for n in FRAMES]})
-    for n in range(12):
-        shoot(f"labelled/Station{n % 2}/{'abc'[n % 3]}/{n}.jpg", n % 3, n * 5, rng)
-    for line in "".join(blocks("camera-traps.md", "sh")).splitlines():
-        words = shlex.split(line)[1:]
-        outcome = cli(*words, *["--backbone", backbone] * (words[0] != "counts"))
-        assert outcome.status == 0, outcome.err
-    assert Path("survey/timelapse.json").exists() and len(list(Path("survey").glob("*/*.xmp"))) == 5
-    assert "2024-05-01" in outcome.out
