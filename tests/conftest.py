@@ -227,6 +227,9 @@ def follow(cli, tmp_path, monkeypatch, capsys):
         if page == "docs/labelling.md":  # in place of the reader's clicks
             with Project("survey.db") as project:
                 project.add_labels("photos/train")
+                project.add("photos/test")
+                for photo in project.audit(10):
+                    project.label(photo, photo.path.parent.name)
         names = {}
         for example, shown in examples(page):
             if shown is None:

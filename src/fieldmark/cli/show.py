@@ -62,7 +62,7 @@ def estimate(found: dict[str, Any]) -> None:
     from fieldmark.core.wording import some
 
     if found.get("hard_cases"):
-        say("Estimated accuracy: none, since a project's labels are its hardest photos. Audit the project to get one.")
+        say("Estimated accuracy: none, since a project's labels are its hardest photos. An audit measures the pile.")
         return
     if found["accuracy"] is None:
         say(

@@ -24,7 +24,8 @@ def write_survey(folder: Path, seed: int = 2) -> None:
     rng, entries = np.random.default_rng(seed), []
     for station in STATIONS:
         (folder / station).mkdir(parents=True, exist_ok=True)
-        view = backdrop(rng).crop((0, 0, WIDTH, HEIGHT))
+        foliage = np.asarray(backdrop(rng).resize((SIDE, SIDE)))
+        view = Image.fromarray(np.pad(foliage, ((0, HEIGHT - SIDE), (0, WIDTH - SIDE), (0, 0)), "symmetric"))
         for visit, (day, hour) in enumerate(product(range(DAYS), range(VISITS))):
             species, (x, y) = SPECIES[rng.integers(len(SPECIES))], rng.integers((WIDTH - SIDE, HEIGHT - SIDE)).tolist()
             for second in range(FRAMES):

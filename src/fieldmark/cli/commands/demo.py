@@ -33,7 +33,7 @@ def demo(
     show.say("", "On birds that it has not seen:")
     evaluate(model, [folder / "test"], report=page)
     show.say("")
-    explain(model, folder / "test" / birds.SPECIES[0] / "01.jpg", output=picture)
+    explain(model, _clearest(model, sorted(folder.glob("test/*/0[12].jpg"))), output=picture)
     show.say("", f"Open {page} for the report, and {picture} to see which parts decided.")
     when = "" if method == "parts" else " once the weights can be downloaded"
     show.say(f"To label a pile of drawn birds{when}, run: fieldmark label {folder / 'survey.db'} {folder / 'pile'}")
@@ -57,3 +57,11 @@ def _best_method() -> str:
         show.tell("DINOv2's weights cannot be downloaded, so this uses parts-classic, which is less accurate.")
         return "parts-classic"
     return "parts"
+
+
+def _clearest(model: Path, photos: list[Path]) -> Path:
+    """The photo in which one part has the largest share of the evidence."""
+    from fieldmark.recognizer import load
+
+    recognizer = load(model)
+    return max(photos, key=lambda photo: recognizer.explain(photo).parts[0].share)
