@@ -56,6 +56,11 @@ def api(folder, settings):
     show("load", lambda _: fieldmark.load(folder / "model.fieldmark").predict(photos[:1]))
     model = fieldmark.load(folder / "model.fieldmark")
     show("one answer", lambda photo: model.predict([photo]), photos)
+    show(
+        "one answer, for a box",
+        lambda photo: model.predict([fieldmark.Photo(photo, (0.2, 0.2, 0.6, 0.6), True)]),
+        photos,
+    )
     show("one explanation", model.explain, photos)
     with patch.dict(QUICK_LOOKS, settings), fieldmark.Project(folder / "labelled.db") as project:
         project.add(folder / "test")

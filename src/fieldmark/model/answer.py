@@ -7,6 +7,7 @@ import numpy as np
 
 from fieldmark.core.errors import PhotoError
 from fieldmark.core.types import Array
+from fieldmark.graph.forms import largest
 from fieldmark.model.notebook import figure
 from fieldmark.photos.photo import Box, Photo
 
@@ -41,7 +42,10 @@ class Answer:
 
     def ranking(self, count: int) -> list[tuple[Any, float]]:
         """The likeliest classes with their probabilities."""
-        order = np.argsort(-self.probabilities, kind="stable")[:count]
+        order = np.arange(len(self.probabilities))
+        if 0 < count < len(order):  # sorting thousands of classes for each photo would take longer than its row
+            order = np.flatnonzero(self.probabilities >= largest(self.probabilities, count)[-1])
+        order = order[np.argsort(-self.probabilities[order], kind="stable")[:count]]
         return list(zip(self.classes[order].tolist(), self.probabilities[order].tolist(), strict=True))
 
     @property
