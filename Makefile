@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/fieldmark demo
 
 test: .venv/installed
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 lint: .venv/installed node_modules
 	$(BIN)/ruff check .

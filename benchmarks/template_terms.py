@@ -24,7 +24,7 @@ from helpers.template_rows import SharedRows
 
 
 def gallery(rows, photos, path):
-    boxes = [rows.regions("mirroring", rows.look(photo)).boxes for photo in photos]
+    boxes = [rows.locators["mirroring"].regions(rows.look(photo)).boxes for photo in photos]
     tiles = [
         [cut_out(decode(photo).image, box).resize((80, 80)) for box in own]
         for photo, own in zip(photos, boxes, strict=True)

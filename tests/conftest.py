@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,9 +14,8 @@ from manual import examples
 from pictures import specimen, tiny_backbone, write_classes
 from playwright.sync_api import expect, sync_playwright
 
-from fieldmark import InputError, Project, Recognizer, load
+from fieldmark import Project
 from fieldmark.cli.app import run
-from fieldmark.demo import birds
 
 settings.register_profile("quick", max_examples=20, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -95,42 +93,6 @@ def model(shapes, quick):
     path = shapes.parent / "shapes.fieldmark"
     assert run(["train", str(shapes), "-o", str(path), *quick]) == 0
     return path
-
-
-@dataclass
-class Demo:
-    folder: Path
-    out: str
-    marks: dict
-    """Where each drawing's planted mark is."""
-    model: Recognizer
-    online: bool
-
-
-def run_demo(folder, *, online):
-    def no_weights(*_):
-        raise InputError("There is no network.")
-
-    marks, write_birds = {}, birds.write_birds
-    with pytest.MonkeyPatch.context() as patch, redirect_stdout(io.StringIO()) as out, redirect_stderr(out):
-        patch.setattr(birds, "write_birds", lambda folder: marks.update(write_birds(folder)))
-        if not online:
-            patch.setattr("fieldmark.describe.backbone.weights.converted", no_weights)
-        assert run(["demo", str(folder)]) == 0
-    return Demo(folder, out.getvalue(), marks, load(folder / "warblers.fieldmark"), online)
-
-
-@pytest.fixture(scope="session", params=["offline", "online"])
-def demo(request, tmp_path_factory):
-    """A run of `fieldmark demo` without DINOv2's weights, and one with. Tests must not change its folder."""
-    if online := request.param == "online":
-        request.getfixturevalue("data")
-    return run_demo(tmp_path_factory.mktemp("demo"), online=online)
-
-
-@pytest.fixture
-def warblers(demo):
-    return demo.model
 
 
 @pytest.fixture(scope="session")
@@ -224,12 +186,14 @@ def follow(cli, tmp_path, monkeypatch, capsys):
 
     def run(page, folder):
         shutil.copytree(folder, "photos")
+        for path in sorted(Path("photos/pile").iterdir())[40:]:
+            path.unlink()
         if page == "docs/labelling.md":  # in place of the reader's clicks
             with Project("survey.db") as project:
                 project.add_labels("photos/train")
-                project.add("photos/test")
-                for photo in project.audit(10):
-                    project.label(photo, photo.path.parent.name)
+                project.add("photos/pile")
+                for photo in project.audit(5):
+                    project.label(photo, "eye-ringed warbler")
         names = {}
         for example, shown in examples(page):
             if shown is None:

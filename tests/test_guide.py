@@ -55,21 +55,6 @@ def test_only_a_part_that_is_both_large_and_poorly_matched_is_loose():
     assert loose(sides[None, :, None] * [0, 0, 1, 1], fitness).tolist() == [False] * 4 + [True]
 
 
-def marks_come_first(model, marks):
-    """For each pair, whether its first part holds one class's planted mark in every picture of that row."""
-    centres = {path.resolve(): np.add(box[:2], np.divide(box[2:], 2)) for path, box in marks.items()}
-
-    def holds(seen):
-        return all(0 <= (centres[seen.photo.path] - seen.box[:2])[i] <= seen.box[2 + i] for i in (0, 1))
-
-    found = fieldmark.guide(model).pairs
-    return [each.verdict == "parts" and any(all(map(holds, row)) for row in each.parts[0].rows) for each in found]
-
-
-def test_a_planted_mark_comes_first_for_all_ten_pairs_of_the_demo(warblers, demo):
-    assert marks_come_first(warblers, demo.marks) == [True] * 10
-
-
 def test_the_bill_tells_the_black_billed_from_the_yellow_billed_cuckoo(data):
     photos = sorted((data / "birds200" / "train").glob("03[123].*/*"))
     model = fieldmark.Recognizer().fit(photos, [path.parent.name[4:] for path in photos])

@@ -1,4 +1,4 @@
-"""What the paper's tables share: one set of descriptors and vocabularies under many sets of regions."""
+"""What the tables of templates share: one set of descriptors and vocabularies under many sets of regions."""
 
 import numpy as np
 
@@ -15,15 +15,12 @@ from helpers.sets import labels
 class SharedRows:
     """The `templates` recipe with a locator for each row. A photo's kernel values, the costly part, serve all."""
 
-    def __init__(self, locators, encoder=None):
+    def __init__(self, locators):
         self.locators, self.recipe, self.cache = locators, recipe_for("templates"), feature_shelf()
-        self.encoder, self.runner = encoder or self.recipe.encoder, Runner(verbose=True)
+        self.encoder, self.runner = self.recipe.encoder, Runner(verbose=True)
 
     def look(self, photo):
         return describe(self.recipe.describers, photo, self.cache)[1]
-
-    def regions(self, name, description):
-        return self.locators[name].regions(description)
 
     def learn(self, photos):
         def gather(numbered):
@@ -43,7 +40,7 @@ class SharedRows:
 
         def one(photo):
             description = self.look(photo)
-            found = [self.regions(name, description) for name in self.locators]
+            found = [locator.regions(description) for locator in self.locators.values()]
             every = np.concatenate([np.c_[r.boxes, r.weights, np.full(len(r.boxes), r.mirrored)] for r in found])
             distinct, back = np.unique(every[:, ::-1], axis=0, return_inverse=True)  # those not mirrored first
             sides = [side for flag in (0, 1) if len(side := distinct[distinct[:, 0] == flag, ::-1])]
