@@ -9,6 +9,8 @@ import numpy as np
 from fieldmark.classify.parts.classifier import PartKernels
 from fieldmark.core.errors import InputError, PhotoError
 from fieldmark.core.sampling import stratified_sample
+from fieldmark.core.types import Array
+from fieldmark.labelling.guesses import Guesses
 from fieldmark.labelling.pile import OUTGROWN, Pile
 from fieldmark.labelling.state import State
 from fieldmark.model.evidence.rules import evidence_map
@@ -23,10 +25,19 @@ from fieldmark.training.encoded_set import EncodedSet
 from fieldmark.training.examples import choose_examples
 from fieldmark.training.fitting import require_classes
 
-EACH, MOST = 15, 1500
-"""Labelled photos of a class, and in all, that the reasons rest on. More would only make the wait longer."""
+CLASSES, EACH = 20, 15
+"""A photo's reasons rest on its likeliest classes, and so many labelled photos of each. More would only make the wait
+longer."""
 GUIDE_EACH = 20
 """Of a class, in its guide. They are the first that were labelled, so that the guide soon stops changing."""
+
+
+def _grounds(guesses: Guesses, row: int, named: list[str]) -> Array:
+    """Which of the labelled photos a row's reasons rest on. A class gives the same ones for every row."""
+    likeliest = np.argsort(-guesses.scores[row])[:CLASSES]
+    classes = np.union1d(likeliest, np.flatnonzero(np.isin(guesses.classes, named)))
+    members = [np.flatnonzero(guesses.y == each) for each in classes]
+    return np.concatenate([own[stratified_sample(guesses.y[own], EACH, 0)] for own in members])
 
 
 class Reasons:
@@ -37,7 +48,7 @@ class Reasons:
         self._extractor: Extractor | None = None
         self._encoded: dict[int, Encoded | PhotoError] = {}
         self._labels: dict[int, str] = {}
-        self._tuned_on = 0
+        self._tuned_on: set[int] = set()
         self._entries: dict[tuple[str, str], tuple[object, Entry]] = {}
 
     def _extract(self, photos: Sequence[Photo]) -> list[Encoded | PhotoError]:
@@ -47,7 +58,7 @@ class Reasons:
     def _encode(self, photos: dict[int, Photo]) -> Extractor:
         assert self.pile.space
         if self._extractor is not (extractor := self.pile.space.extractor):
-            self._extractor, self._encoded, self._labels, self._tuned_on, self._entries = extractor, {}, {}, 0, {}
+            self._extractor, self._encoded, self._labels, self._tuned_on, self._entries = extractor, {}, {}, set(), {}
         if new := [number for number in photos if number not in self._encoded]:
             self._encoded |= zip(new, self._extract([photos[number] for number in new]), strict=True)
         return extractor
@@ -56,8 +67,8 @@ class Reasons:
         photos = {number: replace(state.files[number].photo, label=label) for number, label in labels.items()}
         (data := EncodedSet()).append([*photos.values()], map(self._encoded.__getitem__, photos))
         require_classes(data.labels)
-        if len(data.photos) > OUTGROWN * self._tuned_on:
-            self._classifier, self._tuned_on = PartKernels().fit(data.vectors, data.labels), len(data.photos)
+        if len(labels) > OUTGROWN * len(self._tuned_on.intersection(labels)):
+            self._classifier, self._tuned_on = PartKernels().fit(data.vectors, data.labels), set(labels)
         else:
             self._classifier.refit(data.vectors, data.labels)
         self._examples = choose_examples(data, np.unique(data.labels, return_inverse=True)[1], 0)
@@ -66,8 +77,8 @@ class Reasons:
 
     def explain(self, state: State, number: int, label: str, rival: str) -> tuple[Explanation, list[int]]:
         """With the project's own probabilities; and the photo of each example's row."""
-        guesses = state.guesses
-        sample = stratified_sample(guesses.y, max(min(EACH * len(guesses.classes), MOST), len(guesses.classes)), 0)
+        guesses, row = state.guesses, state.rows[number]
+        sample = _grounds(guesses, row, [label, rival])
         numbers, names = state.numbers[guesses.labelled[sample]].tolist(), guesses.classes[guesses.y[sample]].tolist()
         # A photo is left out of its own reasons, unless it is all that its class has.
         alone = names.count(label) == 1
@@ -91,7 +102,6 @@ class Reasons:
             )
             assert extractor.encoder
             recipe = Recipe(extractor.describers, extractor.locator, extractor.encoder, self._classifier)
-            row = state.rows[number]
             chances = dict(
                 zip(guesses.classes.tolist(), guesses.probabilities(np.array([row]))[0].tolist(), strict=True)
             )
