@@ -6,8 +6,9 @@ BIN = .venv/bin
 demo: .venv/installed
 	$(BIN)/fieldmark demo
 
+# Idle threads sleep at once, so that they leave the cores to the other process.
 test: .venv/installed
-	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
+	OPENBLAS_THREAD_TIMEOUT=4 OMP_WAIT_POLICY=passive $(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 lint: .venv/installed node_modules
 	$(BIN)/ruff check .

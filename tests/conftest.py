@@ -192,7 +192,7 @@ def follow(cli, tmp_path, monkeypatch, capsys):
             with Project("survey.db") as project:
                 project.add_labels("photos/train")
                 project.add("photos/pile")
-                for photo in project.audit(5):
+                for photo in project.audit(10):
                     project.label(photo, "eye-ringed warbler")
         names = {}
         for example, shown in examples(page):

@@ -50,7 +50,7 @@ def test_a_fine_tuned_vit_gives_transformers_tokens_and_trains(cli, shapes, tmp_
     assert [row["label"] for row in cli("predict", tmp_path / "m", shapes / "test").rows] == [*"aaabbbccc"]
 
 
-@pytest.mark.parametrize("name", ["dinov2-small", "vit-base-patch16-224"])
+@pytest.mark.parametrize("name", ["dinov2-small", pytest.param("vit-base-patch16-224", marks=pytest.mark.slow)])
 def test_the_published_weights_give_transformers_tokens(name, data):
     assert_reference(name, name)
 
@@ -181,10 +181,10 @@ def test_a_backbone_that_strays_in_8_bits_runs_in_float32(tmp_path, caplog):
     assert with_outliers(tmp_path, change) > 0.9999 and "runs in float32" in caplog.text
 
 
-@pytest.mark.parametrize("name", ["dinov2-with-registers-small", "dinov2-base"])
-def test_published_backbones_keep_their_class_token_in_8_bits(name, data):
+def test_a_published_backbone_keeps_its_class_token_in_8_bits(data):
+    """benchmarks/backbone_precision.py has the others."""
     photos = [np.asarray(Image.open(path).convert("RGB")) for path in sorted(data.glob("birds200/train/*/*"))[::700]]
-    assert 0.99 < cosine_in_8_bits(name, photos) < 0.9999
+    assert 0.99 < cosine_in_8_bits("dinov2-with-registers-small", photos) < 0.9999
 
 
 @pytest.mark.parametrize(

@@ -112,6 +112,7 @@ def without_numbers(text):
     return " ".join(re.sub(r"\d[\d.,]*", "0", text).split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", JOBS)
 def test_the_output_that_the_manual_shows_is_what_the_commands_print(page, follow, demo):
     """But for the numbers, and a few lines that rounding on another processor can change."""

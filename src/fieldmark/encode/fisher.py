@@ -4,9 +4,12 @@ For diagonal Gaussians with priors π, posteriors q and δ = (x − μ) / σ, a 
 u = Σ q δ / (N √π) and v = Σ q (δ² − 1) / (N √(2π)), then signed square roots and length 1.
 """
 
+from functools import partial
+
 import numpy as np
 
-from fieldmark.core.arrays import unit
+from fieldmark.core.arrays import strips, unit
+from fieldmark.core.threads import thread_map
 from fieldmark.core.types import Array
 from fieldmark.encode.per_channel import Learned, signed_power
 from fieldmark.encode.residuals import ResidualEncoder
@@ -14,6 +17,8 @@ from fieldmark.kmeans import kmeans, nearest, sum_by
 
 CHUNK = 512
 """Descriptors at a time, so that their posteriors stay in the processor's cache."""
+SHARE = 16 * CHUNK
+"""Descriptors that a thread takes at a time while learning. It is fixed, so that the sums are the same on any cores."""
 
 
 def moments(vectors: Array, inside: Array, priors: Array, means: Array, variances: Array) -> tuple[Array, Array, Array]:
@@ -46,10 +51,14 @@ def fisher_vectors(vectors: Array, inside: Array, priors: Array, means: Array, v
     return unit(signed_power(np.hstack([u, v]).reshape(len(inside), -1), 0.5))
 
 
+def _moments_of_all(vectors: Array, mixture: Learned) -> tuple[Array, Array, Array]:
+    return moments(vectors, np.ones((1, len(vectors)), bool), **mixture)
+
+
 def fit_mixture(vectors: Array, count: int, rng: np.random.Generator, iterations: int = 15) -> Learned:
     """Diagonal Gaussians by EM from k-means. Each is given one imagined descriptor, so that none collapses."""
     means = kmeans(vectors, count, rng, iterations=8)
-    owner, everything = nearest(vectors, means), np.ones((1, len(vectors)), bool)
+    owner, shares = nearest(vectors, means), [vectors[strip] for strip in strips(len(vectors), SHARE)]
     typical = vectors.var(axis=0) + 1e-4 * vectors.var(axis=0).max() + 1e-10
     total, first, second = (
         sum_by(owner, values, len(means)) for values in (np.ones_like(vectors[:, :1]), vectors, vectors**2)
@@ -60,7 +69,8 @@ def fit_mixture(vectors: Array, count: int, rng: np.random.Generator, iterations
         variances = np.maximum((scatter + typical) / (total + 1), 0.01 * typical)
         mixture = {"priors": (total[:, 0] + 1) / (total + 1).sum(), "means": means, "variances": variances}
         if iteration < iterations:
-            total, first, second = (each[0] for each in moments(vectors, everything, **mixture))
+            found = thread_map(partial(_moments_of_all, mixture=mixture), shares)
+            total, first, second = (sum(each)[0] for each in zip(*found, strict=True))
     return mixture
 
 
