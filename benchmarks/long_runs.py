@@ -73,7 +73,7 @@ def dask(folder):
             each.kill()
 
 
-def cluster(count=1000):
+def cluster(count=1500):
     with workplace(count) as (folder, predict):
         here, whole = process(*predict)[0], (folder / "out.csv").read_bytes()
     with workplace(count) as (folder, predict), dask(folder) as (address, worker):
