@@ -70,7 +70,7 @@ def fit_mixture(vectors: Array, count: int, rng: np.random.Generator, iterations
         mixture = {"priors": (total[:, 0] + 1) / (total + 1).sum(), "means": means, "variances": variances}
         if iteration < iterations:
             found = thread_map(partial(_moments_of_all, mixture=mixture), shares)
-            total, first, second = (sum(each)[0] for each in zip(*found, strict=True))
+            total, first, second = (np.sum(each, axis=0)[0] for each in zip(*found, strict=True))
     return mixture
 
 
