@@ -75,6 +75,12 @@ def settle(page):
     expect(page.locator("#work")).to_have_attribute("aria-busy", "false")
 
 
+def wait_for_guesses(page):
+    """New guesses redraw the class list and a class's photos. A second reply shows that the first was acted on."""
+    for _ in range(2):
+        page.wait_for_event("response", lambda reply: "/api/status" in reply.url and reply.json()["fresh"])
+
+
 def decide_group(page, truth):
     """As a careful person would, by mouse."""
     expect(page.locator(".photo").first).to_be_visible()
@@ -152,7 +158,7 @@ def test_browsing_confirming_merging_and_reasons(visit, taught):
     click(page.locator("#class-list button", has_text="green"))
     expect(page.locator("#question")).to_have_text("green")
     click(page.locator(".photo").first), click(page.locator("#accept"))
-    settle(page)
+    settle(page), wait_for_guesses(page)
     click(page.locator("#filters button", has_text="checked 4"))
     expect(page.locator(".photo")).to_have_count(4)
     click(page.locator(".open").first)
@@ -179,6 +185,7 @@ def test_the_guide_appears_once_two_classes_have_enough_labels_and_moves_no_phot
             for file in [file for file in pile[1] if pile[1][file] == kind][3:12]:
                 project.label(pile[0] / file, name)
     expect(page.locator("#about")).to_contain_text("30 checked")
+    wait_for_guesses(page)
     click(page.locator("#class-list button", has_text="green"))
     expect(page.locator("#question")).to_have_text("green")
     page.select_option("#guide-rival", NAMES["a"])
