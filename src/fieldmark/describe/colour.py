@@ -21,13 +21,14 @@ def colour_planes(pixels: Array) -> Array:
 def colour_cells(planes: Array, corners: Array, size: int) -> Array:
     """Each plane's mean and root deviation in 3×3 cells of size / 4, mirrored so that the right is the lighter."""
     cell, width = size // 4, planes.shape[1]
-    means, squares = (cv2.blur(values, (cell, cell), anchor=(0, 0)) for values in (planes, planes * planes))
-    cells = cv2.merge([means, np.sqrt(np.sqrt(np.maximum(squares - means * means, 1e-6)))]).reshape(-1, 6)
+    means, squares = (cv2.blur(each, (cell, cell), anchor=(0, 0)).reshape(-1, 3) for each in (planes, planes * planes))
     at = ((corners + cell // 2) @ (1, width))[:, None, None] + cell * np.add.outer(width * np.arange(3), np.arange(3))
-    lightness = cells[:, 0]
+    lightness = means[:, 0]
     leftwards = (lightness[at[:, :, 2]] - lightness[at[:, :, 0]]).sum(axis=1) < 0
     at[leftwards] = at[leftwards, :, ::-1]
-    return cells.take(at, axis=0).reshape(len(corners), 54)
+    means, squares = means.take(at, axis=0), squares.take(at, axis=0)
+    root_deviations = np.sqrt(np.sqrt(np.maximum(squares - means * means, 1e-6)))
+    return np.concatenate([means, root_deviations], axis=-1).reshape(len(corners), 54)
 
 
 @with_settings

@@ -88,11 +88,16 @@ def project(vectors: Array, means: Array, axes: Array, channels: int, dtype: typ
     return out
 
 
-def learn_metric(block: Blocks, y: Array, floor: float, shrinkage: float = SHRINKAGE, noise: float = NOISE) -> Array:
-    """The matrix that maps one block's coordinates to the space in which cosines are taken."""
-
+def _inverse_root(matrix: Array) -> Array:
+    """R, for which R Rᵀ is the inverse of a positive definite matrix. NumPy would widen it to float64."""
+    from scipy.linalg import cholesky
     from scipy.linalg.lapack import strtri
 
+    return strtri(cholesky(matrix, check_finite=False))[0]
+
+
+def learn_metric(block: Blocks, y: Array, floor: float, shrinkage: float = SHRINKAGE, noise: float = NOISE) -> Array:
+    """The matrix that maps one block's coordinates to the space in which cosines are taken."""
     from fieldmark.kmeans import sum_by
 
     x, votes, classes = block.coordinates, block.votes, y.max() + 1
@@ -102,11 +107,12 @@ def learn_metric(block: Blocks, y: Array, floor: float, shrinkage: float = SHRIN
     within = residuals.T @ residuals
     total = np.trace(within)
     within *= block.dimensions / (total + votes @ block.rest) if total > 1e-6 * len(y) else 0
-    whiten = strtri(np.linalg.cholesky(identity + within / shrinkage), lower=1)[0].T
+    whiten = _inverse_root(identity + within / shrinkage)
     means = means @ whiten
     between = means.T @ means
     level = noise * np.trace(between) / min(means.shape) + 1e-12
-    return whiten @ (identity - (1 - floor) * level * np.linalg.inv(between + level * identity))
+    damping = _inverse_root(identity + between / level)
+    return whiten @ (identity - (1 - floor) * damping @ damping.T)
 
 
 def embed(block: Blocks, metric: Array, floor: float) -> Array:

@@ -14,6 +14,7 @@ from fieldmark.classify.ridge import LandmarkSums, ridge
 from fieldmark.core.arrays import strips
 from fieldmark.core.pca import leading_subspace
 from fieldmark.core.sampling import Split, stratified_sample
+from fieldmark.core.threads import thread_map
 from fieldmark.core.types import Array
 
 if TYPE_CHECKING:
@@ -30,8 +31,11 @@ def by_block(X: Array) -> tuple[Array, int]:
 
 
 def _axes(vectors: Array, rows: Array, count: int) -> tuple[Array, Array]:
-    found = (centred_directions(vectors[rows, b]) for b in range(vectors.shape[1]))
-    means, axes = zip(*((mean, leading_subspace(centred, count)) for mean, centred in found), strict=True)
+    def of_block(block: int) -> tuple[Array, Array]:
+        mean, centred = centred_directions(vectors[rows, block])
+        return mean, leading_subspace(centred, count)
+
+    means, axes = zip(*thread_map(of_block, range(vectors.shape[1])), strict=True)
     return np.stack(means), np.stack(axes)
 
 
@@ -60,7 +64,7 @@ def fit_with_folds(model: "PartKernels", X: Array, y: Array, groups: Array, spli
 def solve(model: "PartKernels", blocks: Blocks, which: Array, y: Array) -> None:
     """`which` of the blocks are the model's used ones."""
     votes, floor, sharpness = blocks.votes[which], model.floor, model.sharpness
-    model.metrics_ = np.stack([learn_metric(blocks.pick(b), y, floor) for b in which.tolist()])
+    model.metrics_ = np.stack(thread_map(lambda b: learn_metric(blocks.pick(b), y, floor), which.tolist()))
 
     def embedded(index: int, rows: slice = slice(None)) -> Array:
         return embed(blocks[rows].pick(which[index]), model.metrics_[index], floor)

@@ -7,6 +7,7 @@ from fieldmark.classify.parts.rules import PENALTIES, RIDGE_SCALE, class_means, 
 from fieldmark.classify.parts.stacking import stack
 from fieldmark.classify.ridge import ridge
 from fieldmark.core.sampling import Split, make_folds
+from fieldmark.core.threads import thread_map
 from fieldmark.core.types import Array
 
 BLEND = np.array([0.6, 0.25, 0.15], np.float32)
@@ -42,11 +43,15 @@ def _each_block(blocks: Blocks, y: Array, fold: Split, sharpness: float, floor: 
         np.empty((count, len(y), len(train)), np.float32),
         np.empty((count, len(test), y.max() + 1), np.float32),
     )
-    for b, votes in enumerate(blocks.votes):
+
+    def fill(b: int) -> None:
+        votes = blocks.votes[b]
         z = embed(blocks.pick(b), learn_metric(blocks[train].pick(b), y[train], floor), floor)
         grams[b] = voted(z, votes, z[train], votes[train], sharpness)
         scores[b] = class_means(grams[b, test], y[train])
         scores[b] -= np.outer(votes[test], half_norms(z[train], votes[train], y[train], sharpness))
+
+    thread_map(fill, range(count))
     return grams, scores
 
 
