@@ -122,7 +122,7 @@ def mixture():
     warnings.simplefilter("ignore")
     vectors, rng = sift_sample(), np.random.default_rng(0)
     reduced = np.ascontiguousarray(vectors[:, :64])
-    ours = best_time(lambda: fit_mixture(reduced, 128, rng), 2)
+    ours = best_time(lambda: fit_mixture(reduced, 128, rng, iterations=15), 2)
     peer = GaussianMixture(
         128, covariance_type="diag", max_iter=15, tol=0, init_params="random_from_data", reg_covar=1e-4
     )

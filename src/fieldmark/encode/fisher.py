@@ -19,6 +19,8 @@ CHUNK = 512
 """Descriptors at a time, so that their posteriors stay in the processor's cache."""
 SHARE = 16 * CHUNK
 """Descriptors that a thread takes at a time while learning. It is fixed, so that the sums are the same on any cores."""
+ITERATIONS = 8
+"""Of EM. Twice as many were no more accurate on training folds of objects, scenes and birds."""
 
 
 def moments(vectors: Array, inside: Array, priors: Array, means: Array, variances: Array) -> tuple[Array, Array, Array]:
@@ -55,7 +57,7 @@ def _moments_of_all(vectors: Array, mixture: Learned) -> tuple[Array, Array, Arr
     return moments(vectors, np.ones((1, len(vectors)), bool), **mixture)
 
 
-def fit_mixture(vectors: Array, count: int, rng: np.random.Generator, iterations: int = 15) -> Learned:
+def fit_mixture(vectors: Array, count: int, rng: np.random.Generator, iterations: int = ITERATIONS) -> Learned:
     """Diagonal Gaussians by EM from k-means. Each is given one imagined descriptor, so that none collapses."""
     means = kmeans(vectors, count, rng, iterations=8)
     owner, shares = nearest(vectors, means), [vectors[strip] for strip in strips(len(vectors), SHARE)]
