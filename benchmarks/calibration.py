@@ -38,12 +38,11 @@ def confidence():
 def copies():
     """The estimate with each training photo three times: twice itself, and once resized."""
     for name in ("leaves", "seedlings"):
-        train = at_fifteen(name)[0]
+        train, test = at_fifteen(name)
         resized = [Photo(ImageOps.scale(Image.open(photo.path), 0.75), label=photo.label) for photo in train]
-        once, thrice = (
-            model.estimate_["accuracy"] for model in (load(trained(name)), Recognizer().fit(2 * train + resized))
-        )
-        print(f"{name}: {once:.1%}, and {thrice:.1%} with copies")
+        for how, model in (("once", load(trained(name))), ("with copies", Recognizer().fit(2 * train + resized))):
+            estimate, tested = model.estimate_["accuracy"], model.score(test, labels(test))
+            print(f"{name}, {how}: estimated {estimate:.1%}, and {tested:.1%} of the test photos right")
 
 
 def small():
