@@ -67,7 +67,7 @@ def probe_labels(name, photos, tokens, seed):
     X, y = tokens[order], labels(photos)[order]
     while curve[-1][1] < TARGETS[name]:
         n = min(curve[-1][0] + len(y) // (20 if curve[-1][1] > TARGETS[name] - 0.06 else 8), len(y) - 1)
-        heads = (LogisticRegression(C=cost, max_iter=300).fit(X[:n], y[:n]) for cost in (0.1, 1))
+        heads = (LogisticRegression(alpha=alpha, max_iter=300).fit(X[:n], y[:n]) for alpha in (10, 1))
         curve.append((n, (n + max(np.sum(head.predict(X[n:]) == y[n:]) for head in heads)) / len(y)))
     return reached(curve, TARGETS[name])
 

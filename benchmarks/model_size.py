@@ -4,7 +4,7 @@ python benchmarks/model_size.py [METHOD...]
 """
 
 import sys
-from itertools import islice
+from itertools import batched
 
 import numpy as np
 from sklearn.base import clone
@@ -31,7 +31,7 @@ def main():
             exact.fit(data.vectors, np.unique(data.labels, return_inverse=True)[1])
         saved, guesses = load(path).recipe_, []
         encoded = saved.extractor.extract(test, runner, "")
-        while batch := list(islice(encoded, 64)):
+        for batch in batched(encoded, 64, strict=False):
             vectors = np.stack([each.vectors for each in batch])
             guesses.append(
                 [classifier.verdict(vectors).scores.argmax(axis=1) for classifier in (saved.classifier, exact)]

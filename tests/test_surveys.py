@@ -135,7 +135,7 @@ def test_pooling_ignores_order_and_keeps_sure_labels(cells):
 )
 def test_what_makes_a_burst(times, cameras, sequences, bursts):
     photos = [Photo(f"{n}.jpg", sequence=name.strip()) for n, name in enumerate(sequences)]
-    assert len(set(map(tuple, find_bursts(photos, list(map(Shot, times, cameras)))))) == bursts
+    assert len(set(map(tuple, find_bursts(photos, list(map(Shot, times, cameras, strict=True)))))) == bursts
 
 
 def test_counts(cli):

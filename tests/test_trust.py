@@ -31,7 +31,7 @@ def look_alikes(rng, classes, each, fading=1.0):
         rules.clearance(scores, verdict.clues),
         rules.novelty(verdict.clues, remoteness[1]),
     )
-    return found, scores, scores.argmax(axis=1) == truths, np.array(list(map(rules.status, *signs)))
+    return found, scores, scores.argmax(axis=1) == truths, np.array(list(map(rules.status, *signs, strict=True)))
 
 
 @pytest.mark.parametrize(("classes", "each"), [(2, 2), (2, 5), (12, 5)])

@@ -23,5 +23,7 @@ def probe_is_right(name, trained, tested):
     """On some rows of `at_fifteen`. It takes the best of three penalties on the test photos, in its favour."""
     train, test = at_fifteen(name)
     X, new = np.split(class_tokens(train + test, f"class-tokens-{name}"), [len(train)])
-    heads = (LogisticRegression(C=cost, max_iter=1000).fit(X[trained], labels(train)[trained]) for cost in (0.1, 1, 10))
+    heads = (
+        LogisticRegression(alpha=alpha, max_iter=1000).fit(X[trained], labels(train)[trained]) for alpha in (10, 1, 0.1)
+    )
     return max((head.predict(new[tested]) == labels(test)[tested] for head in heads), key=np.mean)

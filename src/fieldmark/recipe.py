@@ -82,7 +82,7 @@ def _like(default: Any, value: Any, name: str) -> Any:
         result = _TRUTHS[text.lower()] if isinstance(default, bool) else type(default)(text)
         if isinstance(result, float) and not math.isfinite(result):
             raise ValueError(text)
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         kind = {bool: "true or false", int: "a whole number", float: "a number"}[type(default)]
         raise InputError(f"The setting {name} must be {kind}, not {text!r}.") from None
     return result

@@ -23,17 +23,17 @@ class Verdict:
     """A few numbers for each photo from which novelty is judged; the first is its top score."""
 
     @classmethod
-    def of(cls, scores: Array) -> "Verdict":
+    def of(cls, scores: Array) -> Verdict:
         """The clues are the two highest scores."""
         return cls(scores, largest(scores, 2))
 
     @classmethod
-    def joined(cls, verdicts: Sequence["Verdict"]) -> "Verdict":
+    def joined(cls, verdicts: Sequence[Verdict]) -> Verdict:
         return cls(
             np.concatenate([each.scores for each in verdicts]), np.concatenate([each.clues for each in verdicts])
         )
 
-    def among(self, present: Array, classes: int) -> "Verdict":
+    def among(self, present: Array, classes: int) -> Verdict:
         """The verdict of a model that knew only the classes `present`, with a column for every class."""
         scores = np.full((len(self.scores), classes), -np.inf, self.scores.dtype)
         scores[:, present] = self.scores
@@ -56,7 +56,7 @@ def balanced(y: Array) -> Array:
     """
     sizes = np.bincount(y)
     present = sizes[sizes > 0]
-    return min(np.median(present), max(present.min(), 15)) / sizes[y]
+    return min(float(np.median(present)), max(int(present.min()), 15)) / sizes[y]
 
 
 def linear_terms(X: Array, weights: Array, offsets: Array) -> Array:

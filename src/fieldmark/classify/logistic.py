@@ -31,7 +31,8 @@ class Logistic(Classifier):
     def _solve(self, X: Array, y: Array, groups: Array) -> None:
         from sklearn.linear_model import LogisticRegression
 
-        head = LogisticRegression(C=self.cost, max_iter=2000).fit(as_float32(X).reshape(len(X), -1), y, balanced(y))
+        head = LogisticRegression(alpha=1 / self.cost, max_iter=2000)
+        head.fit(as_float32(X).reshape(len(X), -1), y, sample_weight=balanced(y))
         halves = np.array([-0.5, 0.5]) if y.max() == 1 else 1.0
         self.weights_ = (head.coef_.T * halves).reshape(*flat(X).shape[1:], -1).astype(np.float32)
         self.offsets_ = head.intercept_ * halves / X.shape[1]

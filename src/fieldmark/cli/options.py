@@ -86,7 +86,7 @@ def learning(method: str, pairs: list[str] | None, backbone: str | None) -> dict
 
 def open_model(
     path: Path, running: dict[str, Any], backbone: Path | None, boxes: bool, photos: Path | None = None
-) -> "Recognizer":
+) -> Recognizer:
     """`running` holds the `Recognizer`'s options for where the work runs."""
     from fieldmark.model.feature_check import reference_features
     from fieldmark.recognizer import load

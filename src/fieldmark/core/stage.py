@@ -7,7 +7,7 @@ Each is a scikit-learn transformer, so that describer, locator, encoder and clas
 from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeVar, dataclass_transform
+from typing import Any, Self, dataclass_transform
 
 import numpy as np
 from PIL import Image
@@ -16,11 +16,9 @@ from fieldmark.core.errors import InputError
 from fieldmark.core.estimator import Estimator, TransformingEstimator
 from fieldmark.core.types import Array, Description, LocalFeatures, Regions
 
-Kind = TypeVar("Kind")
-
 
 @dataclass_transform(kw_only_default=True)
-def with_settings(kind: type[Kind]) -> type[Kind]:
+def with_settings[Kind](kind: type[Kind]) -> type[Kind]:
     """Gives a stage or classifier a constructor that takes and stores its annotated fields, which are its settings."""
     return dataclass(kind, kw_only=True, eq=False, repr=False)  # type: ignore[call-overload]
 

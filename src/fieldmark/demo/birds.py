@@ -51,7 +51,7 @@ class _Pen:
     canvas: ImageDraw.ImageDraw
     frame: Array
 
-    def moved(self, x: float, y: float, angle: float = 0, scale: float = 1, facing: int = 1) -> "_Pen":
+    def moved(self, x: float, y: float, angle: float = 0, scale: float = 1, facing: int = 1) -> _Pen:
         cos, sin = scale * np.cos(angle), scale * np.sin(angle)
         return _Pen(self.canvas, self.frame @ np.array([[facing * cos, -facing * sin, x], [sin, cos, y], [0, 0, 1]]))
 

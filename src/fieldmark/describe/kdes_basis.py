@@ -38,7 +38,7 @@ class Axis:
     eigenvectors: Array
     table: Array
 
-    def __matmul__(self, other: "Axis") -> "Axis":
+    def __matmul__(self, other: Axis) -> Axis:
         return Axis(
             np.kron(self.eigenvalues, other.eigenvalues),
             np.kron(self.eigenvectors, other.eigenvectors),
@@ -83,7 +83,7 @@ def projection(factors: list[Axis]) -> tuple[Array, Array]:
     rows = np.zeros((DIMENSIONS, n))
     rows[np.arange(DIMENSIONS), leading] = 1
     is_mixed = np.isin(leading, mixed)
-    rows[np.ix_(is_mixed, mixed)] = vectors[:, np.searchsorted(mixed, leading[is_mixed])].T
+    rows[np.flatnonzero(is_mixed)[:, None], mixed] = vectors[:, np.searchsorted(mixed, leading[is_mixed])].T
     return eigenvalues[leading], rows
 
 

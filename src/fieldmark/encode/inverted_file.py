@@ -1,7 +1,6 @@
 """Nistér and Stewénius's scoring: tf-idf vectors over a vocabulary tree's nodes, compared in L1."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +8,7 @@ from scipy import sparse
 from fieldmark.core.overlap import overlaps
 from fieldmark.core.types import Array
 
-Pictures: TypeAlias = Sequence[Array] | sparse.csr_array
+type Pictures = Sequence[Array] | sparse.csr_array
 
 
 class InvertedFile:

@@ -17,7 +17,7 @@ UNSAVABLE = ["GatherSliceToSplitFusion"]
 """An optimisation that gives values in a branch the names of others, so that the saved graph would not open."""
 KEPT_OPEN = 4
 """Sessions: for two models, each with its describer's."""
-_open: dict[str, "Session"] = {}
+_open: dict[str, Session] = {}
 _opening = threading.RLock()
 
 

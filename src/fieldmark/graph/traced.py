@@ -50,7 +50,7 @@ class Trace:
             self.constants[self._names.setdefault(key, f"c{len(self._names)}")] = array
         return self._names[key]
 
-    def add(self, operator: str, inputs: Sequence[Any], outputs: Sequence["Traced"], **attributes: Any) -> None:
+    def add(self, operator: str, inputs: Sequence[Any], outputs: Sequence[Traced], **attributes: Any) -> None:
         self.nodes.append(Node(operator, [*map(self.name, inputs)], [each.name for each in outputs], attributes))
 
 
@@ -100,7 +100,7 @@ UFUNCS = {
 
 
 def _reduction(operator: str) -> Callable:
-    def reduce(x: "Traced", axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> Any:
+    def reduce(x: Traced, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> Any:
         x, axes = x.astype(INT) if x.dtype == bool else x, np.atleast_1d(np.arange(x.ndim) if axis is None else axis)
         return op(operator, x, vector(*axes), ndim=x.ndim - len(axes) * (not keepdims), keepdims=int(keepdims))
 

@@ -79,4 +79,6 @@ class Audit:
         value *= len(rest) / max(value.sum(), 1e-9)
         centre, deviation = posterior(ONE_WAY_AT_WORST, mistakes + UNSEEN / classes)
         low, high = np.minimum(centre - 1.96 * deviation, value), np.maximum(centre + 1.96 * deviation, value)
-        return list(map(Estimate, value.tolist(), *(end.clip(0, len(rest)).tolist() for end in (low, high))))
+        return list(
+            map(Estimate, value.tolist(), *(end.clip(0, len(rest)).tolist() for end in (low, high)), strict=True)
+        )

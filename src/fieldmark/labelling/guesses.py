@@ -68,7 +68,7 @@ class Guesses:
             in_strips(lambda s: Verdict.of(s).clues, self.scores), np.ones(len(confidence))
         )
         signs = (each.tolist() for each in (confidence, in_strips(margins, self.scores), novelty))
-        status = np.array(list(map(self.calibration.status, *signs)))
+        status = np.array(list(map(self.calibration.status, *signs, strict=True)))
         return {"guess": self.scores.argmax(axis=1), "confidence": confidence, "novelty": novelty, "status": status}
 
     def suggest(self, count: int, among: Array) -> list[int]:

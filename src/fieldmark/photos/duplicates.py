@@ -97,7 +97,7 @@ def _same_view(one: Array, other: Array) -> bool:
     ]
     view = min(views, key=lambda view: cv2.norm(view, middle))
     gain = np.clip(middle.mean() / max(view.mean(), 1), 0.8, 1.25)
-    contrast = middle.std(axis=(0, 1)).mean()
+    contrast = float(middle.std(axis=(0, 1)).mean())
     return _difference(middle, view * gain) <= min(BURST_DIFFERENCE, 0.6 * contrast)
 
 

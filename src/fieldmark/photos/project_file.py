@@ -71,7 +71,7 @@ class ProjectFile:
         if not is_project(path):
             raise InputError(f"{path} is not a Fieldmark project, and was left as it is; name a project or a new file.")
         self.path, self.folder, self.lock = path, path.resolve().parent, threading.RLock()
-        self._connection = sqlite3.connect(path, PATIENCE, isolation_level=None, check_same_thread=False)
+        self._connection = sqlite3.connect(path, timeout=PATIENCE, isolation_level=None, check_same_thread=False)
         self.close = weakref.finalize(self, self._connection.close)
         if (number := self.query("PRAGMA user_version")[0][0]) not in (*MIGRATIONS, FORMAT):
             self.close()

@@ -25,7 +25,7 @@ class Signature:
     """Of the whole original."""
 
     @classmethod
-    def of(cls, picture: Picture) -> "Signature":
+    def of(cls, picture: Picture) -> Signature:
         small = picture.image.resize((SIDE, SIDE), Image.Resampling.BILINEAR)
         return cls(np.asarray(small), picture.taken, picture.camera, picture.size)
 

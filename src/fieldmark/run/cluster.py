@@ -13,6 +13,7 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import nullcontext, suppress
 from dataclasses import replace
+from itertools import batched
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -80,7 +81,7 @@ def _task(name: str, items: list[tuple[Any, bool]]) -> list:
     return [plugin.work(item) for item, _ in items]
 
 
-def cluster_map(work: Callable, items: Sequence[Any], cluster: Any) -> Generator[Any, None, None]:
+def cluster_map(work: Callable, items: Sequence[Any], cluster: Any) -> Generator[Any]:
     """`work` on each item, in order. A few tasks for each of the workers' threads are under way at a time."""
     with connect(cluster) if isinstance(cluster, str) else nullcontext(cluster) as client:
         from distributed import KilledWorker
@@ -91,9 +92,8 @@ def cluster_map(work: Callable, items: Sequence[Any], cluster: Any) -> Generator
                 log.warning("The cluster has no workers yet; waiting for one.")
             client.register_plugin(_plugin(work), name=name)
             counted, size = time.monotonic(), min(PER_TASK, len(items) // (8 * max(threads, 1)) + 1)
-            for start in range(0, len(items), size):
-                chunk = [_portable(item) for item in items[start : start + size]]
-                waiting.append(client.submit(_task, name, chunk, pure=False))
+            for chunk in batched(map(_portable, items), size, strict=False):
+                waiting.append(client.submit(_task, name, list(chunk), pure=False))
                 if time.monotonic() > counted + 5:
                     counted, threads = time.monotonic(), sum(client.nthreads().values())
                 while len(waiting) > 4 * max(threads, 1):

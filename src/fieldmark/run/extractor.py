@@ -44,7 +44,7 @@ class Extractor:
     encoder: Encoder | None = None
     """Without one, only the regions are found."""
 
-    def on(self, device: str) -> "Extractor":
+    def on(self, device: str) -> Extractor:
         """With its describers on the device."""
         if device not in PROVIDERS:
             raise InputError(f"There is no device {device!r}; choose cpu or cuda.")

@@ -36,11 +36,11 @@ class Frame:
     """What was wrong with the file, though it could be used."""
 
     @classmethod
-    def of(cls, picture: Picture, digest: str) -> "Frame":
+    def of(cls, picture: Picture, digest: str) -> Frame:
         return cls(picture.box, digest, Signature.of(picture), picture.note)
 
     @classmethod
-    def from_tree(cls, tree: Tree) -> "Frame":
+    def from_tree(cls, tree: Tree) -> Frame:
         signature = Signature(**tree["signature"] | {"size": tuple(tree["signature"]["size"])})
         return cls(tuple(tree["box"]), tree["digest"], signature, tree["note"])
 

@@ -1,12 +1,11 @@
 """One photo per thread, here or on a cluster; results in order, with a progress bar."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
@@ -14,13 +13,13 @@ from rich.progress import MofNCompleteColumn, Progress
 from fieldmark.core.threads import thread_limit
 from fieldmark.run import cluster
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+AHEAD = 8
+"""Results that may wait for each thread, so that one slow photo does not leave the others idle."""
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class Runner:
     def threads(self) -> int:
         return self.jobs if self.jobs and self.jobs > 0 else cores()
 
-    def map(self, work: Callable[[Item], Result], items: Sequence[Item], title: str) -> Generator[Result]:
+    def map[Item, Result](self, work: Callable[[Item], Result], items: Sequence[Item], title: str) -> Generator[Result]:
         """Only a few results wait at any time, so memory does not grow with the number of items.
 
         Matrix products keep to one thread while it waits. A caller that works between results should hold that
@@ -59,15 +58,10 @@ class Runner:
                 yield result
                 progress.advance(task)
 
-    def _on_threads(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Any:
-        waiting: deque[Future[Result]] = deque()
-        pool, ahead = ThreadPoolExecutor(self.threads), 8 * self.threads
+    def _on_threads[Item, Result](self, work: Callable[[Item], Result], items: Sequence[Item]) -> Generator[Result]:
+        pool = ThreadPoolExecutor(self.threads)
         try:
-            for i in range(len(items) + ahead):
-                if i < len(items):
-                    waiting.append(pool.submit(work, items[i]))
-                if i >= ahead:
-                    yield waiting.popleft().result()
+            yield from pool.map(work, items, buffersize=AHEAD * self.threads)
         finally:
             pool.shutdown(cancel_futures=True)
 

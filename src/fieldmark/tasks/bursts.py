@@ -98,7 +98,7 @@ class Vote(NamedTuple):
     """`checked` for a person's label, whatever the model had said."""
 
     @classmethod
-    def of(cls, row: Mapping[str, Any]) -> "Vote":
+    def of(cls, row: Mapping[str, Any]) -> Vote:
         label, status, confidence = row.get("label"), str(row.get("status") or "").lower(), 0.0
         label = None if label == "" else label if isinstance(label, Hashable) else str(label)
         if label is not None and (status == "checked" or is_checked(row.get("checked"))):

@@ -34,7 +34,7 @@ class Compactor:
     axes: Array
 
     @classmethod
-    def learn(cls, vectors: Array) -> "Compactor":
+    def learn(cls, vectors: Array) -> Compactor:
         """From vectors of shape (photos, regions, channels, dimensions), or with no axis of channels."""
         vectors = vectors[:: -(-len(vectors) // ENOUGH)]
         blocks = vectors.reshape(len(vectors), -1, vectors.shape[-1])

@@ -119,7 +119,7 @@ def fit_predictor(
         found.gauge,
         examples,
         uses_boxes=2 * sum(photo.box is not None for photo in data.photos) > len(y),
-        knows_blanks=2 * sum(frame.signature.blank for frame in data.frames) >= np.bincount(y).max(),
+        knows_blanks=2 * sum(frame.signature.blank for frame in data.frames) >= int(np.bincount(y).max()),
         estimate=estimate(y[found.rows], found.guesses, data.groups[found.rows], classes.tolist()),
         reference_features=references,
     )

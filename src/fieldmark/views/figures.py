@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -13,7 +13,6 @@ from matplotlib.figure import Figure
 from fieldmark.views.canvas import FAINT, INK, RULE
 from fieldmark.views.lettering import distinct
 
-Options = ParamSpec("Options")
 LONGEST_LABEL = 34
 """Characters that fit beside an axis."""
 STYLE: dict[Any, Any] = {
@@ -42,7 +41,7 @@ def _style() -> Iterator[None]:
         yield
 
 
-def styled(plot: Callable[Options, Figure]) -> Callable[Options, Figure]:
+def styled[**Options](plot: Callable[Options, Figure]) -> Callable[Options, Figure]:
     return wraps(plot)(_style()(plot))
 
 

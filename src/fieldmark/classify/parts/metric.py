@@ -37,11 +37,11 @@ class Blocks:
     rows: Array | None = None
     """The photos meant, where they are not all. `coordinates` stays whole until one block is picked."""
 
-    def __getitem__(self, photos: Array | slice) -> "Blocks":
+    def __getitem__(self, photos: Array | slice) -> Blocks:
         rows = np.arange(self.votes.shape[-1]) if self.rows is None else self.rows
         return replace(self, rest=self.rest[..., photos], votes=self.votes[..., photos], rows=rows[photos])
 
-    def pick(self, block: int) -> "Blocks":
+    def pick(self, block: int) -> Blocks:
         """One block, with no axis of blocks."""
         coordinates = self.coordinates[block] if self.rows is None else self.coordinates[block, self.rows]
         return Blocks(as_float32(coordinates), self.rest[block], self.votes[block], self.channels, self.dimensions)

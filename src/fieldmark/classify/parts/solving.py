@@ -39,7 +39,7 @@ def _axes(vectors: Array, rows: Array, count: int) -> tuple[Array, Array]:
     return np.stack(means), np.stack(axes)
 
 
-def fit_with_folds(model: "PartKernels", X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
+def fit_with_folds(model: PartKernels, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
     """A fold learns its own axes, since a photo that shaped them looks more familiar than a new one would.
     Among many photos one makes no difference, and there the folds share them."""
     (vectors, channels), exact = by_block(X), len(y) <= EXACT
@@ -47,7 +47,7 @@ def fit_with_folds(model: "PartKernels", X: Array, y: Array, groups: Array, spli
         shared = _axes(vectors, stratified_sample(y, EXACT, model.seed), model.axes)
         projected = project(vectors, *shared, channels, np.float16)
 
-    def fit(own: "PartKernels", rows: Array, y: Array, groups: Array) -> None:
+    def fit(own: PartKernels, rows: Array, y: Array, groups: Array) -> None:
         means, axes = _axes(vectors, rows, own.axes) if exact else shared
         blocks = project(vectors[rows], means, axes, channels) if exact else projected[rows]
         weights, own.blend_ = tune(blocks, y, groups, own.seed, own.sharpness, own.floor)
@@ -55,13 +55,13 @@ def fit_with_folds(model: "PartKernels", X: Array, y: Array, groups: Array, spli
         own.weights_, own.means_, own.axes_ = weights[own.used_], means[own.used_], axes[own.used_]
         solve(own, blocks, own.used_, y)
 
-    def judge(own: "PartKernels", rows: Array) -> Verdict:
+    def judge(own: PartKernels, rows: Array) -> Verdict:
         return Verdict.joined([own.verdict(X[rows[strip]]) for strip in strips(len(rows))])
 
     return fit_each(model, np.arange(len(y)), y, groups, splits, fit, judge)
 
 
-def solve(model: "PartKernels", blocks: Blocks, which: Array, y: Array) -> None:
+def solve(model: PartKernels, blocks: Blocks, which: Array, y: Array) -> None:
     """`which` of the blocks are the model's used ones."""
     votes, floor, sharpness = blocks.votes[which], model.floor, model.sharpness
     model.metrics_ = np.stack(thread_map(lambda b: learn_metric(blocks.pick(b), y, floor), which.tolist()))

@@ -26,7 +26,7 @@ def word_chances(words: Array, y: Array) -> Array:
     counts = np.zeros((y.max() + 1, words.max() + 1))
     for label, row in zip(y, words, strict=True):
         found = np.bincount(row[row >= 0], minlength=counts.shape[1])
-        counts[label] += found / max(found.sum(), 1)
+        counts[label] += found / np.maximum(found.sum(), 1)
     chances = (counts + 1e-9) / (counts + 1e-9).sum(axis=1, keepdims=True)
     return ((1 - SMOOTHING) * chances + SMOOTHING * chances.mean(axis=0)).T.astype(np.float32)
 

@@ -53,7 +53,7 @@ class Sample:
         self.parts = [k for k in range(self.boxes.shape[1]) if k != self.whole]
 
     @classmethod
-    def even(cls, one: list[Specimen], other: list[Specimen]) -> "Sample":
+    def even(cls, one: list[Specimen], other: list[Specimen]) -> Sample:
         """As many distinct photos of one class as of the other, so that chance is a half."""
         both = one + other
         photos = [
@@ -82,7 +82,7 @@ class Sample:
         vectors = unit(vectors.reshape(*vectors.shape[:2], -1, vectors.shape[-1]))
         return self.judge(*vectors.transpose(1, 2, 0, 3), [vectors.reshape(len(vectors), -1)])
 
-    def altered(self, photos: list[Photo], encode: Encode, within: Any = WHOLE_BOX) -> "Sample":
+    def altered(self, photos: list[Photo], encode: Encode, within: Any = WHOLE_BOX) -> Sample:
         """With these pictures in place of its own, of which they show this box."""
         specimens = []
         for old, photo, encoded in zip(self.specimens, photos, encode(photos), strict=True):

@@ -51,4 +51,4 @@ def backdrop_cue(thumbnails: Array, boxes: Array) -> list[Array]:
     """Two channels: the roots of each rim's colour histogram, and its mean colour."""
     rims = np.stack([_rim(thumbnails.shape[1], own) for own in boxes])
     means = np.einsum("nyx,nyxc->nc", rims, thumbnails) / rims.sum(axis=(1, 2))[:, None]
-    return [np.sqrt(list(map(_histogram, thumbnails, rims))), means]
+    return [np.sqrt(list(map(_histogram, thumbnails, rims, strict=True))), means]

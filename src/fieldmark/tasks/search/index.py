@@ -45,7 +45,7 @@ class Index:
         self._scorers: dict[int | None, Scorer] = {}
 
     @classmethod
-    def of_examples(cls, model: Recognizer) -> "Index":
+    def of_examples(cls, model: Recognizer) -> Index:
         """The model's own training photos, whose class is known."""
         examples = model.predictor_.examples
         rows = blend(
