@@ -34,7 +34,7 @@ def main():
         for batch in batched(encoded, 64, strict=False):
             vectors = np.stack([each.vectors for each in batch])
             guesses.append(
-                [classifier.verdict(vectors).scores.argmax(axis=1) for classifier in (saved.classifier, exact)]
+                [classifier.class_scores(vectors).scores.argmax(axis=1) for classifier in (saved.classifier, exact)]
             )
         rounded, unrounded = predictor.classes[np.hstack(guesses)] == labels(test)
         print(

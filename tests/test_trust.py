@@ -25,11 +25,11 @@ def look_alikes(rng, classes, each, fading=1.0):
     (X, y), (new, truths), model = photos(classes * each, 1), photos(600, fading), PartKernels()
     remoteness = [np.square(rows - X.mean(axis=0)).sum(axis=(1, 2)) for rows in (X, new)]
     found = fit_and_validate(model, X, y, np.arange(len(y)), remoteness[0], 0)
-    scores, rules = (verdict := model.verdict(new)).scores, found.calibration
+    scores, rules = (verdict := model.class_scores(new)).scores, found.calibration
     signs = (
         rules.probabilities(scores).max(axis=1),
-        rules.clearance(scores, verdict.clues),
-        rules.novelty(verdict.clues, remoteness[1]),
+        rules.clearance(scores, verdict.novelty_features),
+        rules.novelty(verdict.novelty_features, remoteness[1]),
     )
     return found, scores, scores.argmax(axis=1) == truths, np.array(list(map(rules.status, *signs, strict=True)))
 

@@ -16,28 +16,29 @@ from fieldmark.graph.forms import largest
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ClassScores:
     scores: Array
     """Shape (photos, classes); −∞ for a class that a split did not train on."""
-    clues: Array
+    novelty_features: Array
     """A few numbers for each photo from which novelty is judged; the first is its top score."""
 
     @classmethod
-    def of(cls, scores: Array) -> Verdict:
-        """The clues are the two highest scores."""
+    def of(cls, scores: Array) -> ClassScores:
+        """The novelty features are the two highest scores."""
         return cls(scores, largest(scores, 2))
 
     @classmethod
-    def joined(cls, verdicts: Sequence[Verdict]) -> Verdict:
+    def joined(cls, batches: Sequence[ClassScores]) -> ClassScores:
         return cls(
-            np.concatenate([each.scores for each in verdicts]), np.concatenate([each.clues for each in verdicts])
+            np.concatenate([each.scores for each in batches]),
+            np.concatenate([each.novelty_features for each in batches]),
         )
 
-    def among(self, present: Array, classes: int) -> Verdict:
-        """The verdict of a model that knew only the classes `present`, with a column for every class."""
+    def among(self, present: Array, classes: int) -> ClassScores:
+        """The scores of a model that knew only the classes `present`, with a column for every class."""
         scores = np.full((len(self.scores), classes), -np.inf, self.scores.dtype)
         scores[:, present] = self.scores
-        return Verdict(scores, self.clues)
+        return ClassScores(scores, self.novelty_features)
 
 
 def by_region(X: Any) -> Array:
@@ -66,7 +67,7 @@ def linear_terms(X: Array, weights: Array, offsets: Array) -> Array:
 
 def fit_each(
     model: Any, X: Any, y: Array, groups: Array, splits: Sequence[Split], solve: Callable, judge: Callable
-) -> list[Verdict]:
+) -> list[ClassScores]:
     """`solve(model, X, y, groups)`; and beside it, the same on a copy for each split, then `judge(copy, rows)`."""
 
     def one(split: Split | None) -> Any:
@@ -86,13 +87,13 @@ class Classifier(ClassifyingEstimator):
 
     has_themes = False
     """Whether it has `mixtures`, `theme_words` and `class_distances`."""
-    clue_weights: Sequence[float] | None = None
-    """What a standard deviation of each clue says for novelty, where that is known; else training learns it."""
+    novelty_weights: Sequence[float] | None = None
+    """What a standard deviation of each novelty feature says, where that is known; else training learns it."""
 
     def validate(self) -> None:
         """Raise `InputError` if a setting is out of range."""
 
-    def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
+    def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[ClassScores]:
         """Set the fitted attributes from all of X, and judge each split's held-out rows as a model would that never
         saw their labels. `y` numbers the classes from 0, and each has a photo. See `fit_each` for the usual way."""
         raise NotImplementedError
@@ -101,8 +102,8 @@ class Classifier(ClassifyingEstimator):
         """Each region's term in each class's score, shape (photos, regions, classes)."""
         raise NotImplementedError
 
-    def verdict(self, X: Array) -> Verdict:
-        return Verdict.of(self.contributions(X).sum(axis=1))
+    def class_scores(self, X: Array) -> ClassScores:
+        return ClassScores.of(self.contributions(X).sum(axis=1))
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         self.fit_held_out(X, y, groups, [])
@@ -112,8 +113,8 @@ class Classifier(ClassifyingEstimator):
         """Fit again after a small change to the photos or labels. A classifier may keep what changes slowly."""
         return self.fit(X, y, groups)
 
-    def fit_held_out(self, X: Any, y: Any, groups: Any, splits: Sequence[Split]) -> list[Verdict]:
-        """`fit`, with a verdict for each split."""
+    def fit_held_out(self, X: Any, y: Any, groups: Any, splits: Sequence[Split]) -> list[ClassScores]:
+        """`fit`, with the held-out scores of each split."""
         self.validate()
         self.classes_, y = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
@@ -122,9 +123,9 @@ class Classifier(ClassifyingEstimator):
 
     def decision_function(self, X: Any) -> Array:
         self.require_fitted()
-        scores = self.verdict(by_region(X)).scores
+        scores = self.class_scores(by_region(X)).scores
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: Any) -> Array:
         self.require_fitted()
-        return self.classes_[self.verdict(by_region(X)).scores.argmax(axis=1)]
+        return self.classes_[self.class_scores(by_region(X)).scores.argmax(axis=1)]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fieldmark.classify import kernels
-from fieldmark.classify.base import Classifier, Verdict
+from fieldmark.classify.base import Classifier, ClassScores
 from fieldmark.classify.svm import solve_splits, support_rows
 from fieldmark.core.arrays import strips
 from fieldmark.core.sampling import Split
@@ -48,7 +48,7 @@ class KernelSVM(Classifier):
             kernels.generalised_gaussian(pairs, self.scale_) if self.kernel in DISTANCES else pairs / self.scale_
         )
 
-    def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
+    def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[ClassScores]:
         supports = support_rows(y, self.seed)
         self.supports_ = np.ascontiguousarray(np.moveaxis(X[supports], 0, -1))  # photos last, as the kernels read them
         gram = in_strips(self._pairs, X)
@@ -58,8 +58,8 @@ class KernelSVM(Classifier):
         self.duals_, held_out = solve_splits(gram, supports, y, self.cost, splits)
         return held_out
 
-    def verdict(self, X: Array) -> Verdict:
-        return Verdict.of(self._kernel(self._pairs(X)) @ self.duals_)
+    def class_scores(self, X: Array) -> ClassScores:
+        return ClassScores.of(self._kernel(self._pairs(X)) @ self.duals_)
 
     def contributions(self, X: Array) -> Array:
         terms = np.stack([self._pairs(X, region) for region in range(X.shape[1])], axis=1)

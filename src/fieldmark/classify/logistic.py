@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fieldmark.classify.base import Classifier, Verdict, balanced, fit_each, linear_terms
+from fieldmark.classify.base import Classifier, ClassScores, balanced, fit_each, linear_terms
 from fieldmark.core.arrays import as_float32, flat
 from fieldmark.core.sampling import Split
 from fieldmark.core.stage import require, with_settings
@@ -25,8 +25,8 @@ class Logistic(Classifier):
     def validate(self) -> None:
         require(self, "cost", self.cost > 0, "above 0")
 
-    def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
-        return fit_each(self, X, y, groups, splits, Logistic._solve, Logistic.verdict)
+    def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[ClassScores]:
+        return fit_each(self, X, y, groups, splits, Logistic._solve, Logistic.class_scores)
 
     def _solve(self, X: Array, y: Array, groups: Array) -> None:
         from sklearn.linear_model import LogisticRegression

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from fieldmark.classify.base import Classifier, Verdict
+from fieldmark.classify.base import Classifier, ClassScores
 from fieldmark.classify.svm import solve_splits, support_rows
 from fieldmark.core.sampling import Split
 from fieldmark.core.scratch import in_strips
@@ -91,7 +91,7 @@ class PyramidMatchSVM(Classifier):
         )
         return (np.concatenate(chunks) + 1) / np.float32(X.shape[1])
 
-    def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
+    def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[ClassScores]:
         self.__dict__.pop("_matchers", None)
         supports = support_rows(y, self.seed)
         self.sets_, self.levels_ = X[supports], int(max(X.max(), 1)).bit_length()

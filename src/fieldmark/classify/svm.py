@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from fieldmark.classify import four_bits
-from fieldmark.classify.base import Classifier, Verdict, balanced, linear_terms
+from fieldmark.classify.base import Classifier, ClassScores, balanced, linear_terms
 from fieldmark.classify.ridge import LandmarkSums, ridge
 from fieldmark.core.arrays import STRIP, as_float32, flat, strips
 from fieldmark.core.paging import take
@@ -65,14 +65,14 @@ def landmark_least_squares(landmarks: Array | slice, gram: Array, y: Array, rows
 
 def solve_splits(
     gram: Array, supports: Array | slice, y: Array, cost: float, splits: Sequence[Split], solver: Solver = one_vs_rest
-) -> tuple[Array, list[Verdict]]:
-    """The dual variables for all photos, and each split's held-out verdict. `gram` has a column for each support."""
+) -> tuple[Array, list[ClassScores]]:
+    """The dual variables for all photos, and each split's held-out scores. `gram` has a column for each support."""
     if gram.shape[1] < len(y):
         solver = partial(landmark_least_squares, supports)
     held_out = []
     for train, test in splits:
-        verdict = Verdict.of((gram @ solver(gram, y, train, cost))[test])
-        held_out.append(verdict.among(np.unique(y[train]), y.max() + 1))
+        scores = ClassScores.of((gram @ solver(gram, y, train, cost))[test])
+        held_out.append(scores.among(np.unique(y[train]), y.max() + 1))
     return solver(gram, y, np.arange(len(y)), cost), held_out
 
 
@@ -123,7 +123,7 @@ class LinearSVM(Classifier):
     def validate(self) -> None:
         require(self, "cost", self.cost > 0, "above 0")
 
-    def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
+    def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[ClassScores]:
         X, supports = flat(X), support_rows(y, self.seed)
         gram, means, scale = linear_gram(X, supports)
         duals, held_out = solve_splits(gram, supports, y, self.cost, splits, self.solver)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial.distance import pdist, squareform
 from scipy.special import digamma, gammaln
 
-from fieldmark.classify.base import Classifier, Verdict, fit_each
+from fieldmark.classify.base import Classifier, ClassScores, fit_each
 from fieldmark.classify.dirichlet import fit_dirichlet
 from fieldmark.core.arrays import unit
 from fieldmark.core.sampling import Split
@@ -92,8 +92,8 @@ class ThemeModel(Classifier):
             return words.T, np.full((classes, len(home)), COMMON_PRIOR)
         return words.T, np.where(home == np.arange(classes)[:, None], 1, 0.05)
 
-    def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
-        return fit_each(self, X, y, groups, splits, ThemeModel._solve, ThemeModel.verdict)
+    def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[ClassScores]:
+        return fit_each(self, X, y, groups, splits, ThemeModel._solve, ThemeModel.class_scores)
 
     def _solve(self, X: Array, y: Array, groups: Array) -> None:
         from fieldmark.classify.theme_loops import e_step

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from fieldmark.classify.base import Verdict
+from fieldmark.classify.base import ClassScores
 from fieldmark.core.arrays import as_float32, strips
 from fieldmark.core.sampling import Split, make_folds, stratified_sample
 from fieldmark.core.scratch import in_strips
@@ -39,11 +39,11 @@ class Guesses:
         if self.model:
             self.scores = np.concatenate(thread_map(self.model.scores, [vectors[s] for s in strips(len(vectors), 512)]))
 
-    def held_out(self, splits: list[Split]) -> Verdict:
+    def held_out(self, splits: list[Split]) -> ClassScores:
         """For splits of the labelled photos, end to end."""
         pile = self.pile[:: len(self.pile) // max(FOLD_PILE, 2 * PLENTY * len(self.classes)) + 1]
         verdicts = thread_map(partial(held_out_scores, self.vectors[self.labelled], self.y, pile), splits)
-        return Verdict.joined(verdicts)
+        return ClassScores.joined(verdicts)
 
     @cached_property
     def calibration(self) -> Calibration:
@@ -65,7 +65,7 @@ class Guesses:
         """Each row's `guess` as a number, and its `confidence`, `novelty` and `status`."""
         confidence = in_strips(lambda rows: self.probabilities(rows).max(axis=1), np.arange(len(self.scores)))
         novelty = self.calibration.novelty(
-            in_strips(lambda s: Verdict.of(s).clues, self.scores), np.ones(len(confidence))
+            in_strips(lambda s: ClassScores.of(s).novelty_features, self.scores), np.ones(len(confidence))
         )
         signs = (each.tolist() for each in (confidence, in_strips(margins, self.scores), novelty))
         status = np.array(list(map(self.calibration.status, *signs, strict=True)))

@@ -10,7 +10,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from fieldmark.classify.base import Verdict
+from fieldmark.classify.base import ClassScores
 from fieldmark.core.trees import Tree, fingerprint
 from fieldmark.core.types import Array, Description, Regions
 from fieldmark.graph.forms import Outputs
@@ -38,9 +38,11 @@ def in_doubt(calibration: Calibration, found: Outputs) -> Array:
     return (margins(found["scores"][None])[0] < calibration.doubt_below) | (found["novelty"] > UNKNOWN)
 
 
-def judgement(calibration: Calibration, verdict: Verdict, distances: Array, amends: Mapping | None = None) -> Outputs:
+def judgement(
+    calibration: Calibration, verdict: ClassScores, distances: Array, amends: Mapping | None = None
+) -> Outputs:
     """The arrays named in `JUDGEMENT`, each with a first axis of photos. `amends` is the calibration's `first_look`."""
-    scores, clues = verdict.scores, verdict.clues
+    scores, clues = verdict.scores, verdict.novelty_features
     if amends:
         scores, clues, distances = scores * amends["gain"], clues + amends["clues"], distances * amends["remoteness"]
     return {

@@ -125,7 +125,7 @@ class Predictor:
         if not batch:
             return []
         vectors = np.stack([encoded.vectors for encoded in batch])
-        verdict = self.recipe.classifier.verdict(vectors)
+        verdict = self.recipe.classifier.class_scores(vectors)
         found = judgement(self.calibration, verdict, self.examples.remoteness(vectors), amends)
         return [{name: values[row] for name, values in found.items()} for row in range(len(batch))]
 

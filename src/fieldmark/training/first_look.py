@@ -57,11 +57,11 @@ def allow_first_look(
         return
     classifier = recipe.classifier.unfitted().fit(data.vectors[train], y[train], groups[train])
     once, twice = np.stack([*first.values()]), data.vectors[[*first]]
-    low, high = classifier.verdict(once), classifier.verdict(twice)
+    low, high = classifier.class_scores(once), classifier.class_scores(twice)
     calibration.doubt_below = float(np.quantile(held_out, backbone.doubt))
     calibration.first_look = {
         "gain": _lead(high.scores) / _lead(low.scores),
-        "clues": (high.clues - low.clues).mean(axis=0),
+        "clues": (high.novelty_features - low.novelty_features).mean(axis=0),
         "remoteness": float(examples.remoteness(twice).mean() / examples.remoteness(once).mean()),
     }
 

@@ -7,7 +7,7 @@ in the pile then help to learn the metric and the means again, but the regressio
 
 import numpy as np
 
-from fieldmark.classify.base import Verdict
+from fieldmark.classify.base import ClassScores
 from fieldmark.classify.parts.metric import Blocks, learn_metric
 from fieldmark.classify.ridge import solve_positive
 from fieldmark.core.arrays import unit
@@ -79,8 +79,8 @@ class PileModel:
         return MEAN_SHARE * (embedded @ self.means.T) + (1 - MEAN_SHARE) * (self._kernel(embedded) @ self.duals)
 
 
-def held_out_scores(labelled: Array, y: Array, pile: Array, split: Split) -> Verdict:
+def held_out_scores(labelled: Array, y: Array, pile: Array, split: Split) -> ClassScores:
     """For a split's held-out rows, from a model that saw neither their labels nor their vectors."""
     present, inner = np.unique(y[split[0]], return_inverse=True)
     scores = PileModel(labelled[split[0]], inner, pile).scores(labelled[split[1]])
-    return Verdict.of(scores).among(present, y.max() + 1)
+    return ClassScores.of(scores).among(present, y.max() + 1)

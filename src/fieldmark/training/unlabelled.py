@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fieldmark.classify.base import Classifier, Verdict
+from fieldmark.classify.base import Classifier, ClassScores
 from fieldmark.core.sampling import Split, stratified_sample
 from fieldmark.core.threads import thread_limit
 from fieldmark.core.types import Array
@@ -43,9 +43,9 @@ class WithPile:
 
     def __init__(self, classifier: Classifier, pile: Array, seed: int) -> None:
         self.classifier, self.pile, self.seed = classifier, pile, seed
-        self.clue_weights = classifier.clue_weights
+        self.novelty_weights = classifier.novelty_weights
 
-    def fit_held_out(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
+    def fit_held_out(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[ClassScores]:
         plain = self.classifier.fit_held_out(X, y, groups, splits)
         if len(self.pile) < PLENTY * (y.max() + 1):
             log.warning(
@@ -67,7 +67,7 @@ class WithPile:
 
         models = (fit(self.classifier.unfitted(), train) for train, _ in splits)
         guided = [
-            m.verdict(X[test]).among(m.classes_, y.max() + 1) for m, (_, test) in zip(models, splits, strict=True)
+            m.class_scores(X[test]).among(m.classes_, y.max() + 1) for m, (_, test) in zip(models, splits, strict=True)
         ]
         gains = np.zeros(0, int)
         for (_, test), one, other in list(zip(splits, guided, plain, strict=True))[:FOLDS]:
@@ -79,5 +79,5 @@ class WithPile:
         fit(self.classifier, np.arange(len(y)))
         return guided
 
-    def verdict(self, X: Array) -> Verdict:
-        return self.classifier.verdict(X)
+    def class_scores(self, X: Array) -> ClassScores:
+        return self.classifier.class_scores(X)

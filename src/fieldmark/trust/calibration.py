@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import betaincinv, log_softmax, softmax, stdtrit
 
-from fieldmark.classify.base import Verdict
+from fieldmark.classify.base import ClassScores
 from fieldmark.core.types import Array
 from fieldmark.model.batch_accuracy import AccuracyGauge, rescaled
 from fieldmark.model.calibration import Calibration, margins
@@ -66,10 +66,10 @@ def _unsure_below(probabilities: Array, y: Array) -> float:
     return float(next((least for least in THRESHOLDS if _mostly_right(right[confidence >= least])), cautious))
 
 
-def _decide_by_clearance(result: Calibration, known: Verdict, y: Array) -> None:
+def _decide_by_clearance(result: Calibration, known: ClassScores, y: Array) -> None:
     """Let `ok` rest on the clearance, which keeps new classes out better than the confidence does."""
     result.lags, result.novelty_cost = WEIGHED_LAGS, NOVELTY_COST * float(margins(known.scores).std())
-    clearances, right = result.clearance(known.scores, known.clues), known.scores.argmax(axis=1) == y
+    clearances, right = result.clearance(known.scores, known.novelty_features), known.scores.argmax(axis=1) == y
     confident = result.probabilities(known.scores).max(axis=1) >= THRESHOLDS[0]
     bounds = np.quantile(clearances, THIN_SHARES).tolist()
     if enough := [
@@ -92,28 +92,28 @@ def _clue_weights(clues: Array, is_new: Array) -> Array:
 
 
 def calibrate(
-    known: Verdict,
+    known: ClassScores,
     y: Array,
     remoteness: Array,
-    mixed: Verdict | None,
+    mixed: ClassScores | None,
     is_new: Array,
     clue_weights: Sequence[float] | None = None,
 ) -> Calibration:
     """`known` holds the folds' held-out photos, with their labels and remoteness. `mixed` holds those of the
     folds that withheld classes, and `is_new` marks the withheld. `clue_weights` are the classifier's, if it has any."""
     if clue_weights is None or len(y) < ENOUGH_FOR_CLUES:
-        weights = _clue_weights(known.clues[:0] if mixed is None else mixed.clues, is_new)
+        weights = _clue_weights(known.novelty_features[:0] if mixed is None else mixed.novelty_features, is_new)
     else:
-        weights = np.array(clue_weights) / (known.clues.std(axis=0) + 1e-9)
+        weights = np.array(clue_weights) / (known.novelty_features.std(axis=0) + 1e-9)
     result = Calibration(fit_temperature(known.scores, y), 0.9, weights, np.zeros(3), np.ones(3), 0.0)
-    signs = result.signs(known.clues, remoteness)
+    signs = result.signs(known.novelty_features, remoteness)
     result.centres, result.deviations = signs.mean(axis=0), np.maximum(signs.std(axis=0), [1e-9, 1e-9, 0.05])
     result.unsure_below = _unsure_below(result.probabilities(known.scores), y)
     result.least_margin = float(np.quantile(margins(known.scores), THIN_MARGINS))
     if clue_weights is not None and len(y) >= ENOUGH_FOR_CLUES:
         _decide_by_clearance(result, known, y)
     share = min(1.0, KNOWN_KEPT * (1 + 1 / len(y)))
-    result.unknown_above = float(np.quantile(result.strangeness(known.clues, remoteness), share))
+    result.unknown_above = float(np.quantile(result.strangeness(known.novelty_features, remoteness), share))
     if len(y) * (1 - KNOWN_KEPT) < 2:  # the quantile rests on a photo or two, so Student's prediction bound backs it
         result.unknown_above = max(
             result.unknown_above, float(stdtrit(len(y) - 1, KNOWN_KEPT) * (1 + 1 / len(y)) ** 0.5)
@@ -121,23 +121,23 @@ def calibrate(
     if mixed is not None and is_new.any():
         # Where withheld classes lie well clear of the known ones, the line goes midway between them.
         typical = np.full(is_new.sum(), np.median(remoteness))
-        nearest_new = float(np.quantile(result.strangeness(mixed.clues[is_new], typical), 0.1))
+        nearest_new = float(np.quantile(result.strangeness(mixed.novelty_features[is_new], typical), 0.1))
         result.unknown_above += max(nearest_new - result.unknown_above, 0) / 2
     return result
 
 
-def preset(own: Verdict, remoteness: Array) -> Calibration:
+def preset(own: ClassScores, remoteness: Array) -> Calibration:
     """Cautious settings from the training photos' own scores, for when too few can be held out.
 
     Only a photo that leads almost as a training photo does is `ok`. One that lies far from them all, or whose top
     score is well under their mean score, is `unknown`.
     """
-    classes, top, rest = own.scores.shape[1], own.clues[:, 0].mean(), own.scores.mean()
+    classes, top, rest = own.scores.shape[1], own.novelty_features[:, 0].mean(), own.scores.mean()
     gap, n = max(float(top - rest), 1e-9), len(remoteness)
     # A new photo is less like every class than a training photo is, which among few classes sinks all its scores.
     lowest = rest + gap * (0.11 - 0.7 / (classes - 1))
     centres = np.array([-lowest, -lowest, np.log(remoteness.mean() * (n + 1) / (n - 1) + 1e-12)])
-    weights, deviations = -np.eye(own.clues.shape[1])[0], np.array([gap / 10, gap, 0.25])
+    weights, deviations = -np.eye(own.novelty_features.shape[1])[0], np.array([gap / 10, gap, 0.25])
     # One photo a class says nothing of how a class varies, so only the like of that very photo is `ok`.
     least = (PRESET_MARGIN if n > classes else 0.95) * float(margins(own.scores).mean())
     return Calibration(gap / (4 + np.log(classes)), THRESHOLDS[-1], weights, centres, deviations, 0.0, least)

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from fieldmark.classify.base import Verdict
+from fieldmark.classify.base import ClassScores
 from fieldmark.core.sampling import Split, make_folds
 from fieldmark.core.scratch import in_strips
 from fieldmark.core.types import Array
@@ -23,10 +23,10 @@ MOST_SCORES = 10_000_000
 class Validated(Protocol):
     """What validation needs of a classifier."""
 
-    clue_weights: Sequence[float] | None
+    novelty_weights: Sequence[float] | None
 
-    def fit_held_out(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]: ...
-    def verdict(self, X: Array) -> Verdict: ...
+    def fit_held_out(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[ClassScores]: ...
+    def class_scores(self, X: Array) -> ClassScores: ...
 
 
 @dataclass(frozen=True)
@@ -41,14 +41,14 @@ class Validation:
     """What a model that never saw each of them says."""
 
 
-def _sampled(splits: list[Split], verdicts: list[Verdict]) -> tuple[Array, Verdict]:
+def _sampled(splits: list[Split], verdicts: list[ClassScores]) -> tuple[Array, ClassScores]:
     """The held-out rows and their verdict; every so many of them, where there are more than `MOST_SCORES` scores."""
     every = -(-sum(each.scores.size for each in verdicts) // MOST_SCORES)
-    thinned = [Verdict(each.scores[::every].astype(float), each.clues[::every]) for each in verdicts]
-    return np.concatenate([test[::every] for _, test in splits]), Verdict.joined(thinned)
+    thinned = [ClassScores(each.scores[::every].astype(float), each.novelty_features[::every]) for each in verdicts]
+    return np.concatenate([test[::every] for _, test in splits]), ClassScores.joined(thinned)
 
 
-def _for_each_photo(verdicts: list[Verdict], measure: Callable[[Array], Array]) -> Array:
+def _for_each_photo(verdicts: list[ClassScores], measure: Callable[[Array], Array]) -> Array:
     return np.concatenate([in_strips(measure, each.scores, 256) for each in verdicts])
 
 
@@ -60,9 +60,9 @@ def fit_and_validate(
     folds = make_folds(y, groups, FOLDS, rng)
     if sum(len(test) for _, test in folds) < ENOUGH:
         classifier.fit_held_out(X, y, groups, [])
-        calibration = preset(classifier.verdict(X[:: -(-len(y) // 500)]), remoteness)
+        calibration = preset(classifier.class_scores(X[:: -(-len(y) // 500)]), remoteness)
         return Validation(calibration, None, np.zeros(0, int), np.zeros(0, int), np.zeros(0), np.zeros(0))
-    withheld = withhold_classes(folds, y, rng)[: None if classifier.clue_weights is None else 1]
+    withheld = withhold_classes(folds, y, rng)[: None if classifier.novelty_weights is None else 1]
     verdicts = classifier.fit_held_out(X, y, groups, folds + withheld)
     of_folds = verdicts[: len(folds)]
     rows, known = _sampled(folds, of_folds)
@@ -70,7 +70,7 @@ def fit_and_validate(
     if withheld:
         mixed_rows, mixed = _sampled(withheld, verdicts[len(folds) :])
         is_new = np.isinf(mixed.scores[np.arange(len(mixed_rows)), y[mixed_rows]])
-    calibration = calibrate(known, y[rows], remoteness[rows], mixed, is_new, classifier.clue_weights)
+    calibration = calibrate(known, y[rows], remoteness[rows], mixed, is_new, classifier.novelty_weights)
     answers = (
         _for_each_photo(of_folds, lambda scores: scores.argmax(axis=1)),
         _for_each_photo(of_folds, lambda scores: calibration.probabilities(scores).max(axis=1)),

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fieldmark.classify.base import Classifier, Verdict, by_region
+from fieldmark.classify.base import Classifier, ClassScores, by_region
 from fieldmark.classify.parts.metric import Blocks, embed, in_axes, kernel, project
 from fieldmark.classify.parts.rules import class_means
 from fieldmark.core.arrays import lengths, squared_lengths, strips
@@ -39,8 +39,8 @@ class PartKernels(Classifier):
     seed : for the folds that choose the weights, and for landmarks
     """
 
-    clue_weights = (-2.4, 0, 0, 1.0, 0, 0, 0, 0, 0, 1.45, 0.35, -0.8)
-    """For `_clues`, by logistic regression on withheld classes in the training photos of seven sets."""
+    novelty_weights = (-2.4, 0, 0, 1.0, 0, 0, 0, 0, 0, 1.45, 0.35, -0.8)
+    """For `_novelty_features`, by logistic regression on withheld classes in the training photos of seven sets."""
 
     axes: int = 128
     sharpness: float = 1.5
@@ -52,7 +52,7 @@ class PartKernels(Classifier):
         require(self, "sharpness", 0 < self.sharpness <= 50, "above 0 and at most 50")
         require(self, "floor", 0 < self.floor <= 1, "above 0 and at most 1")
 
-    def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
+    def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[ClassScores]:
         from fieldmark.classify.parts.solving import fit_with_folds
 
         return fit_with_folds(self, X, y, groups, splits)
@@ -84,8 +84,8 @@ class PartKernels(Classifier):
             total += sums[:, some] @ rows if is_traced(rows) else sums[:, some] * rows
         return total.reshape(len(sums), embedded.shape[1], -1)
 
-    def weigh(self, X: Array, sums: Array | None = None) -> tuple[Verdict, Array]:
-        """The verdict, and the terms of each of `sums` in it, shape (photos, sums, classes)."""
+    def weigh(self, X: Array, sums: Array | None = None) -> tuple[ClassScores, Array]:
+        """The scores, and the terms of each of `sums` in them, shape (photos, sums, classes)."""
         sums = np.ones((1, len(self.used_)), np.float32) if sums is None else sums
         blocks, embedded = self.embedded(X)
         kernels = self.kernels(embedded, blocks.votes, sums)
@@ -95,29 +95,34 @@ class PartKernels(Classifier):
         terms = self.blend_[0] * means + regression - (sums[:, None] * blocks.votes.T) @ self.offsets_
         scores = terms.sum(axis=0)
         rules = (scores, means.sum(axis=0), regression.sum(axis=0) / (1 - self.blend_[0]))
-        return Verdict(scores, self._clues(rules, blocks, embedded, kernels.sum(axis=0))), terms.transpose(1, 0, 2)
+        return ClassScores(
+            scores, self._novelty_features(rules, blocks, embedded, kernels.sum(axis=0))
+        ), terms.transpose(1, 0, 2)
 
-    def _clues(self, rules: Sequence[Array], blocks: Blocks, embedded: Array, kernel: Array) -> Array:
+    def _novelty_features(self, rules: Sequence[Array], blocks: Blocks, embedded: Array, kernel: Array) -> Array:
         """The two best scores and their spread, by each rule; how much of the parts lies within the axes that tell
         classes apart, and how much outside all axes; and the kernel with the nearest training photo.
 
         A blurred photo of a known class scores low because its parts say little. A new class's parts say much, and
         still fit no class.
         """
-        clues = []
+        features = []
         for scores in rules:
-            clues += [Verdict.of(scores).clues, lengths(scores - scores.mean(axis=1, keepdims=True))[:, None]]
+            features += [
+                ClassScores.of(scores).novelty_features,
+                lengths(scores - scores.mean(axis=1, keepdims=True))[:, None],
+            ]
         shares = self.weights_[:, None] * blocks.votes
         for each in (squared_lengths(embedded), blocks.rest):
-            clues.append(((shares * each).sum(axis=0) / (shares.sum(axis=0) + 1e-12))[:, None])
-        return np.concatenate([*clues, kernel.max(axis=1, keepdims=True)], axis=1)
+            features.append(((shares * each).sum(axis=0) / (shares.sum(axis=0) + 1e-12))[:, None])
+        return np.concatenate([*features, kernel.max(axis=1, keepdims=True)], axis=1)
 
     def by_regions(self, regions: int, channels: int) -> Array:
         """The `sums` that give a term for each region."""
         return one_hot(self.used_ // channels, regions)
 
-    def verdict(self, X: Array) -> Verdict:
-        return Verdict.joined([self.weigh(X[strip])[0] for strip in strips(len(X), AT_ONCE)])
+    def class_scores(self, X: Array) -> ClassScores:
+        return ClassScores.joined([self.weigh(X[strip])[0] for strip in strips(len(X), AT_ONCE)])
 
     def contributions(self, X: Array) -> Array:
         sums = self.by_regions(X.shape[1], X.shape[2] if X.ndim == 4 else 1)

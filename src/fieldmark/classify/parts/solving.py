@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fieldmark.classify.base import Verdict, fit_each
+from fieldmark.classify.base import ClassScores, fit_each
 from fieldmark.classify.parts.landmarks import gather, pooled
 from fieldmark.classify.parts.metric import Blocks, centred_directions, embed, learn_metric, project
 from fieldmark.classify.parts.rules import PENALTIES, RIDGE_SCALE, add_gram, half_norms
@@ -39,7 +39,7 @@ def _axes(vectors: Array, rows: Array, count: int) -> tuple[Array, Array]:
     return np.stack(means), np.stack(axes)
 
 
-def fit_with_folds(model: PartKernels, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
+def fit_with_folds(model: PartKernels, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[ClassScores]:
     """A fold learns its own axes, since a photo that shaped them looks more familiar than a new one would.
     Among many photos one makes no difference, and there the folds share them."""
     (vectors, channels), exact = by_block(X), len(y) <= EXACT
@@ -55,8 +55,8 @@ def fit_with_folds(model: PartKernels, X: Array, y: Array, groups: Array, splits
         own.weights_, own.means_, own.axes_ = weights[own.used_], means[own.used_], axes[own.used_]
         solve(own, blocks, own.used_, y)
 
-    def judge(own: PartKernels, rows: Array) -> Verdict:
-        return Verdict.joined([own.verdict(X[rows[strip]]) for strip in strips(len(rows))])
+    def judge(own: PartKernels, rows: Array) -> ClassScores:
+        return ClassScores.joined([own.class_scores(X[rows[strip]]) for strip in strips(len(rows))])
 
     return fit_each(model, np.arange(len(y)), y, groups, splits, fit, judge)
 

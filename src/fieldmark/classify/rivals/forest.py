@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fieldmark.classify.base import Classifier, Verdict, fit_each
+from fieldmark.classify.base import Classifier, ClassScores, fit_each
 from fieldmark.classify.parts.metric import direction_axes, project
 from fieldmark.core.arrays import as_float32, flat, unit
 from fieldmark.core.sampling import Split, stratified_sample
@@ -50,7 +50,7 @@ class Forest(Classifier):
         """Unit vectors, shape (photos, regions, axes)."""
         return unit(project(flat(X), self.means_, as_float32(self.axes_), 1).coordinates).transpose(1, 0, 2)
 
-    def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
+    def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[ClassScores]:
         sample = flat(X)[stratified_sample(y, 3000, self.seed)]
         found = thread_map(lambda region: direction_axes(sample[:, region], self.axes), range(X.shape[1]))
         self.means_, axes = (np.stack(each) for each in zip(*found, strict=True))
@@ -58,7 +58,13 @@ class Forest(Classifier):
         self.axes_ = (axes / np.sqrt(deviations + 1e-3)).astype(np.float16)  # half whitened
         points = in_strips(self._reduced, X)
         return fit_each(
-            self, points, y, groups, splits, Forest._solve, lambda own, rows: Verdict.of(own._terms(rows).sum(axis=1))
+            self,
+            points,
+            y,
+            groups,
+            splits,
+            Forest._solve,
+            lambda own, rows: ClassScores.of(own._terms(rows).sum(axis=1)),
         )
 
     def _solve(self, X: Array, y: Array, groups: Array) -> None:

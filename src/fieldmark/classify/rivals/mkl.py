@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from fieldmark.classify import kernels
-from fieldmark.classify.base import Classifier, Verdict
+from fieldmark.classify.base import Classifier, ClassScores
 from fieldmark.classify.svm import one_vs_rest, solve_splits, support_rows
 from fieldmark.core.arrays import as_float32
 from fieldmark.core.errors import InputError
@@ -72,7 +72,7 @@ class MultipleKernels(Classifier):
         )
         return np.stack(list(found), axis=1)
 
-    def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
+    def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[ClassScores]:
         if X.ndim != 4 or X.shape[1] != np.square(self.levels).sum():
             raise InputError(f"Expected (photos, the cells of levels {self.levels}, channels, bins), not {X.shape}.")
         supports = np.arange(len(y))[support_rows(y, self.seed)]
@@ -96,8 +96,8 @@ class MultipleKernels(Classifier):
         self.duals_ = solve_splits(gram, supports, y, self.cost, [])[0]
         return held_out
 
-    def verdict(self, X: Array) -> Verdict:
-        return Verdict.of((1 + self.weights_ @ self._kernels(X)) @ self.duals_)
+    def class_scores(self, X: Array) -> ClassScores:
+        return ClassScores.of((1 + self.weights_ @ self._kernels(X)) @ self.duals_)
 
     def contributions(self, X: Array) -> Array:
         out = np.zeros((*X.shape[:2], self.duals_.shape[1])) + self.duals_.sum(axis=0) / X.shape[1]

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fieldmark.classify.base import Verdict, fit_each
+from fieldmark.classify.base import ClassScores, fit_each
 from fieldmark.classify.kernel_svm import KernelSVM
 from fieldmark.core.sampling import Split
 from fieldmark.core.scratch import in_strips
@@ -65,8 +65,8 @@ class PortmanteauSVM(KernelSVM):
         require(self, "compounds", 2 <= self.compounds <= 10_000, "from 2 to 10000")
         require(self, "alpha", 0 <= self.alpha <= 1, "from 0 to 1")
 
-    def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[Verdict]:
-        return fit_each(self, X, y, groups, splits, PortmanteauSVM._solve, PortmanteauSVM.verdict)
+    def learn(self, X: Array, y: Array, groups: Array, splits: Sequence[Split]) -> list[ClassScores]:
+        return fit_each(self, X, y, groups, splits, PortmanteauSVM._solve, PortmanteauSVM.class_scores)
 
     def _solve(self, X: Array, y: Array, groups: Array) -> None:
         colour, shape = (word_chances(X[:, 0, :, cue], y) for cue in (0, 1))
@@ -84,8 +84,8 @@ class PortmanteauSVM(KernelSVM):
             out[photo, region] = np.bincount(self.compound_of_[colour[known], shape[known]], minlength=self.compounds)
         return out / np.maximum(out[:, :1].sum(axis=2, keepdims=True), 1)
 
-    def verdict(self, X: Array) -> Verdict:
-        return super().verdict(self.histograms(X))
+    def class_scores(self, X: Array) -> ClassScores:
+        return super().class_scores(self.histograms(X))
 
     def contributions(self, X: Array) -> Array:
         return super().contributions(self.histograms(X))
