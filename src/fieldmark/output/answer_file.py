@@ -20,9 +20,10 @@ from fieldmark.photos.decode import clipped_box
 from fieldmark.photos.identity import HASH_LENGTH, file_hash, places
 from fieldmark.photos.names import printable
 from fieldmark.photos.photo import Photo
+from fieldmark.photos.readers.checked import is_checked
 from fieldmark.photos.readers.columns import BOX, is_answer_column
 from fieldmark.photos.readers.paths import listed_file
-from fieldmark.photos.readers.rows import decoded, is_checked
+from fieldmark.photos.readers.rows import decoded
 from fieldmark.run.runner import Runner
 
 log = logging.getLogger(__name__)
@@ -87,6 +88,8 @@ class AnswerFile:
                 lines = self._form(decoded(data, self.path), self.columns, self.path)
         if not lines.ours:
             raise InputError(f"{self.path} exists and holds no answers; name another file or pass --overwrite.")
+        for row in filter(None, lines.rows):  # an unclear mark is refused before any work is done
+            is_checked(row.get("checked"), f"{self.path}, the row of {row['path']}")
         self.lines = lines
         last = lines.texts[-1] if lines.texts else lines.header
         if last and not last.endswith("\n"):
@@ -98,7 +101,7 @@ class AnswerFile:
 
     def _was_cut(self, row: Row | None, had_hashes: bool) -> bool:
         """Whether a last line with no ending stops short of a whole row, as after a kill."""
-        if row is None or is_checked(row.get("checked")):
+        if row is None or is_checked(row.get("checked"), f"{self.path}, last row"):
             return row is None
         if self._lacks_own_cells(row):
             return True

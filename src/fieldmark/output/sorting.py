@@ -15,7 +15,8 @@ from fieldmark.output.table import BOM, Row
 from fieldmark.photos.identity import file_hash, places
 from fieldmark.photos.names import class_name, printable
 from fieldmark.photos.photo import Photo
-from fieldmark.photos.readers.rows import csv_line, is_checked
+from fieldmark.photos.readers.checked import is_checked
+from fieldmark.photos.readers.rows import csv_line
 from fieldmark.photos.readers.sorted_folder import RECORD, STATUS_FOLDERS, Copy, read_record
 
 _UNSAFE = re.compile(r'[<>:"/\\|?*%\x00-\x1f]|^[. ]|[. ]$')
@@ -104,7 +105,7 @@ class Sorter:
                 del self.record[copy.copy]
         for folder, checked in folders.items():
             if kept := present.get(folder):
-                mark = kept.checked if is_checked(kept.checked) else "yes" if checked else ""
+                mark = "yes" if checked and not is_checked(kept.checked) else kept.checked
                 self.record[kept.copy] = kept._replace(source=printable(str(photo)), checked=mark)
             else:
                 self._copy(photo, content, folder, checked, shared_name)

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 from fieldmark.photos.decode import header_exif
 from fieldmark.photos.photo import Photo
+from fieldmark.photos.readers.checked import is_checked
 from fieldmark.photos.readers.columns import simple
-from fieldmark.photos.readers.rows import is_checked
 from fieldmark.photos.signature import STOPPED_CLOCK
 from fieldmark.run.runner import Runner
 
@@ -101,8 +101,11 @@ class Vote(NamedTuple):
     def of(cls, row: Mapping[str, Any]) -> Vote:
         label, status, confidence = row.get("label"), str(row.get("status") or "").lower(), 0.0
         label = None if label == "" else label if isinstance(label, Hashable) else str(label)
-        if label is not None and (status == "checked" or is_checked(row.get("checked"))):
+        checked = is_checked(row.get("checked", status == "checked"), f"The row of {row.get('path')}")
+        if checked and label is not None:
             return cls(label, 1.0, "checked")
+        if status == "checked":  # a person has since taken the mark back
+            status = "unsure"
         with suppress(ValueError):
             confidence = float(str(row.get("confidence")).replace(",", "."))
         return cls(label, confidence, status)

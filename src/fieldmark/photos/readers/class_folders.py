@@ -12,8 +12,8 @@ from fieldmark.photos.decode import extensions
 from fieldmark.photos.identity import file_hash
 from fieldmark.photos.listing import Listing
 from fieldmark.photos.names import class_name
+from fieldmark.photos.readers.checked import is_checked
 from fieldmark.photos.readers.folders import SPLITS, choose_split, collect_photos, copies_note, visible_entries, walk
-from fieldmark.photos.readers.rows import is_checked
 from fieldmark.photos.readers.sorted_folder import RECORD, STATUS_FOLDERS, is_sorted, read_record
 
 _STATION = re.compile(r"(?<![a-z])(station|site|cam(era)?|trap|ct|plot|location|deployment)[a-z]?(?![a-z])", re.I)

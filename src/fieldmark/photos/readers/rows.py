@@ -12,8 +12,6 @@ from fieldmark.core.errors import InputError
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 100
 """Titles and notes may stand above the header, up to this many rows."""
-_NOT_CHECKED = {"", "no", "n", "false", "0", "0.0", "nein", "non", "falsch", "faux", "falso", "onwaar"}
-"""Spreadsheets write an empty tick box in their own language."""
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NEGATIVE = re.compile(r"-[1-9]\d*([.,]\d+)?|-0[.,]\d+")
 """A longitude or a temperature is no formula, and must stay a number."""
@@ -28,11 +26,6 @@ def as_text(cell: str) -> str:
 def from_text(cell: str) -> str:
     """Undoes `as_text`."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
-
-
-def is_checked(cell: object) -> bool:
-    """Whether a person has put a mark in the column `checked`."""
-    return str(cell or "").strip().lower() not in _NOT_CHECKED
 
 
 def csv_line(cells: Collection[object], delimiter: str = ",") -> str:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fieldmark.core.errors import InputError
+from fieldmark.photos.readers.checked import is_checked
 from fieldmark.photos.readers.rows import decoded, find_header, records
 
 RECORD = "fieldmark-sorted.csv"
@@ -30,6 +31,11 @@ def read_record(folder: Path) -> dict[str, Copy]:
     if not (header := find_header(text, Copy._fields)):
         raise InputError(f"{path} has lost its header, {','.join(Copy._fields)}; put that back.")
     names, *rows = list(records(text, header[0], path))[header[1] - 1 :]
-    cells = (dict(zip(names.names, row.cells, strict=False)) for row in rows)
-    copies = (Copy(*(row.get(name, "") for name in Copy._fields)) for row in cells)
-    return {copy.copy: copy for copy in copies if copy.file_hash}
+    copies = {}
+    for row in rows:
+        cells = dict(zip(names.names, row.cells, strict=False))
+        copy = Copy(*(cells.get(name, "") for name in Copy._fields))
+        if copy.file_hash and row.names != names.names:
+            is_checked(copy.checked, f"{path}, row {row.number}")  # an unclear mark is refused before any work is done
+            copies[copy.copy] = copy
+    return copies

@@ -14,30 +14,28 @@ from fieldmark.photos.names import class_name
 from fieldmark.photos.photo import Photo
 from fieldmark.photos.pixels.exif import given_time
 from fieldmark.photos.readers.boxes import cell_number, read_box, require_pixels
+from fieldmark.photos.readers.checked import agreement, is_checked
 from fieldmark.photos.readers.columns import Columns, has_guesses, header_score, read_header, unused_box_columns
 from fieldmark.photos.readers.folders import SPLITS, choose_split
 from fieldmark.photos.readers.paths import Finder, is_url
-from fieldmark.photos.readers.rows import is_checked
 from fieldmark.photos.readers.table_files import TABLES, Table, open_table
 
-ACCEPTED = {"", "ok", "checked", "yes", "y", "true", "1", "accepted", "confirmed", "verified", "correct", "done"}
-REJECTED = {
-    "unsure", "unknown", "empty", "error", "wrong", "incorrect", "bad", "no", "n", "false", "0",
-    "reject", "rejected", "skip", "maybe", "?",
-}  # fmt: skip
+NO_LABEL_STATUSES = ("empty", "error")
+"""Those of `predict` that are not words of doubt as well."""
 
 
 def _no_label(row: Mapping[str, str], guesses: bool, where: str) -> str | None:
     """Why a row is not a person's label."""
     status = row.get("status", "").lower()
+    checked = is_checked(row.get("checked"), where)
     if guesses:
-        if not is_checked(row.get("checked")):
+        if not checked:
             return "with a model's guess, and nothing in the column 'checked' to say that a person agrees,"
-    elif row.get("checked") and not is_checked(row["checked"]):
+    elif row.get("checked") and not checked:
         return "marked as not checked"
-    elif status in REJECTED:
+    elif status in NO_LABEL_STATUSES or (status and agreement(status) is False):
         return f"whose status is {status!r}"
-    elif status not in ACCEPTED:
+    elif status and not agreement(status):
         raise InputError(
             f"{where}: the status {status!r} does not say whether to trust the label; write ok or no, "
             "or rename the column if it means something else."
