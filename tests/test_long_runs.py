@@ -136,6 +136,14 @@ def test_a_cluster_gives_the_local_answers(cli, dask, model, shapes, quick, tmp_
         )
 
 
+def test_a_replaced_photo_is_answered_again_by_workers_in_another_folder(cli, dask, model, rng, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for kind, label in enumerate("ab"):
+        specimen(kind, rng).save("photo.png")
+        assert cli("predict", model, "photo.png", "-o", "out.jsonl", "--cluster", dask[0]).status == 0
+        assert json.loads((tmp_path / "out.jsonl").read_text())["label"] == label
+
+
 def test_a_worker_that_cannot_see_the_photos_stops_the_run(cli, dask, model, shapes, monkeypatch):
     monkeypatch.setattr(cluster, "_portable", lambda photo: (fieldmark.Photo("/absent/1.jpg"), True))
     assert cli("predict", model, shapes / "test", "--cluster", dask[0]).refused("same paths")

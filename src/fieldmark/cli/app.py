@@ -63,6 +63,15 @@ for _name, _example in COMMANDS.items():
     app.command(epilog=_example and f"Example: fieldmark {_name} {_example}")(_command)
 
 
+def _cure(error: OSError) -> str:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "make room"
+    # Windows reports a file that another program holds open as a lack of permission; a network share, as busy.
+    if error.errno in (errno.EACCES, errno.EBUSY) and os.path.isfile(error.filename or ""):  # noqa: PTH113
+        return "if it is open in Excel or another program, close it and run this again; or else check its permissions"
+    return "check its path and permissions"
+
+
 def run(arguments: list[str] | None = None) -> int:
     """Run a command and return its exit status. Input that cannot be used gets one line.
 
@@ -78,8 +87,7 @@ def run(arguments: list[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except OSError as error:
-        cure = "make room" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "check its path and permissions"
-        message = f"{error.filename or 'A file'} cannot be used: {error.strerror or error}; {cure}."
+        message = f"{error.filename or 'A file'} cannot be used: {error.strerror or error}; {_cure(error)}."
     except MemoryError:
         message = "There is not enough memory; use fewer photos, fewer --jobs or smaller settings."
     print("Error:", *message.split(), file=sys.stderr)

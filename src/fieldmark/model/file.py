@@ -13,6 +13,7 @@ from fieldmark.core.files import replacing
 from fieldmark.core.trees import Tree, join_tree, split_tree
 from fieldmark.core.types import Array
 from fieldmark.model.migrations import MIGRATIONS
+from fieldmark.photos.project_file import is_project
 
 FORMAT = max(MIGRATIONS) + 1
 MAX_UNPACKED = 8_000_000_000
@@ -36,6 +37,8 @@ def read(path: Path, *, arrays: bool = True) -> Tree:
     """The tree that was written, brought up to `FORMAT`. Without `arrays`, quickly, with None in their place."""
     if not path.is_file():
         raise InputError(f"There is no model file at {path}; make one with 'fieldmark train'.")
+    if is_project(path):
+        raise InputError(f"{path} is a project, not a model; make one with 'fieldmark train {path} -o MODEL'.")
     try:
         with zipfile.ZipFile(path) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())

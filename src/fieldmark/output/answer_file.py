@@ -44,6 +44,11 @@ def _notes(row: Row, photo: Photo | None = None) -> Row:
     }
 
 
+def _hash_of(photo: Photo) -> str:
+    """It takes a `Photo` and not a path, since only that reaches a cluster's workers with its whole path."""
+    return file_hash(photo.name)
+
+
 def _box(row: Row) -> tuple[int, ...]:
     with suppress(ValueError, OverflowError):
         return tuple(round(float(str(row.get(name)).replace(",", "."))) for name in BOX)
@@ -135,7 +140,8 @@ class AnswerFile:
             return list(photos)
         names = {photo.name: photo for photo in photos}
         known = [name for name in names if place(printable(name)) in lines or Path(name).name in lines]
-        hashes = dict(zip(known, runner.map(file_hash, known, "Comparing files"), strict=True))
+        found = runner.map(_hash_of, [names[name] for name in known], "Comparing files")
+        hashes = dict(zip(known, found, strict=True))
         left = []
         for photo in photos:
             content, own = hashes.get(photo.name, ""), lines.get(place(printable(photo.name)), [])

@@ -35,6 +35,7 @@ def claimed(path: Path) -> Iterator[None]:
 
 def set_aside(path: Path, data: bytes) -> None:
     names = (path.with_name(f"{path.stem}.old{n}{path.suffix}") for n in count(1))
-    with replacing(aside := next(name for name in names if not os.path.lexists(name))) as file:
+    aside = next(name for name in names if not os.path.lexists(name))
+    with replacing(aside, like=path) as file:
         file.write(data)
     log.warning(f"{path} as it stood is kept as {aside}.")

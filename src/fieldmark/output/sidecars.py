@@ -4,7 +4,6 @@ A keyword says how far to trust it, as in `fox (guess)`.
 """
 
 import logging
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,18 +11,17 @@ from fieldmark.core.errors import InputError
 from fieldmark.core.wording import counted, some
 from fieldmark.model.answer import Answer
 from fieldmark.output.table import Row, as_row
-from fieldmark.output.xmp import update_sidecar
+from fieldmark.output.xmp import update_sidecar, xml_text
 from fieldmark.photos.photo import Photo
 from fieldmark.tasks.bursts import Vote
 
 log = logging.getLogger(__name__)
-_NOT_XML = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def keyword(vote: Vote) -> str | None:
     if vote.status == "checked" or (vote.status in ("ok", "unsure") and vote.label is not None):
         text = f"{vote.label} ({'guess' if vote.status == 'ok' else vote.status})"
-        return _NOT_XML.sub("\ufffd", text).strip()
+        return xml_text(text)
     return f"{vote.status} (guess)" if vote.status in ("unknown", "empty", "person", "vehicle") else None
 
 
@@ -41,20 +39,20 @@ class Sidecars:
     def write(self) -> list[str]:
         """Returns what went wrong with each sidecar that was left as it was."""
         files: dict[str, tuple[str, ...]] = {}
+        photos: dict[str, str] = {}
         for name, words in self._keywords.items():
             for file in map(str, sidecars_of(Path(name))):
                 files[file] = files.get(file, ()) + words
+                photos[file] = name
         failures = []
         for file, words in files.items():
             try:
-                update_sidecar(Path(file), sorted(set(words)))
+                update_sidecar(Path(file), sorted(set(words)), Path(photos[file]))
             except InputError as error:
                 failures.append(str(error))
             except OSError as error:
                 failures.append(f"{file} cannot be written ({error.strerror}).")
         log.warning(f"Keywords are up to date in {counted(len(files) - len(failures), 'sidecar')}.")
-        if failures:
-            log.warning(f"{len(failures)} were left as they were: {some(failures)}")
         return failures
 
 
@@ -62,7 +60,14 @@ def write_sidecars(answers: Iterable[Answer]) -> list[str]:
     sidecars = Sidecars()
     for answer in answers:
         sidecars.note(answer.photo, as_row(answer))
-    return sidecars.write()
+    failures = sidecars.write()
+    if failures:
+        log.warning(failure_message(failures))
+    return failures
+
+
+def failure_message(failures: list[str]) -> str:
+    return f"{counted(len(failures), 'sidecar')} did not get the keywords: {some(failures)}"
 
 
 def sidecars_of(photo: Path) -> list[Path]:

@@ -133,7 +133,7 @@ class Sorter:
         with (self.target / RECORD).open("ab") as record:  # first, or a kill would leave a guess as a label
             record.write(csv_line(copy).encode())
         (self.target / folder).mkdir(exist_ok=True)
-        with photo.open("rb") as source, replacing(self.target / copy.copy, durable=False) as file:
+        with photo.open("rb") as source, replacing(self.target / copy.copy, durable=False, like=photo) as file:
             shutil.copyfileobj(source, file)
         shutil.copystat(photo, self.target / copy.copy)
 

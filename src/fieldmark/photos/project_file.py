@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from fieldmark.core.errors import InputError
 from fieldmark.core.files import replacing
@@ -54,33 +55,84 @@ STANDING = "SELECT photo, label, decisions.id FROM decisions JOIN actions ON act
 
 
 def is_project(path: Path) -> bool:
-    """By its first bytes alone, so that no other file is ever opened as a database."""
+    """By its header alone. Nothing is locked, written or recovered, so any file may be asked about.
+
+    SQLite does the reading, since closing a file in any other way drops every lock that this process holds on it.
+    """
     if not path.is_file():
         return False
-    with path.open("rb") as file:
-        header = file.read(72)
-    return header.startswith(b"SQLite format 3\0") and header[68:] == APPLICATION_ID.to_bytes(4)
+    address = f"file:{quote(os.fsencode(path), safe='')}?immutable=1"
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(address, uri=True)) as connection:
+        connection.execute("PRAGMA writable_schema = ON")  # or one that is cut off or growing would not be known
+        return connection.execute("PRAGMA application_id").fetchone() == (APPLICATION_ID,)
+    return False
+
+
+def _connect(path: Path | str) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=PATIENCE, isolation_level=None, check_same_thread=False)
+
+
+def _is_read_only(connection: sqlite3.Connection) -> bool:
+    """Tries a change and takes it back, since permissions do not tell of locked cards and network shares."""
+    connection.execute("PRAGMA busy_timeout = 0")  # a file that is busy is being written
+    try:
+        connection.execute("BEGIN IMMEDIATE")
+        connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    except sqlite3.OperationalError as error:
+        return error.sqlite_errorname.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN"))
+    finally:
+        connection.rollback()
+        connection.execute(f"PRAGMA busy_timeout = {round(1000 * PATIENCE)}")
+    return False
+
+
+def _only_derived(action: int, table: str | None, *_: str | None) -> int:
+    """An SQLite authorizer that refuses what a person would expect to be saved: decisions, audits and new files."""
+    adds = action == sqlite3.SQLITE_INSERT and table in ("actions", "decisions", "audits", "files")
+    undoes = action == sqlite3.SQLITE_UPDATE and table == "actions"
+    return sqlite3.SQLITE_DENY if adds or undoes else sqlite3.SQLITE_OK
 
 
 class ProjectFile:
-    """Any thread may use it. A change is on the disk when its transaction ends."""
+    """Any thread may use it. A change is on the disk when its transaction ends.
+
+    A file that is `read_only` is opened as a temporary copy, which takes only what can be computed again.
+    """
 
     def __init__(self, path: Path) -> None:
         if not path.exists() or (path.is_file() and not path.stat().st_size):
             _create(path)
+        if not os.access(path, os.R_OK):
+            raise InputError(f"{path} cannot be read; check its permissions.")
         if not is_project(path):
             raise InputError(f"{path} is not a Fieldmark project, and was left as it is; name a project or a new file.")
         self.path, self.folder, self.lock = path, path.resolve().parent, threading.RLock()
-        self._connection = sqlite3.connect(path, timeout=PATIENCE, isolation_level=None, check_same_thread=False)
+        self._connection, self.read_only = _connect(path), False
         self.close = weakref.finalize(self, self._connection.close)
         if (number := self.query("PRAGMA user_version")[0][0]) not in (*MIGRATIONS, FORMAT):
             self.close()
             raise InputError(f"{path} has format {number}, and this Fieldmark reads up to {FORMAT}; upgrade Fieldmark.")
         self.query("PRAGMA synchronous = EXTRA")
+        with self._using() as connection:
+            if _is_read_only(connection):
+                self._move_to_copy()
         for step in range(number, FORMAT):
             with self.transaction() as change:
                 for statement in [*MIGRATIONS[step], f"PRAGMA user_version = {step + 1}"]:
                     change.execute(statement)
+        if self.read_only:
+            self._connection.set_authorizer(_only_derived)
+
+    def _move_to_copy(self) -> None:
+        copy = _connect("")  # SQLite's name for a temporary database
+        self._connection.backup(copy)
+        self.close()
+        self._connection, self.read_only = copy, True
+        self.close = weakref.finalize(self, copy.close)
+
+    def require_writable(self) -> None:
+        if self.read_only:
+            raise InputError(f"{self.path} or its folder is read-only, so nothing can be saved; work on a copy of it.")
 
     @contextmanager
     def _using(self) -> Iterator[sqlite3.Connection]:
@@ -88,6 +140,8 @@ class ProjectFile:
             with self.lock:
                 yield self._connection
         except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorname", None) == "SQLITE_AUTH":
+                self.require_writable()
             raise InputError(f"{self.path} cannot be used ({error}); check its disk, or restore a copy.") from error
 
     def query(self, statement: str, *values: Any) -> list[tuple]:

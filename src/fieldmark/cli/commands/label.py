@@ -48,6 +48,7 @@ def label(
     labels = read_labelled(labelled, None, boxes=boxes, columns=columns, class_level=class_level) if labelled else []
     show.writable(project)
     with Project(project, backbone=backbone, n_jobs=jobs, device=device) as opened:
+        opened.file.require_writable()
         opened.add(photos)
         opened.add_labels(labels)
         with Session(opened) as session:

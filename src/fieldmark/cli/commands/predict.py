@@ -70,7 +70,7 @@ def predict(
         from fieldmark.output.answer_file import AnswerFile
         from fieldmark.output.batch_json import is_ours
         from fieldmark.output.safekeeping import claimed
-        from fieldmark.output.sidecars import Sidecars
+        from fieldmark.output.sidecars import Sidecars, failure_message
         from fieldmark.output.sorting import Sorter, outside
         from fieldmark.output.writing import print_answers, update_answers, write_json
         from fieldmark.photos.sources import read_unlabelled
@@ -103,7 +103,8 @@ def predict(
                     raise InputError(f"{output} exists and holds no answers; name another file or pass --overwrite.")
         else:  # rows and a progress bar cannot share a terminal
             print_answers(recognizer.set_params(verbose=not sys.stdout.isatty()), photos, top, note, gap)
-    if sidecars:
-        sidecars.write()
+    failures = sidecars.write() if sidecars else []
     if sorter:
         sorter.sort()
+    if failures:
+        raise InputError(failure_message(failures))
