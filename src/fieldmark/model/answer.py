@@ -41,8 +41,8 @@ class Answer:
         return figure(self.photo, repr(self))
 
     def ranking(self, count: int) -> list[tuple[Any, float]]:
-        """The likeliest classes with their probabilities."""
-        order = np.arange(len(self.probabilities))
+        """The likeliest classes with their probabilities. Those with none, as beside a person's label, have no rank."""
+        order = np.flatnonzero(self.probabilities != 0)
         if 0 < count < len(order):  # sorting thousands of classes for each photo would take longer than its row
             order = np.flatnonzero(self.probabilities >= largest(self.probabilities, count)[-1])
         order = order[np.argsort(-self.probabilities[order], kind="stable")[:count]]
