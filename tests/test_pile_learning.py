@@ -91,3 +91,18 @@ def test_guesses_can_be_ok_where_the_classes_outnumber_the_labels_that_calibrati
     vectors, y = clumps(rng, [6] * 80, 0.2)
     found = guessed(vectors, y, np.argsort(y, kind="stable").reshape(80, 6)[:, :3].ravel())
     assert np.mean(found.table["status"][found.unlabelled] == "ok") > 0.5
+
+
+@pytest.mark.parametrize("easiest", [False, True])
+def test_an_audits_counts_cover_the_truth_after_more_labels_of_hard_or_easy_photos(rng, easiest):
+    (vectors, y), covered = clumps(rng, [300, 150, 40, 10], 2.4), []
+    taught = np.concatenate([np.flatnonzero(y == c)[:4] for c in range(4)])
+    for _ in range(15):
+        sample = rng.permutation(np.setdiff1d(np.arange(500), taught))[:40]
+        then = guessed(vectors, y, np.r_[taught, sample])
+        surest = then.unlabelled[np.argsort(-then.table["confidence"][then.unlabelled])]
+        later = surest[:250] if easiest else surest[-60:]
+        now = guessed(vectors, y, np.r_[taught, sample, later])
+        counts, truths = Audit(now, sample).counts(len(later)), np.bincount(y[now.unlabelled], minlength=4)
+        covered += [each.low <= n <= each.high for each, n in zip(counts, truths, strict=True)]
+    assert np.mean(covered) >= 0.95

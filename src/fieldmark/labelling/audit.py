@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import astuple
 from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
 from fieldmark.labelling.decisions import Decision, Decisions
-from fieldmark.labelling.estimates import Audit
+from fieldmark.labelling.estimates import Audit, whole_numbers
 from fieldmark.labelling.pile import Pile
 from fieldmark.labelling.state import State
 
@@ -84,14 +83,11 @@ class Audits:
                 "audited": audit.size,
                 "labels_since": since,
             }
-            later = Counter(each.label for n, each in state.decisions.items() if n in then.rows and each.label)
-            later.subtract(then.guesses.classes[then.guesses.y].tolist())
-            unlabelled = dict(zip(then.guesses.classes.tolist(), audit.counts(), strict=True))
-            for name, row in counts.items():
-                if name in unlabelled:  # a class found since has only its guesses
-                    # Labels given since leave the true counts as they were, but set a floor under them.
-                    value, low, high = (
-                        max(round(each) - later[name], 0) + checked[name] for each in astuple(unlabelled[name])
-                    )
-                    row |= {"count": value, "interval": [low, high]}
+            if then is not state:  # the same sample judges today's guesses, which know the later labels and classes
+                audit = Audit(state.guesses, np.array([state.rows[n] for n in then.numbers[audit.rows].tolist()]))
+            estimates = audit.counts(since)
+            values = whole_numbers(np.array([each.value for each in estimates]), len(rest))
+            for name, value, estimate in zip(state.guesses.classes.tolist(), values, estimates, strict=True):
+                ends = min(round(estimate.low), value), max(round(estimate.high), value)
+                counts[name] |= {"count": checked[name] + value, "interval": [checked[name] + end for end in ends]}
         return accuracy, counts

@@ -30,11 +30,18 @@ class Estimate:
     """The ends of a 95% interval."""
 
 
+def whole_numbers(values: Array, total: int) -> list[int]:
+    """Values that add up to `total`, rounded so that they still do: the largest remainders are rounded up."""
+    rounded = np.floor(values).astype(int)
+    rounded[np.argsort(rounded - values, kind="stable")[: total - rounded.sum()]] += 1
+    return rounded.tolist()
+
+
 class Audit:
     """`rows` are the sample's in `guesses`. One that has no label was skipped, and counts as a wrong guess."""
 
     def __init__(self, guesses: Guesses, rows: Array) -> None:
-        self.guesses, self.size = guesses, len(rows)
+        self.guesses, self.rows, self.size = guesses, rows, len(rows)
         sampled, everyone = np.flatnonzero(np.isin(guesses.labelled, rows)), np.arange(len(guesses.labelled))
         splits = [(np.setdiff1d(everyone, test), test) for k in range(FOLDS) if len(test := sampled[k::FOLDS])]
         splits = [(train, test) for train, test in splits if len(set(guesses.y[train])) > 1]
@@ -54,12 +61,15 @@ class Audit:
         )
         return Estimate(*(float(checked + rest * each) / (checked + rest) for each in (share, low, high)))
 
-    def counts(self) -> list[Estimate]:
+    def counts(self, labels_since: int = 0) -> list[Estimate]:
         """For each class, of the photos that have no label.
 
         The sample's net mistakes, scaled up, would correct the counted guesses without bias, but one mistake would then
         move a count by more than all that it stands for. So the correction is shrunk, as the posterior mean under a
         Gaussian prior on the net error; the more mistakes a class has in the sample, the less.
+
+        The `labels_since` the audit may all be of easy photos, which would leave every mistake among the rest. So the
+        intervals scale the sample up to those photos too.
         """
         guesses, rest, classes = self.guesses, self.guesses.unlabelled, len(self.guesses.classes)
         counted, scale = np.bincount(guesses.table["guess"][rest], minlength=classes), len(rest) / self.size
@@ -71,13 +81,14 @@ class Audit:
         expected = (doubts := doubts.clip(1e-9)) / doubts.sum() * 2 * (self.size - self.hits + 1)
         mistakes = (gains + losses + expected) / 2
 
-        def posterior(one_way: float, mistakes: Array) -> tuple[Array, Array]:
+        def posterior(one_way: float, mistakes: Array, scale: float) -> tuple[Array, Array]:
             trust = one_way**2 * mistakes / (one_way**2 * mistakes + 1)
             return counted + scale * trust * (gains - losses), scale * np.sqrt(trust * mistakes + mistakes / scale)
 
-        value = posterior(ONE_WAY, mistakes)[0].clip(0)
+        value = posterior(ONE_WAY, mistakes, scale)[0].clip(0)
         value *= len(rest) / max(value.sum(), 1e-9)
-        centre, deviation = posterior(ONE_WAY_AT_WORST, mistakes + UNSEEN / classes)
+        widest_scale = (len(rest) + labels_since) / self.size
+        centre, deviation = posterior(ONE_WAY_AT_WORST, mistakes + UNSEEN / classes, widest_scale)
         low, high = np.minimum(centre - 1.96 * deviation, value), np.maximum(centre + 1.96 * deviation, value)
         return list(
             map(Estimate, value.tolist(), *(end.clip(0, len(rest)).tolist() for end in (low, high)), strict=True)
