@@ -1,5 +1,6 @@
 """A person's decisions. They are only ever added to, so nothing that was once decided is lost."""
 
+import json
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -12,6 +13,8 @@ NOTHING = "nothing of interest"
 """A class like any other, so that the model learns to set such photos aside."""
 LONGEST_NAME = 200
 """Characters; anything longer was pasted by mistake."""
+REDO = "redo"
+"""The setting that lists the actions that can be redone."""
 
 
 class Conflict(InputError):
@@ -24,6 +27,13 @@ class Decision(NamedTuple):
     number: int
     first: int
     """The number of the decision that first gave the photo a label, which a correction or a new name keeps."""
+
+
+class Correction(NamedTuple):
+    """A person's judgement of the guess for a suggested photo."""
+
+    photo: int
+    corrected: bool
 
 
 def tidy(label: object) -> str:
@@ -86,13 +96,33 @@ class Decisions:
                 raise InputError(f"No photo has the label {old!r}; check its spelling.")
             self.record("renamed", [(photo, tidy(new), None) for photo in photos])
 
-    def last_action(self) -> dict[str, Any] | None:
-        """What `undo` would take back."""
+    def _summary(self, action: int | None) -> dict[str, Any] | None:
         found = self.file.query(
             "SELECT action, kind, label, count(*) FROM decisions JOIN actions ON actions.id = action "
-            "WHERE action = (SELECT max(id) FROM actions WHERE undone IS NULL) GROUP BY action"
+            "WHERE action = ? GROUP BY action",
+            action,
         )
         return dict(zip(("action", "kind", "label", "photos"), found[0], strict=True)) if found else None
+
+    def last_action(self) -> dict[str, Any] | None:
+        """What `undo` would take back."""
+        return self._summary(self.file.query("SELECT max(id) FROM actions WHERE undone IS NULL")[0][0])
+
+    def last_undone(self) -> dict[str, Any] | None:
+        """What `redo` would bring back."""
+        undone = self._redoable()
+        return self._summary(undone[-1]) if undone else None
+
+    def _redoable(self) -> list[int]:
+        """The actions that were undone since the last was taken, in the order of undoing."""
+        stored = json.loads(self.file.setting(REDO) or "{}")
+        return stored["undone"] if stored and stored["newest"] == self._newest_action() else []
+
+    def _set_redoable(self, undone: list[int]) -> None:
+        self.file.set(REDO, json.dumps({"newest": self._newest_action(), "undone": undone}))
+
+    def _newest_action(self) -> int | None:
+        return self.file.query("SELECT max(id) FROM actions")[0][0]
 
     def undo(self, action: int | None = None) -> None:
         """Take back the last action, which must be this one if it is given."""
@@ -102,6 +132,19 @@ class Decisions:
             if action not in (None, last["action"]):
                 raise Conflict("Something else has been decided since, so nothing was undone.")
             change.execute("UPDATE actions SET undone = ? WHERE id = ?", (_now(), last["action"]))
+            self._set_redoable([*self._redoable(), last["action"]])
+            self._read_at = None
+
+    def redo(self, action: int | None = None) -> None:
+        """Bring back the action that was last undone, which must be this one if it is given."""
+        with self.file.transaction() as change:
+            undone = self._redoable()
+            if action is not None and undone[-1:] != [action]:
+                raise Conflict("Something else has been decided since, so nothing was redone.")
+            if not undone:
+                raise InputError("There is nothing to redo.")
+            change.execute("UPDATE actions SET undone = NULL WHERE id = ?", (undone[-1],))
+            self._set_redoable(undone[:-1])
             self._read_at = None
 
     def history(self, photo: int) -> list[dict[str, Any]]:
@@ -112,10 +155,10 @@ class Decisions:
     def ever_decided(self) -> set[int]:
         return {photo for (photo,) in self.file.query("SELECT photo FROM decisions WHERE label IS NOT NULL")}
 
-    def corrections(self) -> list[bool]:
+    def corrections(self) -> list[Correction]:
         """For each label of a suggested photo, in order, whether it differed from the model's guess."""
         found = self.file.query(
-            "SELECT label != guess FROM decisions JOIN actions ON actions.id = action WHERE undone IS NULL "
+            "SELECT photo, label != guess FROM decisions JOIN actions ON actions.id = action WHERE undone IS NULL "
             "AND kind = 'suggested' AND label IS NOT NULL AND guess IS NOT NULL ORDER BY decisions.id"
         )
-        return [bool(differs) for (differs,) in found]
+        return [Correction(photo, bool(differs)) for photo, differs in found]

@@ -18,6 +18,7 @@ from fieldmark.run.store import stamp
 MAX_FILES = 250_000
 """A refit of this many takes about ten seconds."""
 MISSING = "there is no such file"
+type Identity = tuple[str, str, Box | None]
 
 
 @dataclass(slots=True)
@@ -31,7 +32,7 @@ class File:
     """Why it could not be used this time. It is tried again whenever the project is opened."""
 
 
-def _identity(photo: Photo) -> tuple[str, str, Box | None] | str:
+def _identity(photo: Photo) -> Identity | str:
     """A file's stamp, digest and box in pixels, or why it has none."""
     try:
         found, digest = stamp(photo.source), digest_of(content(photo) or b"")
@@ -41,6 +42,8 @@ def _identity(photo: Photo) -> tuple[str, str, Box | None] | str:
 
 
 class Files:
+    """What is in memory changes only after its transaction has ended, since a full disk can still fail that."""
+
     def __init__(self, file: ProjectFile, runner: Runner) -> None:
         self.file, self.runner, self._place = file, replace(runner, verbose=False), places()
         files = [File(*row) for row in file.files()]
@@ -58,6 +61,10 @@ class Files:
     def all(self) -> list[File]:
         with self.file.lock:
             return list(self._by_place.values())
+
+    def usable(self) -> list[File]:
+        """Those that can be described."""
+        return [each for each in self.all() if not each.problem and not each.photo.empty]
 
     def _look_at(self, file: File) -> None:
         """A file that has changed must be read again. One that has gone keeps its photo, since it may come back."""
@@ -80,16 +87,21 @@ class Files:
             raise InputError(f"A project holds at most {MAX_FILES:,} photos; split the pile into several.")
         insert = "INSERT INTO files (path, given, facts) VALUES (?, ?, ?) "
         insert += "ON CONFLICT DO UPDATE SET facts = excluded.facts RETURNING id"
-        files = []
-        with self.file.transaction() as change:
-            for given, photo in zip(photos, located, strict=True):
-                known = self._by_place.get(place := (photo.source, photo.box))
-                if known:  # a folder says less of a photo than a table did, and a person knows better than a detector
-                    photo = replace(known.photo, **stated_facts(photo))
-                    photo = replace(photo, empty=False, problem=None) if given.label else photo
-                ((number,),) = change.execute(insert, file_columns(photo)).fetchall()
-                files.append(self._by_place.setdefault(place, File(number, photo, None, None)))
-                files[-1].photo = photo
+        stored: dict[tuple, tuple[int, Photo]] = {}
+        with self.file.lock:
+            with self.file.transaction() as change:
+                for given, photo in zip(photos, located, strict=True):
+                    place = (photo.source, photo.box)
+                    known = self._by_place[place].photo if place in self._by_place else None
+                    known = stored[place][1] if place in stored else known
+                    if known:  # a folder says less than a table did, and a person knows better than a detector
+                        photo = replace(known, **stated_facts(photo))
+                        photo = replace(photo, empty=False, problem=None) if given.label else photo
+                    ((number,),) = change.execute(insert, file_columns(photo)).fetchall()
+                    stored[place] = number, photo
+            for place, (number, photo) in stored.items():
+                self._by_place.setdefault(place, File(number, photo, None, None)).photo = photo
+            files = [self._by_place[photo.source, photo.box] for photo in located]
             self.revision += 1
         for each in self.all():
             self._look_at(each)
@@ -100,18 +112,24 @@ class Files:
         files = [each for each in files if each.content is None and not each.problem and not each.photo.empty]
         found = list(self.runner.map(_identity, [each.photo for each in files], "")) if files else []
         for strip in strips(len(files), 500):  # in short transactions, so that no label waits
+            self._store_identities(files[strip], found[strip])
+
+    def _store_identities(self, files: Sequence[File], identities: Sequence[Identity | str]) -> None:
+        identified = []
+        with self.file.lock:
             with self.file.transaction() as change:
-                for each, identity in zip(files[strip], found[strip], strict=True):
+                for each, identity in zip(files, identities, strict=True):
                     if isinstance(identity, str):
                         each.problem = identity
                         continue
-                    key = identity[1], json.dumps(identity[2])
+                    found, key = identity[0], (identity[1], json.dumps(identity[2]))
                     change.execute("INSERT OR IGNORE INTO photos (digest, box) VALUES (?, ?)", key)
-                    each.stamp, each.content = identity[0], self._number(*key)
-                    change.execute(
-                        "UPDATE files SET stamp = ?, photo = ? WHERE id = ?", (each.stamp, each.content, each.number)
-                    )
-                self.revision += 1
+                    number = self._number(*key)
+                    change.execute("UPDATE files SET stamp = ?, photo = ? WHERE id = ?", (found, number, each.number))
+                    identified.append((each, found, number))
+            for each, found, number in identified:
+                each.stamp, each.content = found, number
+            self.revision += 1
 
     def _number(self, digest: str, box: str) -> int | None:
         return next(
@@ -124,12 +142,14 @@ class Files:
         if len(present) == len(self._by_place):
             return
         here = {each.content for each in present} - {None} | {Path(each.photo.source).name for each in present}
-        with self.file.transaction() as change:
-            for each in self.all():
-                if each.problem == MISSING and (each.content or Path(each.photo.source).name) in here:
-                    change.execute("DELETE FROM files WHERE id = ?", (each.number,))
-                    del self._by_place[each.photo.source, each.photo.box]
-                    self.revision += 1
+        with self.file.lock:
+            gone = [each for each in self.all() if each.problem == MISSING]
+            moved = [each for each in gone if (each.content or Path(each.photo.source).name) in here]
+            with self.file.transaction() as change:
+                change.executemany("DELETE FROM files WHERE id = ?", [(each.number,) for each in moved])
+            for each in moved:
+                del self._by_place[each.photo.source, each.photo.box]
+                self.revision += 1
 
     def content_of(self, photo: Photo) -> int:
         """The number of the photo that this file holds."""

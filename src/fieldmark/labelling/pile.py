@@ -1,7 +1,6 @@
 """A compact vector for each of a project's photos, computed a little at a time and kept in the project."""
 
 import math
-import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -30,6 +29,7 @@ OUTGROWN = 1.5
 """The compact axes are learned again once the pile is this many times as large, until they rest on `ENOUGH`."""
 AT_A_TIME = 32
 """Photos for each thread between two chances to do something else."""
+STORE = "REPLACE INTO vectors VALUES (?, ?, ?, ?)"
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Pile:
 
     def _usable(self) -> list[File]:
         """In an order that is random but always the same, so that the first few stand for all."""
-        files = [each for each in self.files.all() if not each.problem and not each.photo.empty]
+        files = self.files.usable()
         return [files[i] for i in np.random.default_rng(0).permutation(len(files))]
 
     def bursts(self) -> dict[int, int]:
@@ -75,7 +75,7 @@ class Pile:
 
     def progress(self) -> tuple[int, int]:
         """How many files are described, and how many can be."""
-        done = [each.content in self.vectors for each in self.files.all() if not (each.problem or each.photo.empty)]
+        done = [each.content in self.vectors for each in self.files.usable()]
         return sum(done), len(done)
 
     def work(self, *, quick_start: bool = False) -> Iterator[None]:
@@ -136,25 +136,28 @@ class Pile:
             "compactor": vars(space.compactor),
             "photos": len(sample),
         }
-        rows = _rows(space, described)
-        with self.file.transaction() as change:
-            self._saved = fingerprint(tree)
-            self.file.set("space", tree_to_bytes(tree))
-            self.file.set("vectors_of", self._saved)
-            change.execute("DELETE FROM vectors")
-            self.space, self.vectors = space, {}
-            self._insert(change, rows)
+        rows, saved = _rows(space, described), fingerprint(tree)
+        with self.file.lock:
+            with self.file.transaction() as change:
+                self.file.set("space", tree_to_bytes(tree))
+                self.file.set("vectors_of", saved)
+                change.execute("DELETE FROM vectors")
+                change.executemany(STORE, rows)
+            self.space, self.vectors, self._saved = space, {}, saved
+            self._remember(rows)
         yield
 
     def _store(self, described: dict[int, Encoded]) -> None:
         if described and self.space:
             rows = _rows(self.space, described)
-            with self.file.transaction() as change:
-                self._insert(change, rows)
+            with self.file.lock:
+                with self.file.transaction() as change:
+                    if self.file.setting("vectors_of") == self._saved:  # unless another program has learned other axes
+                        change.executemany(STORE, rows)
+                self._remember(rows)
 
-    def _insert(self, change: sqlite3.Connection, rows: list[tuple]) -> None:
-        if self.file.setting("vectors_of") == self._saved:  # unless another program has since learned other axes
-            change.executemany("REPLACE INTO vectors VALUES (?, ?, ?, ?)", rows)
+    def _remember(self, rows: list[tuple]) -> None:
+        """Only once they are stored, so that what a full disk refused is described again."""
         self.vectors |= {row[0]: row[1:] for row in rows}
         self.revision += 1
 

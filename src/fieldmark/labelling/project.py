@@ -15,6 +15,7 @@ from fieldmark.labelling.audit import Audits
 from fieldmark.labelling.decisions import Decisions, tidy
 from fieldmark.labelling.files import Files
 from fieldmark.labelling.pile import Pile
+from fieldmark.labelling.progress import Progress
 from fieldmark.labelling.state import State, answers_of
 from fieldmark.model.answer import Answer
 from fieldmark.photos.photo import Photo, as_photo
@@ -25,8 +26,6 @@ from fieldmark.run.runner import Runner
 from fieldmark.training.fitting import refuse_too_many_classes
 
 log = logging.getLogger(__name__)
-RECENT, WORTHWHILE = 40, 0.1
-"""Suggested photos are the hardest, so once under this share of so many needed correcting, few mistakes are left."""
 Photos = str | os.PathLike | Iterable[Any]
 
 
@@ -64,6 +63,7 @@ class Project:
         self.files, self.decisions = Files(self.file, self.runner), Decisions(self.file)
         self.pile = Pile(self.files, self.backbone, self.runner)
         self.audits = Audits(self.pile, self.decisions)
+        self.progress = Progress(self.files, self.decisions)
         self._state: State | None = None
         self._described, self._suggested = -1, set[int]()
 
@@ -112,20 +112,25 @@ class Project:
         """Of the decisions, the vectors and the files."""
         return self.decisions.standing()[0], self.pile.revision, self.files.revision
 
-    def state(self) -> State:
-        """After describing every photo, and with all labels so far."""
+    def _describe(self) -> None:
         if self._described != self.files.revision:
+            self.progress.start_batch()
             with self.runner.step("Describing photos"):
                 for _ in self.pile.work():
                     pass
             self._described = self.files.revision
+
+    def state(self) -> State:
+        """After describing every photo, and with all labels so far."""
+        self._describe()
         if not self._state or self._state.key != self.revision():
             self._state = State(self.pile, self.decisions)
         return self._state
 
     def suggest(self, count: int = 20) -> list[Photo]:
-        """Photos with no label, the most useful first. With no labels yet, a typical one of each group."""
-        numbers = (state := self.state()).suggest(_positive(count), self.audits.waiting(state.decisions))
+        """Photos with no label: newly added ones, then the most useful. At first, a typical one of each group."""
+        state = self.state()
+        numbers = state.suggest(_positive(count), self.audits.waiting(state.decisions), self.progress.new_photos())
         self._suggested.update(numbers)
         return [state.files[number].photo for number in numbers]
 
@@ -150,6 +155,10 @@ class Project:
         """Take back the last label, skip, import or renaming. The history keeps it."""
         self.decisions.undo()
 
+    def redo(self) -> None:
+        """Bring back what was last undone, unless something has been decided since."""
+        self.decisions.redo()
+
     def history(self, photo: Any) -> list[dict[str, Any]]:
         """Every decision on a photo: its time, kind, label, the guess before it, and when it was undone."""
         return self.decisions.history(self.files.content_of(as_photo(photo)))
@@ -159,9 +168,9 @@ class Project:
         return answers_of(self.state(), self.files)
 
     def worth_more(self) -> bool:
-        """Whether suggested photos still correct the model often enough to be worth labelling."""
-        recent = self.decisions.corrections()[-RECENT:]
-        return len(recent) < RECENT or sum(recent) >= WORTHWHILE * RECENT
+        """Whether suggested photos still correct the model often, or photos have been added that it is untried on."""
+        self._describe()
+        return self.progress.worth_more()
 
     def audit(self, count: int = 50, *, seed: int | None = None) -> list[Photo]:
         """A random sample of the photos that have no label. Label them all, for `accuracy` and `counts`."""
@@ -187,7 +196,7 @@ class Project:
         listing = read_project(self.file.path, labelled=True)
         for note in listing.notes:
             log.warning(note)
-        pile = [each.photo for each in self.files.all() if not (each.problem or each.photo.empty)]
+        pile = [each.photo for each in self.files.usable()]
         model.set_params(verbose=self.runner.verbose).fit(
             listing.photos, unlabelled=pile
         ).predictor_.withdraw_estimate()

@@ -5,7 +5,8 @@ Nothing here waits for either. Each call uses the last `State` that was finished
 
 import logging
 import threading
-from collections.abc import Collection, Mapping
+import time
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -29,6 +30,8 @@ GROWN = 1.2
 """While photos are being described, the model is refitted whenever there are this many times as many."""
 CHOICES = 5
 """Classes offered for a group, on the keys 1 to 5."""
+RETRY = 3
+"""Seconds before work that failed is tried again: the disk may have room by then."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,22 @@ class Offer:
     audit: bool = False
 
 
+def _reported(error: Exception, before: str) -> str:
+    """The error's message, which is logged unless it repeats the one before."""
+    message = str(error) or type(error).__name__
+    if message != before:
+        log.warning(message, exc_info=None if isinstance(error, InputError) else error)
+    return message
+
+
 class Session:
     def __init__(self, project: Project) -> None:
-        self.project, self.trouble = project, ""
+        self.project = project
+        self._describing_trouble = self._fitting_trouble = ""
+        self._steps: Iterator[None] | None = None
+        self._retry_at = 0.0
+        self._awaits_new: bool | None = None
+        """Whether added photos are on their way, and none is ready to be offered. None until that is known."""
         self.state: State | None = None
         self.describing, self.reasons = True, Reasons(project.pile)
         self._round: list[int] = []
@@ -68,36 +84,61 @@ class Session:
         """Whether the guesses follow from every photo and label."""
         return bool(self.state and not self.describing and self.state.key == self.project.revision())
 
+    @property
+    def trouble(self) -> str:
+        """Why work in the background has failed, until it succeeds."""
+        return self._describing_trouble or self._fitting_trouble
+
     def _work(self) -> None:
-        steps = self.project.pile.work(quick_start=True)
+        """An error ends neither kind of work, since its cause may pass, and labels can still be stored."""
         while not self._stopping:
+            self._wake.clear()
+            if self.describing and time.monotonic() >= self._retry_at:
+                try:
+                    self._describe_some()
+                except Exception as error:
+                    self._describing_trouble = _reported(error, self._describing_trouble)
+                    self._steps, self._retry_at = None, time.monotonic() + RETRY
             try:
-                self._wake.clear()
-                self.describing = self.describing and next(steps, StopIteration) is not StopIteration
                 if self._needs_refit():
                     self._refit()
-                if not self.describing:
-                    self._wake.wait(1)  # and look for other programs' labels
-            except Exception as error:  # the page must say so, and labels can still be stored
-                self.trouble, self.describing = str(error) or type(error).__name__, False
-                log.warning(self.trouble, exc_info=not isinstance(error, InputError))
-                self._wake.wait()
+                self._fitting_trouble = ""
+            except Exception as error:
+                self._fitting_trouble = _reported(error, self._fitting_trouble)
+            if not (self._stopping or (self.describing and self._steps)):
+                self._wake.wait(RETRY if self._fitting_trouble else 1)  # and look for other programs' labels
+
+    def _describe_some(self) -> None:
+        pile = self.project.pile
+        if self._awaits_new is None:
+            self._awaits_new = self.project.progress.start_batch()
+        self._steps = self._steps or pile.work(quick_start=True)
+        revision = pile.revision
+        self.describing = next(self._steps, StopIteration) is not StopIteration
+        if pile.revision != revision or not self.describing:
+            self._describing_trouble = ""
 
     def _needs_refit(self) -> bool:
         if not self.describing:
-            return not self.fresh
+            return bool(self._awaits_new) or not self.fresh
         count = len(self.project.pile.vectors)
         if not self.state:
             return count > 0
-        return self.state.key[0] != self.project.revision()[0] or count > GROWN * len(self.state.rows)
+        growth = 1 if self._awaits_new else GROWN
+        return self.state.key[0] != self.project.revision()[0] or count > growth * len(self.state.rows)
 
     def _refit(self) -> None:
         state = State(self.project.pile, self.project.decisions)
         count = min(max(ROUND, ROUND_EACH * len(state.guesses.classes)), ROUND_MOST)
         if state.guesses.model:
             _ = state.guesses.table
-        offers = state.suggest(count if state.guesses.model else FIRST_GROUPS, [])
-        self.state, self._next_round = state, offers
+        new = self.project.progress.new_photos() & state.rows.keys()
+        offers = state.suggest(count if state.guesses.model else FIRST_GROUPS, [], new)
+        if self._awaits_new and (new or not self.describing):
+            self._awaits_new = False
+        # A round is dealt into groups by class, so new photos come first only in a round of their own.
+        self._next_round = [] if self._awaits_new else [number for number in offers if number in new] or offers
+        self.state = state
 
     def offer(self, decisions: Mapping[int, Decision]) -> Offer | None:
         """The audit's photos come first. A round is finished before the next begins, so that groups stay put."""

@@ -52,10 +52,16 @@ class State:
         unusable = [number for number, each in self.files.items() if each.problem]
         return rows[~np.isin(self.numbers[rows], [*passed_over, *unusable])]
 
-    def suggest(self, count: int, reserved: Collection[int]) -> list[int]:
-        """Photos' numbers. Skipped ones come back only when no others are left."""
+    def suggest(self, count: int, reserved: Collection[int], first: Collection[int]) -> list[int]:
+        """Photos' numbers, beginning with those among `first`. Skipped ones come back only when no others are left."""
         rows = self.open_rows([*reserved, *self.decisions])
-        return self.numbers[self.guesses.suggest(count, rows if len(rows) else self.open_rows(reserved))].tolist()
+        if not len(rows):
+            rows = self.open_rows(reserved)
+        is_first = np.isin(self.numbers[rows], list(first))
+        chosen = self.guesses.suggest(count, rows[is_first])
+        if len(chosen) < count:
+            chosen += self.guesses.suggest(count - len(chosen), rows[~is_first])
+        return self.numbers[chosen].tolist()
 
 
 def answers_of(state: State, files: Files) -> list[Answer]:

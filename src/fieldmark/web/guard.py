@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from urllib.parse import urlsplit
 
 from fastapi import Request, Response
-from fastapi.responses import JSONResponse
+from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse
 
 MAX_UPLOAD = 100_000_000
 """Bytes in one request: several times the largest photo that cameras write."""
@@ -18,6 +18,20 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+NEEDS_TOKEN = "This server needs its token; open the whole address that it printed."
+TOKEN_PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="refresh" content="3">
+<title>Fieldmark</title>
+<link rel="icon" href="data:,">
+<h1>Open the address that Fieldmark printed</h1>
+<p>Fieldmark is running, but it has a new address each time that it starts.
+<p>Copy the whole address from its terminal, with the part after <code>?token=</code>. This tab then carries on too.
+</html>
+"""
+"""It reloads itself, and so gets in once another tab has given the browser the token's cookie."""
 
 
 def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
@@ -56,6 +70,13 @@ def _refusal(request: Request, listening: str) -> tuple[int, str] | None:
     return None
 
 
+def _refuse(request: Request, status: int, message: str) -> Response:
+    """A person who opens or reloads the page gets words, and a script JSON."""
+    if not (request.method == "GET" and "text/html" in request.headers.get("accept", "")):
+        return JSONResponse({"detail": message}, status)
+    return HTMLResponse(TOKEN_PAGE, status) if message == NEEDS_TOKEN else PlainTextResponse(message, status)
+
+
 def guard(listening: str, token: str | None) -> Callable:
     """The middleware for a server that listens on this host.
 
@@ -72,8 +93,8 @@ def guard(listening: str, token: str | None) -> Callable:
     async def check(request: Request, onwards: Callable[[Request], Awaitable[Response]]) -> Response:
         refusal = _refusal(request, listening)
         if not refusal and not has_token(request):
-            refusal = 403, "This server needs its token; open the whole address that it printed."
-        response = JSONResponse({"detail": refusal[1]}, refusal[0]) if refusal else await onwards(request)
+            refusal = 403, NEEDS_TOKEN
+        response = _refuse(request, *refusal) if refusal else await onwards(request)
         response.headers.update(HEADERS)
         if token and not refusal and "token" in request.query_params:
             response.set_cookie(cookie, token, httponly=True, samesite="lax")

@@ -1,5 +1,6 @@
 """The labelling page's routes: what to decide next, deciding, and browsing. They are the page's own, and may change."""
 
+import secrets
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
@@ -13,7 +14,7 @@ from pydantic import BaseModel, Field
 from fieldmark.core.errors import InputError
 from fieldmark.core.types import Array
 from fieldmark.labelling.decisions import NOTHING, Conflict, Decision, tidy
-from fieldmark.labelling.project import RECENT
+from fieldmark.labelling.progress import RECENT
 from fieldmark.labelling.session import Offer, Session
 from fieldmark.output.table import printable
 from fieldmark.tasks.guide.entry import FEWEST
@@ -41,7 +42,7 @@ class Labels(BaseModel):
     suggested: bool = False
 
 
-class Undo(BaseModel):
+class Action(BaseModel):
     action: int
 
 
@@ -56,6 +57,7 @@ def create_labelling_app(session: Session) -> FastAPI:
     app.include_router(photo_routes(session))
     app.include_router(result_routes(session))
     with_pictures = lru_cache(GUIDES)(pictured)
+    run = secrets.token_hex(4)  # by which a page notices a restart, after which revisions count from 0 again
 
     @app.exception_handler(InputError)
     def refuse(request: Request, error: InputError) -> JSONResponse:
@@ -87,6 +89,7 @@ def create_labelling_app(session: Session) -> FastAPI:
         faults = [each for each in project.files.all() if each.problem]
         return {
             "name": printable(project.file.path.name),
+            "run": run,
             "revision": revision,
             "describing": session.describing,
             "fresh": fresh,
@@ -99,9 +102,14 @@ def create_labelling_app(session: Session) -> FastAPI:
             "classes": [
                 {"name": name, "checked": n, "all": max(shown[name], n)} for name, n in sorted(checked.items())
             ],
-            "recent": {"labels": len(recent), "corrected": sum(recent), "worthMore": project.worth_more()},
+            "recent": {
+                "labels": len(recent),
+                "corrected": sum(each.corrected for each in recent),
+                "worthMore": session.describing or project.progress.worth_more(),
+            },
             "auditWaiting": len(project.audits.waiting(decisions)),
             "undo": project.decisions.last_action(),
+            "redo": project.decisions.last_undone(),
             "nothing": NOTHING,
             "guideFrom": FEWEST,
         }
@@ -161,8 +169,13 @@ def create_labelling_app(session: Session) -> FastAPI:
         session.changed()
 
     @app.post("/api/undo")
-    def undo(last: Undo) -> None:
+    def undo(last: Action) -> None:
         project.decisions.undo(last.action)
+        session.changed()
+
+    @app.post("/api/redo")
+    def redo(undone: Action) -> None:
+        project.decisions.redo(undone.action)
         session.changed()
 
     @app.post("/api/rename")

@@ -35,6 +35,8 @@ def result_routes(session: Session) -> APIRouter:
     router, project = APIRouter(prefix="/api"), session.project
 
     def current() -> State:
+        if session.trouble:
+            raise Conflict(f"The guesses cannot be brought up to date: {session.trouble}")
         if not (session.state and session.fresh):
             raise Conflict("The guesses are still being brought up to date; try again in a moment.")
         return session.state
@@ -47,7 +49,7 @@ def result_routes(session: Session) -> APIRouter:
     @router.get("/results")
     def results() -> dict[str, Any]:
         accuracy, counts = project.audits.figures(state := current())
-        corrected = project.decisions.corrections()
+        corrected = [each.corrected for each in project.decisions.corrections()]
         step = max(STEP, len(corrected) // 40)
         points = [[end, float(np.mean(corrected[end - step : end]))] for end in range(step, len(corrected) + 1, step)]
         lines = [{"name": name} | row for name, row in counts.items()]
