@@ -6,7 +6,7 @@ from test_sources import table, touch
 from fieldmark import InputError, read_labelled
 from fieldmark.output.answer_file import AnswerFile
 from fieldmark.output.sidecars import keyword
-from fieldmark.tasks.bursts import Vote
+from fieldmark.photos.pooling import Naming
 from fieldmark.tasks.counts import count
 
 ASSENT = ["yes", "X", "Ok.", "1", "TRUE", "✔️", "Ja", "SÍ", "si", "WAHR", "VERDADERO", "ИСТИНА", "DOĞRU", "はい"]
@@ -35,7 +35,7 @@ def test_only_assent_makes_a_label(tmp_path, mark):
     for status in ("ok", "checked"):
         row = {"path": "2.jpg", "label": "b", "status": status, "checked": mark}
         assert count([row])[0]["checked"] == agrees
-        assert (keyword(Vote.of(row)) == "b (checked)") == agrees
+        assert (keyword(Naming.of(row)) == "b (checked)") == agrees
 
 
 @pytest.mark.parametrize("mark", ["AB", "2024-05-01", "badger", "2"])

@@ -21,7 +21,8 @@ from fieldmark.model.answer import Answer
 from fieldmark.output.answer_file import AnswerFile
 from fieldmark.output.batch_json import batch_json
 from fieldmark.output.sidecars import write_sidecars
-from fieldmark.tasks.bursts import Shot, Vote, find_bursts, pool
+from fieldmark.photos.bursts import Shot, find_bursts
+from fieldmark.photos.pooling import Naming, pool
 
 OUT = Path("a.csv")
 FRAMES = {"north/1": (0, 0), "north/2": (0, 1), "north/3": (None, 3), "north/4": (1, 40), "south/1": (2, 1)}
@@ -110,14 +111,14 @@ def test_a_rerun_pools_corrections_and_keeps_what_a_person_wrote(cli, model):
 
 
 def test_two_sure_species_stay_two_and_copies_do_not_add_up():
-    fox, deer, blur = Vote("fox", 0.9, "ok"), Vote("deer", 0.8, "ok"), Vote("cat", 0.3, "unsure")
-    assert pool([fox, deer, blur, Vote(None, 0, "empty")]) == ["fox", "deer", "fox", None]
-    assert set(pool([blur] * 50 + [Vote("fox", 0.61, "unsure")])) == {"fox"}
+    fox, deer, blur = Naming("fox", 0.9, "ok"), Naming("deer", 0.8, "ok"), Naming("cat", 0.3, "unsure")
+    assert pool([fox, deer, blur, Naming(None, 0, "empty")]) == ["fox", "deer", "fox", None]
+    assert set(pool([blur] * 50 + [Naming("fox", 0.61, "unsure")])) == {"fox"}
 
 
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.floats(0, 1), st.sampled_from(["ok", "unsure", "checked"]))))
 def test_pooling_ignores_order_and_keeps_sure_labels(cells):
-    votes = [Vote(*each) for each in cells]
+    votes = [Naming(*each) for each in cells]
     assert pool(votes) == pool(votes[::-1])[::-1]
     assert all(label == vote.label for vote, label in zip(votes, pool(votes), strict=True) if vote.status != "unsure")
 

@@ -15,10 +15,10 @@ from fieldmark.describe.backbone.describer import QUICK_LOOKS
 from fieldmark.labelling.files import File, Files
 from fieldmark.methods import configured
 from fieldmark.model.registry import stage_from_tree, stage_to_tree
+from fieldmark.photos.bursts import Shot, find_bursts
 from fieldmark.run.extractor import Encoded, Extractor
 from fieldmark.run.runner import Runner
 from fieldmark.run.store import stamp
-from fieldmark.tasks.bursts import Shot, find_bursts
 from fieldmark.training.compact import ENOUGH, Compactor
 
 VERSION = 2

@@ -13,12 +13,12 @@ from fieldmark.model.answer import Answer
 from fieldmark.output.table import Row, as_row
 from fieldmark.output.xmp import update_sidecar, xml_text
 from fieldmark.photos.photo import Photo
-from fieldmark.tasks.bursts import Vote
+from fieldmark.photos.pooling import Naming
 
 log = logging.getLogger(__name__)
 
 
-def keyword(vote: Vote) -> str | None:
+def keyword(vote: Naming) -> str | None:
     if vote.status == "checked" or (vote.status in ("ok", "unsure") and vote.label is not None):
         text = f"{vote.label} ({'guess' if vote.status == 'ok' else vote.status})"
         return xml_text(text)
@@ -32,7 +32,7 @@ class Sidecars:
         self._keywords: dict[str, tuple[str, ...]] = {}
 
     def note(self, photo: Photo, row: Row) -> None:
-        if photo.path and (word := keyword(Vote.of(row))):
+        if photo.path and (word := keyword(Naming.of(row))):
             words = (word, *(f"{other} (guess)" for other in photo.others))
             self._keywords[photo.name] = self._keywords.get(photo.name, ()) + words
 

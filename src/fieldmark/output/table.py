@@ -7,12 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from fieldmark.model.answer import Answer
+from fieldmark.photos.bursts import GAP, Shot, find_bursts, time_of
 from fieldmark.photos.identity import short_hash
 from fieldmark.photos.names import printable
 from fieldmark.photos.photo import Photo
 from fieldmark.photos.pixels.exif import time_text
+from fieldmark.photos.pooling import Naming, pool
 from fieldmark.photos.readers.columns import ANSWER_COLUMNS, BOX, LATER_COLUMNS
-from fieldmark.tasks.bursts import GAP, Shot, Vote, find_bursts, pool, read_shots, time_of
+from fieldmark.tasks.bursts import read_shots
 
 Row = dict[str, Any]
 BOM = "\ufeff"
@@ -58,7 +60,7 @@ def with_bursts(rows: Iterable[Row], bursts: Sequence[list[int]]) -> Iterator[Ro
         if seen[members[0]] == len(members):
             del seen[members[0]]
             frames = [unfinished.pop(member) for member in members]
-            for frame, label in zip(frames, pool([Vote.of(frame) for frame in frames]), strict=True):
+            for frame, label in zip(frames, pool([Naming.of(frame) for frame in frames]), strict=True):
                 frame |= {"burst": frames[0]["path"], "burst_label": label}
         while waiting and waiting[0][0] not in unfinished:
             yield waiting.popleft()[1]

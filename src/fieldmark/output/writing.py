@@ -15,9 +15,10 @@ from fieldmark.output.answer_file import AnswerFile
 from fieldmark.output.answer_lines import CsvLines
 from fieldmark.output.batch_json import GUESSES, batch_json, detector_file, write_batch_json
 from fieldmark.output.table import BOM, Row, as_row, columns, timed, with_bursts
+from fieldmark.photos.bursts import GAP, find_bursts
 from fieldmark.photos.photo import Photo
 from fieldmark.recognizer import Recognizer
-from fieldmark.tasks.bursts import GAP, find_bursts, read_shots
+from fieldmark.tasks.bursts import read_shots
 
 log = logging.getLogger(__name__)
 HARDER = 0.05

@@ -11,9 +11,9 @@ from typing import Any
 
 from fieldmark.core.errors import InputError
 from fieldmark.photos.names import class_name, printable
+from fieldmark.photos.pooling import Naming, pool
 from fieldmark.photos.readers.documents import expecting, read_text
 from fieldmark.photos.readers.table_files import TABLES, open_table
-from fieldmark.tasks.bursts import Vote, pool
 
 NEEDED = ("path", "label", "status")
 PERIODS = {"day": 10, "month": 7, "year": 4}
@@ -49,14 +49,14 @@ def count(rows: Iterable[Mapping[str, Any]], by: Sequence[str] = ()) -> list[dic
     if clash := [name for name in by if name.lower() in FIELDS]:
         raise InputError(f"The counts have a column {clash[0]} already; leave out --by {clash[0]}.")
     files: dict[tuple, bool] = {}
-    bursts: dict[str, tuple[tuple, list[Vote]]] = {}
+    bursts: dict[str, tuple[tuple, list[Naming]]] = {}
     found: set[str] = set()
     for row in rows:
         row = {name.lower(): value for name, value in row.items()}
         if not row["path"]:
             continue
         found.update(row)
-        part, vote = tuple(_value(row, name.lower()) for name in by), Vote.of(row)
+        part, vote = tuple(_value(row, name.lower()) for name in by), Naming.of(row)
         vote = vote._replace(label=None if vote.label is None else sys.intern(class_name(str(vote.label))))
         key = (part, _kind(vote, row["path"]), str(row["path"]))
         files[key] = files.get(key, False) or vote.status == "checked"
@@ -85,7 +85,7 @@ def _value(row: Mapping[str, Any], name: str) -> str:
     return "" if row.get(name) is None else sys.intern(str(row[name]))
 
 
-def _kind(vote: Vote, path: object = "A row") -> tuple[int, str]:
+def _kind(vote: Naming, path: object = "A row") -> tuple[int, str]:
     """Its place among the `STATUSES`, and its class if it counts under one."""
     if vote.status in ("ok", "checked"):
         return (0, vote.label) if vote.label else (STATUSES.index("unsure"), "")
@@ -94,7 +94,7 @@ def _kind(vote: Vote, path: object = "A row") -> tuple[int, str]:
     return STATUSES.index(vote.status), ""
 
 
-def _burst_kinds(votes: list[Vote]) -> set[tuple[int, str]]:
+def _burst_kinds(votes: list[Naming]) -> set[tuple[int, str]]:
     """It is pooled anew, so that corrections count."""
     kinds = [_kind(vote._replace(label=label)) for vote, label in zip(votes, pool(votes), strict=True)]
     return {kind for kind in kinds if kind[1]} or {min(kinds)}

@@ -73,8 +73,8 @@ def predict(
         from fieldmark.output.sidecars import Sidecars, failure_message
         from fieldmark.output.sorting import Sorter, outside
         from fieldmark.output.writing import print_answers, update_answers, write_json
+        from fieldmark.photos.bursts import GAP
         from fieldmark.photos.sources import read_unlabelled
-        from fieldmark.tasks.bursts import GAP
 
         photos = read_unlabelled(
             paths, boxes=not no_boxes, min_confidence=min_confidence, columns=named_columns(column)
