@@ -107,7 +107,8 @@ def test_other_colour_spaces_give_the_srgb_twin():
 def test_sixteen_bits_give_the_eight_bit_twin(kind):
     ramp = np.tile(np.arange(256, dtype=np.uint16), (4, 1))
     assert (pixels(saved(Image.fromarray(ramp * 257), kind))[..., 0] == ramp).all()
-    assert pixels(saved(Image.fromarray(ramp), kind)).max() == 1
+    # A dark frame has the scale of a 10-bit camera's others, unless its format states the range, as PPM does.
+    assert pixels(saved(Image.fromarray(ramp), kind)).max() == (1 if kind == "PPM" else 64)
 
 
 def test_arrays_of_any_usual_range_agree():
@@ -181,6 +182,17 @@ def test_a_sensors_bits_inside_sixteen_are_the_picture_that_it_meant(kind, bits,
     array = np.asarray(CARD)[..., :channels]
     file = cv2.imencode(kind, np.rint(array[..., ::-1] / 255 * (2**bits - 1)).astype(np.uint16))[1].tobytes()
     assert np.abs(pixels(file) - array).max() <= 1
+
+
+@pytest.mark.parametrize("peak", [255, 1023, 2046, 4095, 16383, 32767])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_frames_that_peak_a_little_higher_look_the_same(peak, channels):
+    scene = np.rint(np.asarray(CARD)[..., :channels] / 255 * peak).astype(np.uint16)
+    frames = []
+    for brightest in (peak, peak + 2):
+        scene[0, 0] = brightest
+        frames.append(pixels(cv2.imencode(".png", scene)[1].tobytes()))
+    assert np.abs(frames[0] - frames[1]).max() <= 1
 
 
 def test_a_dark_picture_that_was_widened_to_sixteen_bits_stays_dark():

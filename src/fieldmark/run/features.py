@@ -16,8 +16,8 @@ from fieldmark.photos.signature import Signature
 from fieldmark.run.open_photos import open_photo
 from fieldmark.run.store import Shelf
 
-LAYOUT = 3
-"""Of the stored entries. It is part of their keys."""
+LAYOUT = 4
+"""Of the stored entries, and of how files are decoded for them. It is part of their keys."""
 
 
 def feature_shelf(*, writing: bool = True) -> Shelf:

@@ -25,20 +25,32 @@ def stated_white(image: Image.Image) -> int | None:
     return most if most in SENSOR_WHITES[:-1] else 2**bits - 1 if 8 < bits < 16 else None
 
 
-def _likely_white(values: Array, high: float) -> int:
+def _likely_white(values: Array, high: float) -> float:
     if values.dtype.kind in "fb":
         bright = np.quantile(values.ravel()[:: values.size // 100_000 + 1].astype(float), 0.99)
         for white in (1, 255):
             if bright <= white * (1 + OVERSHOOT):
                 return white
-    elif high <= 255:  # in 16 bits this is a dark frame, whose noise should not be stretched
-        return SENSOR_WHITES[-1] if values.dtype.itemsize == 2 and values.dtype.kind == "u" else 255
+    elif high <= 255 and not (values.dtype.itemsize == 2 and values.dtype.kind == "u"):  # 8 bits in a wider type
+        return 255
     elif not (values % 257).any() or not (values % 16).any():  # fewer bits, already scaled or shifted up to 16
         return SENSOR_WHITES[-1]
-    return next((white for white in SENSOR_WHITES if high <= white), SENSOR_WHITES[-1])
+    return _sensor_white(high)
 
 
-def eight_bit(values: Array, white: int | None = None) -> Array:
+def _sensor_white(high: float) -> float:
+    """The white of the least depth that holds a frame's brightest value, with no jump from one depth to the next.
+
+    Frames of one scene peak at, say, 1,023 and 1,025, and must look alike. So past one depth's white the scale grows
+    gradually, and reaches the next depth, four times as large, when the frame fills half of that.
+    """
+    passed = [white for white in SENSOR_WHITES[:-1] if white < high]
+    if not passed:
+        return SENSOR_WHITES[0]
+    return min(high**2 / passed[-1], SENSOR_WHITES[len(passed)])
+
+
+def eight_bit(values: Array, white: float | None = None) -> Array:
     if values.dtype == np.uint8:
         return values
     low, high = float(values.min()), float(values.max())
@@ -63,7 +75,7 @@ def with_low_bits(image: Image.Image, data: bytes) -> Image.Image:
     """Pillow keeps the top 8 of 16 bits of colour, which are nearly black if the camera filled only the low ones."""
     if image.mode != "RGB" or image.format not in ("TIFF", "PNG") or ";16" not in str(image.tile[0].args):  # type: ignore[attr-defined]
         return image
-    if np.max(image.getextrema()) <= SENSOR_WHITES[-2] // 256:
+    if np.max(image.getextrema()) < 128:  # from half of the range up, white is that of 16 bits
         values = deep_colour(data)
         if values is not None and values.shape[:2] == (image.height, image.width):
             image.paste(Image.fromarray(eight_bit(values, stated_white(image))))
