@@ -1,5 +1,6 @@
 """The exports of labelling and camera-trap tools, and detectors' files."""
 
+import json
 import shutil
 from contextlib import suppress
 
@@ -17,6 +18,7 @@ import fieldmark
 from fieldmark import InputError, Photo, read_labelled, read_unlabelled
 from fieldmark.photos import decode as decoding
 from fieldmark.photos.decode import clipped_box, decode
+from fieldmark.photos.readers.rows import csv_line
 
 ONE = [("1.png", "fox", (8, 4, 40, 32))]
 
@@ -228,3 +230,119 @@ def test_a_photo_with_several_boxes_is_decoded_once_and_each_is_answered_as_if_a
     together = recognizer.predict_proba(photos)
     assert len(opened) == 1
     assert together[5] == pytest.approx(recognizer.predict_proba(photos[5:])[0], abs=1e-5)
+
+
+@pytest.mark.parametrize("size", [(80, 64), (64, 80)])
+@pytest.mark.parametrize(("tool", "box"), [("Label Studio", (8, 4, 40, 32)), ("", (8, 44, 40, 32))])
+def test_upright_boxes_beside_the_stored_size_are_not_turned_again(tmp_path, size, tool, box):
+    (exif := Image.Exif())[0x0112] = 6
+    Image.fromarray(card(80, 64)).save(tmp_path / "1.png", exif=exif)
+    document = json.loads(exports.coco(tmp_path, [("1.png", "fox", box)]).read_text()) | {"info": {"contributor": tool}}
+    document["images"][0] |= {"width": size[0], "height": size[1]}
+    assert clipped_box(read_labelled(put(tmp_path, "result.json", document))[0]) == box
+
+
+@pytest.mark.parametrize("write", [exports.label_studio, exports.coco, exports.yolo, exports.cvat])
+@pytest.mark.parametrize("box", [(8, 36, 40, -32), (48, 36, -40, -32)])
+def test_a_box_that_was_dragged_backwards_is_used(tmp_path, write, box):
+    touch(tmp_path, "images/1.png")
+    Image.new("L", (80, 64)).save(tmp_path / "images/1.png")
+    assert [clipped_box(p) for p in read_labelled(write(tmp_path, [("1.png", "fox", box)]))] == [(8, 4, 40, 32)]
+
+
+@pytest.mark.parametrize("start", ["./images/", "/home/someone/set/images/", "C:\\set\\images\\", ""])
+@pytest.mark.parametrize(
+    "settings", ["train: train.txt\nval: /elsewhere/val.txt", "train: [train.txt]\nval: val.txt", ""]
+)
+def test_yolos_lists_of_photos_are_its_splits(tmp_path, start, settings):
+    touch(tmp_path, *(f"images/{n}.png" for n in range(4)))
+    exports.yolo(tmp_path, [(f"{n}.png", "fox", (8, 4, 40, 32)) for n in range(4)])
+    put(tmp_path, "data.yaml", f"names: [fox]\n{settings}")
+    put(tmp_path, "train.txt", f"{start}0.png\r\n\r\n{start}1.png\r\n")
+    put(tmp_path, "val.txt", f"{start}1.png\n{start}2.png")
+    assert [[p.path.stem for p in read_labelled(tmp_path, split)] for split in ("train", "test")] == [["0", "1"], ["2"]]
+    if settings:
+        (tmp_path / "val.txt").unlink()
+        with pytest.raises(InputError, match=r"val\.txt, which is missing"):
+            read_labelled(tmp_path)
+
+
+def test_yolos_folders_of_any_name_are_its_splits(tmp_path):
+    for year in ("2023", "2024"):
+        touch(tmp_path, f"images/{year}/1.png")
+        put(tmp_path, f"labels/{year}/1.txt", "0 0.5 0.5 1 1")
+    put(tmp_path, "data.yaml", "names: [fox]\ntrain: images/2023\nval: ../set/images/2024")
+    assert [photo.path.parent.name for photo in read_labelled(tmp_path)] == ["2023"]
+
+
+def yolo_boxes(folder, settings, *endings):
+    """The lines that are read as labels, of those that have one box and these endings."""
+    touch(folder, *(f"images/{n}.png" for n in range(len(endings))))
+    for n, ending in enumerate(endings):
+        put(folder, f"labels/{n}.txt", f"0 0.7 0.6 0.2 0.4 {ending}")
+    photos = read_labelled(put(folder, "data.yaml", f"names: [fox]\n{settings}"))
+    assert all(photo.box == pytest.approx((0.6, 0.4, 0.2, 0.4)) for photo in photos)
+    return [int(photo.path.stem) for photo in photos]
+
+
+@pytest.mark.parametrize("stated", [False, True])
+@pytest.mark.parametrize(
+    ("shape", "points"),
+    [
+        ("[2, 3]", "0.65 0.5 2 0.75 0.7 1"),
+        ("[3, 3]", "0.65 0.5 2.000000 0 0 0 0.75 0.7 2.000000"),
+        ("[2, 2]", "0.65 0.5 0.75 0.7"),
+        ("[3, 2]", "0.65 0.5 0 0 0.75 0.7"),
+    ],
+)
+def test_yolo_poses_give_their_boxes_unless_a_model_guessed_them(tmp_path, stated, shape, points):
+    settings = f"kpt_shape: {shape}" if stated else ""
+    assert yolo_boxes(tmp_path, settings, points, f"{points} 0.87", f"{points} 0.87 5", f"{points} 5") == [0, 3]
+
+
+def test_a_yolo_track_is_no_confidence(tmp_path):
+    assert yolo_boxes(tmp_path, "", "0", "1", "17") == [0, 1, 2]
+    assert yolo_boxes(tmp_path, "", "", "0.93", "1", "1.0", "0.93 2") == [0]
+
+
+def test_yolo_lines_that_fit_two_shapes_are_asked_about(tmp_path):
+    touch(tmp_path, "images/1.png")
+    put(tmp_path, "labels/1.txt", "0 0.5 0.5 0.6 0.5 0.6 0.7")
+    with pytest.raises(InputError, match="keypoints, or polygons"):
+        read_labelled(put(tmp_path, "data.yaml", "names: [fox]"))
+    assert marks(put(tmp_path, "data.yaml", "names: [fox]\ntask: segment")) == [("1.png", "fox", (0.5, 0.5, 0.1, 0.2))]
+
+
+def test_empty_frames_and_a_sequences_labels_are_no_photos_of_a_species(tmp_path, caplog):
+    images = [{"id": n, "file_name": f"{n}.jpg", "seq_id": n, "seq_num_frames": 1 if n == 4 else 3} for n in range(5)]
+    flagged = {"category_id": 1, "sequence_level_annotation": True}
+    seen = [{"category_id": 0}, {"category_id": 1}, flagged, flagged | {"bbox": [1, 2, 3, 4]}, flagged]
+    annotations = [each | {"image_id": n} for n, each in enumerate(seen)]
+    categories = [{"id": 0, "name": "empty"}, {"id": 1, "name": "fox"}]
+    file = put(tmp_path, "a.json", {"images": images, "annotations": annotations, "categories": categories})
+    assert [photo.path.stem for photo in read_labelled(file)] == ["1", "3", "4"]
+    assert "marked as empty" in caplog.text and "their sequence's" in caplog.text
+    assert marks(exports.coco(tmp_path, [("1.png", "empty", (1, 2, 3, 4))])) == [("1.png", "empty", (1, 2, 3, 4))]
+
+
+@pytest.mark.parametrize("start", ["{}/survey/", "survey/", ""])
+def test_timelapse_gets_paths_from_its_folder_and_the_corrections(cli, model, tmp_path, monkeypatch, start):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "survey/north").mkdir(parents=True)
+    found = []
+    for n, boxes in enumerate([[("1", 0.9), ("1", 0.8)], []]):
+        Image.fromarray(card(80 + n, 64)).save(f"survey/north/{n}.png")
+        found.append(
+            {"filepath": f"{start.format(tmp_path)}north/{n}.png", "detections": frame("", *boxes)["detections"]}
+        )
+    source = put(tmp_path, "survey/speciesnet.json", {"predictions": found})
+    rows = cli("predict", model, source).rows
+    for row, label in zip(rows[1:], ["badger", "owl"], strict=True):
+        row |= {"label": label, "checked": "yes"}
+    put(tmp_path, "answers.csv", "".join(map(csv_line, [rows[0].keys(), *(row.values() for row in rows)])))
+    assert cli("predict", model, source, "answers.csv", "-o", "survey/timelapse.json").status == 0
+    out = json.loads((tmp_path / "survey/timelapse.json").read_text())
+    assert [image["file"] for image in out["images"]] == ["north/0.png", "north/1.png"]
+    guess, *checked = (box for image in out["images"] for box in image["detections"])
+    assert guess["fieldmark_status"] != "checked" and {box["fieldmark_status"] for box in checked} == {"checked"}
+    assert [out["classification_categories"][box["classifications"][0][0]] for box in checked] == ["badger", "owl"]

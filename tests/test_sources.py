@@ -202,3 +202,20 @@ def test_too_long_a_table_is_refused_before_any_photo_is_looked_for(cli, tmp_pat
     path = table(tmp_path, "path,label\n" + "".join(f"{n}.jpg,{n % 2}\n" for n in range(260_000)))
     monkeypatch.setattr("fieldmark.photos.readers.tables.Finder", None)
     assert cli("train", path, "-o", tmp_path / "m").refused("labels.csv", "250,000")
+
+
+def test_a_network_drives_bins_and_thumbnails_are_passed_over(tmp_path):
+    clutter = ["#recycle/a/1.jpg", "a/#snapshot/1.jpg", "@Recycle/1.jpg", "b/@eaDir/1.jpg/SYNOPHOTO_THUMB_M.jpg"]
+    touch(tmp_path, "a/1.jpg", "b/1.jpg", *clutter)
+    assert counts(tmp_path) == {"a": 1, "b": 1}
+    frames = [{"file": name, "detections": []} for name in ["a/1.jpg", *clutter]]
+    (tmp_path / "md.json").write_text(json.dumps({"images": frames}))
+    assert len(read_unlabelled(tmp_path / "md.json")) == 1
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+@pytest.mark.parametrize("listed", ["images/Forêt/Mésange/été.jpg", "Forêt/Mésange/été"])
+def test_a_path_is_found_however_each_of_its_accents_is_stored(tmp_path, form, listed):
+    touch(tmp_path, name := "images/For\u00eat/Me\u0301sange/\u00e9te\u0301.jpg")
+    (photo,) = read_labelled(table(tmp_path, f"path,label\n{unicodedata.normalize(form, listed)},a"))
+    assert photo.path.samefile(tmp_path / name)

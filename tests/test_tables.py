@@ -162,3 +162,40 @@ def test_another_alphabets_code_page_is_refused_and_never_garbled(tmp_path, name
     (tmp_path / "t.csv").write_bytes(f"path,label\n1.jpg,{name}\n".encode(encoding))
     with pytest.raises(InputError, match="CSV UTF-8"):
         read_labelled(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize(
+    "layout",
+    ["{region}/trap {n}/{species}", "2024/{region}/cam{n}/100RECNX/{species}", "site{n}/{species}/2024-05-0{n}"],
+)
+def test_species_are_found_below_any_places(tmp_path, layout):
+    stations = [("North", 1), ("North", 2), ("South", 3)]
+    folders = [layout.format(region=r, n=n, species=name) for r, n in stations for name in ("fox", "deer")]
+    touch(tmp_path, *(f"{folder}/1.jpg" for folder in folders))
+    photos = read_labelled(tmp_path)
+    assert Counter(photo.label for photo in photos) == {"fox": 3, "deer": 3}
+    assert list(Counter(photo.group for photo in photos).values()) == [2, 2, 2]
+
+
+@pytest.mark.parametrize("camera", ["trap 1", "oak"])
+def test_places_that_could_be_classes_are_asked_about(cli, tmp_path, camera):
+    touch(tmp_path, *(f"{park}/{camera}/{name}/1.jpg" for park in ("Etosha", "Kruger") for name in ("fox", "deer")))
+    assert cli("check", tmp_path).refused("--class-level 1 for Etosha, Kruger", "--class-level 3 for deer, fox")
+    assert {(p.group, p.label) for p in read_labelled(tmp_path, class_level=3)} == {
+        (f"{park}/{camera}", name) for park in ("Etosha", "Kruger") for name in ("fox", "deer")
+    }
+    assert cli("check", tmp_path, "--class-level", "5").refused("no folders 5 levels down")
+
+
+def test_rows_that_a_program_identified_are_no_labels(tmp_path, caplog):
+    rows = [
+        "filename,is_blank,identified_by,wi_taxon_id,class,species,common_name,checked",
+        "1.jpg,0,A volunteer,1,Mammalia,vulpes,Red Fox,",
+        "2.jpg,0,Computer vision,1,Mammalia,vulpes,Red Fox,",
+        "3.jpg,1,A volunteer,2,,,Blank,",
+        "4.jpg,0,Computer Vision,1,Mammalia,vulpes,Red Fox,yes",
+    ]
+    path = table(tmp_path, "\n".join(rows))
+    assert found(path, columns={"label": "common_name"}) == found(path) == [("1.jpg", "Red Fox"), ("4.jpg", "Red Fox")]
+    assert "a program identified" in caplog.text and len(read_unlabelled(path)) == 4
+    assert found(table(tmp_path, "path,label,classificationMethod\n1.jpg,a,machine\n2.jpg,b,human")) == [("2.jpg", "b")]

@@ -25,7 +25,9 @@ Columns = Annotated[
 ClassLevel = Annotated[
     int | None,
     Option(
-        min=1, max=2, metavar="N", help="1 if the top folders are the classes; 2 if they are sites with classes inside."
+        min=1,
+        metavar="N",
+        help="1 if the top folders are the classes; 2 if they are sites with classes inside; and so on.",
     ),
 ]
 Jobs = Annotated[

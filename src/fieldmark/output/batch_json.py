@@ -2,9 +2,10 @@
 
 import io
 import json
+import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from fieldmark.core.errors import InputError
@@ -55,10 +56,15 @@ def write_batch_json(file: Path, document: Document) -> None:
 def batch_json(
     answers: Iterable[Answer], folder: Path, model: str = "", detections: Path | None = None, top: int = GUESSES
 ) -> Document:
-    """The detector's file with the answers added, or a new one. New paths start from `folder` if they lie in it."""
+    """The detector's file with the answers added, or a new one. Paths start from `folder` if they lie in it."""
     document = _opened(detections) if detections else _new()
     place, info = places(), document["info"]
-    frames = {place(listed_file(f["file"], detections)): f for f in document["images"]} if detections else {}
+    frames = {}
+    if detections:
+        for listed in document["images"]:
+            file = listed_file(listed["file"], detections)
+            frames[place(file)] = listed
+            listed["file"] = _listed_name(listed["file"], file, detections, folder)
     foreign = not str(info.get("classifier")).startswith(CLASSIFIER)
     if foreign:
         theirs = ("classifier", "classifier_metadata", "classification_completion_time")
@@ -127,8 +133,25 @@ class _Categories:
 
 
 def _name(path: Path, folder: Path) -> str:
-    path, folder = path.parent.resolve() / path.name, folder.resolve()
-    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
+    return _name_within(path, folder) or (path.parent.resolve() / path.name).as_posix()
+
+
+def _name_within(path: Path, folder: Path) -> str | None:
+    """The path from a folder that holds it, be that through a link or not."""
+    for whole in (os.path.realpath, os.path.abspath):
+        file, start = Path(whole(path.parent), path.name), whole(folder)
+        if file.is_relative_to(start):
+            return file.relative_to(start).as_posix()
+    return None
+
+
+def _listed_name(name: str, path: Path, detections: Path, folder: Path) -> str:
+    """Timelapse matches paths from its own folder, which is the output's, unless the detector's file lies deeper."""
+    starts_beside = not Path(name).is_absolute() and path.is_relative_to(detections.parent)
+    starts_beside &= len(path.parts) == len(detections.parent.parts) + len(PureWindowsPath(name).parts)
+    if starts_beside and _name_within(detections, folder):
+        return name
+    return _name_within(path, folder) or name
 
 
 def _detections(frame: Document, photo: Photo, kinds: _Categories) -> list[Document]:

@@ -14,6 +14,7 @@ from fieldmark.model.batch_accuracy import batch_accuracy
 from fieldmark.output.answer_file import AnswerFile
 from fieldmark.output.answer_lines import CsvLines
 from fieldmark.output.batch_json import GUESSES, batch_json, detector_file, write_batch_json
+from fieldmark.output.corrections import corrected
 from fieldmark.output.table import BOM, Row, as_row, columns, timed, with_bursts
 from fieldmark.photos.bursts import GAP, find_bursts
 from fieldmark.photos.photo import Photo
@@ -42,7 +43,7 @@ def print_answers(model: Recognizer, photos: list[Photo], top: int, note: Note, 
 
 def write_json(file: Path, model: Recognizer, photos: list[Photo], top: int, note: Note, sources: list[Path]) -> None:
     def noted() -> Iterator[Answer]:
-        for answer in _answers(model, photos):
+        for answer in corrected(_answers(model, photos), sources):
             note(answer.photo, as_row(answer))
             yield answer
 

@@ -43,7 +43,7 @@ def read_labelled(
     `split` is "train", "test" or None for all; it applies to sources that have a split. A later source's label
     replaces an earlier one's for the same photo or box. A list of more than `most` labels is refused at once.
     `columns` names a table's column for a role, as in {"label": "Species"}. With `class_level` 2, the classes are
-    the folders inside stations' folders.
+    the folders inside stations' folders, and with 3, a level further down.
     """
     request, listings, tables = Request(True, split, boxes, most, _roles(columns)), [], {}
     for i, path in enumerate(_paths(sources)):

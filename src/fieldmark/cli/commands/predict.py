@@ -69,6 +69,7 @@ def predict(
         # These load while the model's graph opens.
         from fieldmark.output.answer_file import AnswerFile
         from fieldmark.output.batch_json import is_ours
+        from fieldmark.output.corrections import photo_sources
         from fieldmark.output.safekeeping import claimed
         from fieldmark.output.sidecars import Sidecars, failure_message
         from fieldmark.output.sorting import Sorter, outside
@@ -77,7 +78,10 @@ def predict(
         from fieldmark.photos.sources import read_unlabelled
 
         photos = read_unlabelled(
-            paths, boxes=not no_boxes, min_confidence=min_confidence, columns=named_columns(column)
+            photo_sources(paths, output),
+            boxes=not no_boxes,
+            min_confidence=min_confidence,
+            columns=named_columns(column),
         )
         photos = outside(sort_into, photos, paths) if sort_into else photos
         recognizer.predictor_.require_boxes(photos)

@@ -9,10 +9,10 @@ from typing import Any
 
 from fieldmark.core.errors import InputError
 from fieldmark.photos.exports.entries import Entry, Mark
-from fieldmark.photos.pixels.exif import given_time
 from fieldmark.photos.readers.documents import number, text
 from fieldmark.photos.readers.paths import Finder, is_url
 from fieldmark.photos.readers.table_files import open_table
+from fieldmark.photos.readers.times import given_time
 
 PACKAGE = "datapackage.json"
 MISSING = ("NA", "NaN", "nan")

@@ -5,9 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from fieldmark.photos.exports.entries import Entry, Mark, stated_size
-from fieldmark.photos.pixels.exif import given_time
 from fieldmark.photos.readers.documents import number, text
 from fieldmark.photos.readers.paths import Finder
+from fieldmark.photos.readers.times import given_time
+
+NO_ANIMAL = ("empty", "blank")
+CAMERA_TRAP_FIELDS = {"location", "seq_id", "frame_num", "datetime", "sequence_level_annotation"}
 
 
 def is_coco(document: Any) -> bool:
@@ -17,6 +20,11 @@ def is_coco(document: Any) -> bool:
 def read_coco(file: Path, document: Any, finder: Finder) -> Iterable[Entry]:
     names = {text(category["id"]): text(category["name"]) for category in document["categories"]}
     entries: dict[str, Entry] = {}
+    info, annotations = document.get("info"), document.get("annotations", [])
+    upright = isinstance(info, dict) and info.get("contributor") == "Label Studio"
+    # Elsewhere, a parking space or a shelf may well have the class "empty".
+    camera_traps = any(CAMERA_TRAP_FIELDS & each.keys() for each in [*document["images"], *annotations])
+    alone = {text(image["id"]) for image in document["images"] if image.get("seq_num_frames") == 1}
     for image in document["images"]:
         if (key := text(image["id"])) in entries:
             raise ValueError(f"two images have the id {key}")
@@ -24,11 +32,12 @@ def read_coco(file: Path, document: Any, finder: Finder) -> Iterable[Entry]:
             text(image.get("file_name") or image.get("coco_url") or image["file_name"]),
             finder,
             size=stated_size(image.get("width"), image.get("height")),
+            upright=upright,
             location=_optional(image.get("location")),
             sequence=_optional(image.get("seq_id")),
             taken=given_time(_optional(image.get("datetime"))),
         )
-    for annotation in document.get("annotations", []):
+    for annotation in annotations:
         image, category = text(annotation["image_id"]), text(annotation["category_id"])
         if image not in entries or category not in names:
             raise ValueError(f"an annotation names the image {image} and the category {category}; one is not listed")
@@ -39,7 +48,13 @@ def read_coco(file: Path, document: Any, finder: Finder) -> Iterable[Entry]:
         if sides := annotation.get("bbox") or annotation.get("bbox_relative"):
             x, y, width, height = map(number, sides)
             box, entry.relative = (x, y, width, height), not annotation.get("bbox")
-        entry.marks.append(Mark(names[category], box, annotation.get("score") is not None))
+        of_sequence = str(annotation.get("sequence_level_annotation")).lower() in ("true", "1")
+        if not box and names[category].lower() in NO_ANIMAL and (camera_traps or category == "0"):
+            entry.left_out = "marked as empty"
+        elif not box and of_sequence and image not in alone:
+            entry.left_out = "whose label is their sequence's, so that they may not show the animal,"
+        else:
+            entry.marks.append(Mark(names[category], box, annotation.get("score") is not None))
     return entries.values()
 
 

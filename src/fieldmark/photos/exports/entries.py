@@ -7,12 +7,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fieldmark.core.wording import some
+from fieldmark.photos.decode import layout
 from fieldmark.photos.listing import Listing, Request, too_many
 from fieldmark.photos.names import class_name
-from fieldmark.photos.photo import Photo, Rectangle
+from fieldmark.photos.photo import SIDEWAYS, Photo, Rectangle
 from fieldmark.photos.readers.documents import number
 from fieldmark.photos.readers.folders import choose_split
 from fieldmark.photos.readers.paths import Finder, is_url
+
+OVERRUN = 1.05
+"""A box that was drawn to the picture's edge may end this far out."""
 
 
 class Mark(NamedTuple):
@@ -31,6 +35,8 @@ class Entry:
     relative: bool = False
     size: tuple[float, float] | None = None
     """Of the picture on which the boxes were drawn."""
+    upright: bool = False
+    """The boxes were drawn on the upright picture, even if `size` is that of the stored one."""
     location: str = ""
     sequence: str = ""
     taken: float | None = None
@@ -72,6 +78,7 @@ def as_listing(source: Path, form: str, entries: Iterable[Entry], request: Reque
     columns, photos = ("location",) if locations else (), []
     for entry, marks in marked:
         path = entry.finder.find(entry.name, entry.split)
+        size = _drawn_on(entry, marks, path)
         photos += [
             Photo(
                 path,
@@ -79,7 +86,7 @@ def as_listing(source: Path, form: str, entries: Iterable[Entry], request: Reque
                 entry.relative,
                 label or None,
                 (several and entry.location) or entry.sequence or None,
-                drawn_on=entry.size,
+                drawn_on=size,
                 sequence=entry.sequence or None,
                 taken=entry.taken,
                 columns=columns,
@@ -95,6 +102,24 @@ def as_listing(source: Path, form: str, entries: Iterable[Entry], request: Reque
     return Listing(photos, notes, form)
 
 
+def _drawn_on(entry: Entry, marks: list[Mark], path: Path) -> tuple[float, float] | None:
+    """Some tools show a photo upright, but state the size that it has before its EXIF turn."""
+    boxes = [mark.box for mark in marks if mark.box]
+    if not entry.size or not boxes or entry.relative:
+        return entry.size
+    width, height = entry.size
+    only_fit_turned = _fit(boxes, height, width) and not _fit(boxes, width, height)
+    if (entry.upright or only_fit_turned) and (found := layout(Photo(path))):
+        (upright_width, upright_height), orientation = found
+        if orientation in SIDEWAYS and (width > height) != (upright_width > upright_height):
+            return height, width
+    return entry.size
+
+
+def _fit(boxes: list[Rectangle], width: float, height: float) -> bool:
+    return all(x + across <= width * OVERRUN and y + down <= height * OVERRUN for x, y, across, down in boxes)
+
+
 def _usable(entry: Entry, request: Request, passed: dict[str, list[str]]) -> list[Mark]:
     def note(what: str) -> None:
         passed.setdefault(what, []).append(entry.name)
@@ -104,6 +129,9 @@ def _usable(entry: Entry, request: Request, passed: dict[str, list[str]]) -> lis
         return []
     marks = []
     for label, box, guess in entry.marks:
+        if box and min(box[2:]) < 0:  # it was dragged upwards or to the left
+            x, y, width, height = box
+            box = around([x, x + width], [y, y + height])
         if request.labelled and guess:
             note("labels that are not known to be a person's")
         elif request.boxes and box and min(box[2:]) <= 0:

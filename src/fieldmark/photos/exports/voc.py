@@ -18,12 +18,14 @@ def read_voc(file: Path, root: Element, finder: Finder) -> Iterator[Entry]:
             left, top, right, bottom = (
                 number(thing.findtext(f"bndbox/{tag}", "")) for tag in ("xmin", "ymin", "xmax", "ymax")
             )
+            (left, right), (top, bottom) = sorted([left, right]), sorted([top, bottom])
             box = (left - 1, top - 1, right - left + 1, bottom - top + 1)  # pixels count from 1, both ends included
         marks.append(Mark(text(thing.findtext("name")), box))
     stated = root.findtext("filename", "").strip()
     names = [stated, file.stem] if Path(stated).stem == file.stem else [file.stem, stated]
     name = next((name for name in names if finder.has(name)), stated or file.stem)
-    yield Entry(name, finder, marks, size=stated_size(root.findtext("size/width"), root.findtext("size/height")))
+    size = stated_size(root.findtext("size/width"), root.findtext("size/height"))
+    yield Entry(name, finder, marks, size=size, upright=root.findtext("owner/name") == "Label Studio")
 
 
 def image_sets(folder: Path) -> dict[str, str]:

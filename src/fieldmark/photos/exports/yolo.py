@@ -5,12 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from fieldmark.core.errors import InputError
-from fieldmark.photos.exports.entries import Entry, Mark, around
+from fieldmark.photos.exports.entries import Entry, Mark
+from fieldmark.photos.exports.yolo_lines import Layout, Line, Pose, UnclearShapeError
+from fieldmark.photos.exports.yolo_splits import splits_of
 from fieldmark.photos.readers.documents import expecting, number, read_text, text
 from fieldmark.photos.readers.folders import photos_in
-from fieldmark.photos.readers.paths import Finder, split_in
+from fieldmark.photos.readers.paths import Finder, respelled
 
 NAME_LISTS = ("classes.txt", "obj.names", "labels/classes.txt")
+type Row = tuple[int, float, Line]
+"""The number of a line in its file, its class, and the rest of it."""
 
 
 def yolo_list(folder: Path) -> Path | None:
@@ -24,18 +28,18 @@ def yolo_list(folder: Path) -> Path | None:
 
 
 def read_yolo(file: Path) -> Iterator[Entry]:
-    """The settings' own paths are mostly another machine's, so the splits are told by the folders' names."""
     settings = _settings(file)
     names = settings["names"]
     names = {int(i): text(name) for i, name in (names.items() if isinstance(names, dict) else enumerate(names))}
     root = file.parent.parent if file.parent.name == "labels" else file.parent
     finder = Finder(root / file.name)
-    for photo in photos_in(root).photos:
-        path = Path(photo.source).relative_to(root)
-        in_labels = Path(*("labels" if part == "images" else part for part in path.parts))
-        files = [root / each.with_suffix(".txt") for each in (in_labels, path)]
-        marks = next((_marks(each, names, "kpt_shape" in settings) for each in files if each.is_file()), [])
-        yield Entry(str(path), finder, marks, split_in(str(path.parent)), relative=True)
+    photos = [Path(photo.source) for photo in photos_in(root).photos]
+    label_files = [_label_file(root, photo) for photo in photos]
+    rows = {labels: _rows(labels) for labels in label_files if labels}
+    layout = _layout(file, settings, [line for own in rows.values() for _, _, line in own])
+    for photo, labels, split in zip(photos, label_files, splits_of(photos, root, settings, finder), strict=True):
+        marks = _marks(labels, rows[labels], names, layout) if labels else []
+        yield Entry(str(photo.relative_to(root)), finder, marks, split, relative=True)
 
 
 def _settings(file: Path) -> Any:
@@ -52,22 +56,40 @@ def _settings(file: Path) -> Any:
     return settings
 
 
-def _marks(file: Path, names: dict[int, str], poses: bool) -> list[Mark]:
-    """A line with one number too many ends in a model's confidence."""
-    marks = []
+def _label_file(root: Path, photo: Path) -> Path | None:
+    path = photo.relative_to(root)
+    in_labels = Path(*("labels" if part == "images" else part for part in path.parts))
+    files = (respelled(root / each.with_suffix(".txt")) for each in (in_labels, path))
+    return next((file for file in files if file.is_file()), None)
+
+
+def _rows(file: Path) -> list[Row]:
+    rows = []
     with expecting("YOLO's labels", file):
         for row, line in enumerate(read_text(file).splitlines(), 1):
-            if not line.strip():
-                continue
-            index, *values = map(number, line.split())
-            values = values[:4] if poses else values
-            guess, values = len(values) % 2 == 1, values[: len(values) // 2 * 2]
-            if index not in names or len(values) < 4 or max(values) > 2:  # a box may overrun, but not by so much
+            if words := line.split():
+                index, *values = map(number, words)
+                rows.append((row, index, Line(values, ends_whole=words[-1].isdecimal())))
+    return rows
+
+
+def _layout(file: Path, settings: dict[str, Any], lines: list[Line]) -> Layout:
+    pose = Pose(*map(int, settings["kpt_shape"])) if "kpt_shape" in settings else None
+    try:
+        return Layout(lines, pose, polygons=settings.get("task") in ("segment", "obb"))
+    except UnclearShapeError:
+        raise InputError(
+            f"{file}: its labels could be boxes with keypoints, or polygons. Say which in data.yaml, with a line such "
+            "as 'kpt_shape: [17, 2]' for 17 points of two numbers each, or with 'task: segment'."
+        ) from None
+
+
+def _marks(file: Path, rows: list[Row], names: dict[int, str], layout: Layout) -> list[Mark]:
+    marks = []
+    with expecting("YOLO's labels", file):
+        for row, index, line in rows:
+            found = layout.read(line)
+            if index not in names or not found:
                 raise ValueError(f"line {row} needs a class from 0 to {len(names) - 1}, then shares from 0 to 1")
-            if len(values) == 4:
-                x, y, width, height = values
-                box = (x - width / 2, y - height / 2, width, height)
-            else:
-                box = around(values[::2], values[1::2])
-            marks.append(Mark(names[int(index)], box, guess))
+            marks.append(Mark(names[int(index)], *found))
     return marks

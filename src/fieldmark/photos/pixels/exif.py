@@ -1,7 +1,6 @@
 """What a camera wrote beside the pixels. It is often malformed, which costs only the fact concerned."""
 
 import math
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -39,14 +38,6 @@ def read_exif(image: Image.Image) -> Exif:
         found.taken = time.replace(tzinfo=UTC).timestamp()
         found.taken += float("0." + _text(shot.get(Base.SubsecTimeOriginal)))
     return found
-
-
-def given_time(text: str) -> float | None:
-    """Seconds on the local clock for a date and time with the year first. Any other order is ambiguous."""
-    if found := re.match(r"\s*(\d{4})[-:/](\d\d?)[-:/](\d\d?)[T ]+(\d\d?):(\d\d):(\d\d)(?!.*[AaPp][Mm])", text):
-        with suppress(ValueError):
-            return datetime.strptime(" ".join(found.groups()), "%Y %m %d %H %M %S").replace(tzinfo=UTC).timestamp()
-    return None
 
 
 def time_text(seconds: float) -> str | None:

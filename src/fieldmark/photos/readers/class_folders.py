@@ -1,9 +1,8 @@
 """Labels from folders' names: a folder for each class, perhaps within splits or stations."""
 
 import os
-import re
-from collections import Counter
 from dataclasses import replace
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 from fieldmark.core.errors import InputError
@@ -13,11 +12,9 @@ from fieldmark.photos.identity import file_hash
 from fieldmark.photos.listing import Listing
 from fieldmark.photos.names import class_name
 from fieldmark.photos.readers.checked import is_checked
+from fieldmark.photos.readers.folder_levels import levels_below, likely_level
 from fieldmark.photos.readers.folders import SPLITS, choose_split, collect_photos, copies_note, visible_entries, walk
 from fieldmark.photos.readers.sorted_folder import RECORD, STATUS_FOLDERS, is_sorted, read_record
-
-_STATION = re.compile(r"(?<![a-z])(station|site|cam(era)?|trap|ct|plot|location|deployment)[a-z]?(?![a-z])", re.I)
-"""StationA, site_12 and North cam, but not camel."""
 
 
 def _children(folder: Path) -> list[Path]:
@@ -25,7 +22,7 @@ def _children(folder: Path) -> list[Path]:
 
 
 def class_folders(folder: Path, split: str | None, level: int | None = None) -> Listing:
-    """A folder per class, or train and test folders of those. At `level` 2 the classes lie in stations' folders."""
+    """A folder per class, or train and test folders of those. From `level` 2, the classes lie in stations' folders."""
     inner = [path for path in _children(folder) if path.is_dir()]
     splits = {path: SPLITS[path.name.lower()] for path in inner if path.name.lower() in SPLITS}
     if len(splits) < 2 and (not splits or len(inner) > 1):
@@ -38,37 +35,27 @@ def class_folders(folder: Path, split: str | None, level: int | None = None) -> 
 
 
 def _at_level(parents: list[Path], source: Path, level: int | None) -> Listing:
-    """Station/species and species/station have one shape, so only the names, or the user, can tell them apart."""
-    tops = [path for parent in parents for path in _children(parent) if path.is_dir() and not is_sorted(path)]
-    repeated = [] if level else _repeated_below(tops)
-    unclear = repeated and not all(map(_STATION.search, repeated))
-    if level == 2 or (unclear and all(_STATION.search(top.name) for top in tops)):
-        stations = [top for top in tops if any(path.is_dir() for path in _children(top))]
-        listing = _classes(stations, source)
-        names = {str(top): class_name(top.name) for top in stations}
-        depth = len(stations[0].parts)
-        listing.photos = [replace(p, group=names[str(Path(*Path(p.source).parts[:depth]))]) for p in listing.photos]
-        listing.form = "station folders, which are the groups, with a folder for each class"
-        if bare := [top for top in tops if top not in stations]:
-            listing.notes.append(f"Left out, since they hold no class folders: {some(bare)}.")
-        return listing
-    listing = _classes(parents, source)
-    listing.form = "a folder for each class"
-    if unclear:
-        listing.notes.append(
-            f"Several folders of {source} hold folders named {some(repeated)}. If those are the classes, pass "
-            "--class-level 2; if not, --class-level 1 ends this message."
-        )
+    level, doubts = (level, []) if level else likely_level(parents, source)
+    listing = _classes(parents, source) if level == 1 else _in_stations(parents, source, level)
+    listing.notes += doubts
     return listing
 
 
-def _repeated_below(tops: list[Path]) -> list[str]:
-    """The names of the folders that several of these hold, if most hold folders."""
-    inner = [[entry.name for entry in visible_entries(top) if os.path.isdir(entry)] for top in tops]  # noqa: PTH112
-    counts = Counter(name for names in inner for name in names)
-    if len(counts) < 2 or sum(map(bool, inner)) <= len(tops) / 2:
-        return []
-    return [name for name, count in counts.items() if count > 1]
+def _in_stations(parents: list[Path], source: Path, level: int) -> Listing:
+    """A photo's group is the path of the folders above its class, such as North/trap 1."""
+    *above, classes = islice(chain(levels_below(parents), repeat([])), level)
+    stations = list(dict.fromkeys(folder.parent for folder in classes))
+    if not stations:
+        raise InputError(f"{source} has no folders {level} levels down; pass a lower --class-level.")
+    listing = _classes(stations, source)
+    depth = len(stations[0].parts)
+    groups = {station.parts: class_name("/".join(station.parts[1 - level :])) for station in stations}
+    listing.photos = [replace(photo, group=groups[Path(photo.source).parts[:depth]]) for photo in listing.photos]
+    listing.form = "station folders, which are the groups, with a folder for each class"
+    used = {folder for station in stations for folder in (station, *station.parents)}
+    if bare := [folder for folders in above for folder in folders if folder not in used and folder.parent in used]:
+        listing.notes.append(f"Left out, since they hold no class folders: {some(bare)}.")
+    return listing
 
 
 def _classes(parents: list[Path], source: Path) -> Listing:
@@ -87,6 +74,7 @@ def _classes(parents: list[Path], source: Path) -> Listing:
     folders = [path for path in folders if not is_sorted(path) and path not in statuses]
     files = ((file, class_name(path.name)) for path in folders for file in walk(path, fences - {path.resolve()}, notes))
     listing = collect_photos(files, source, notes)
+    listing.form = "a folder for each class"
     found = {photo.label for photo in listing.photos}
     if bare := [path for path in folders if class_name(path.name) not in found]:
         listing.notes.append(f"Class folders with no photos: {some(bare)}.")

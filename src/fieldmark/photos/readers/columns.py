@@ -30,7 +30,13 @@ NAMES = {
     "group": ("group",),
     "split": ("split",),
     "sequence": ("sequence", "seqid sequenceid", "eventid", "burst"),
-    "taken": ("taken", "datetime", "datetimeoriginal", "timestamp"),
+    "taken": tuple(
+        f"{name} {name}dmy {name}mdy {name}ymd"
+        for name in ("taken", "datetime", "datetimeoriginal", "timestamp", "date")
+    ),
+    "time": ("time",),
+    "identified_by": ("classificationmethod", "identifiedby", "classifiedby", "labelledby labeledby", "annotator"),
+    "blank": ("isblank",),
     "status": ("status",),
     "checked": ("checked",),
     "file_hash": ("filehash",),
@@ -123,6 +129,8 @@ def read_header(names: list[str], needed: list[str], chosen: Mapping[str, str], 
         if plain.count(simple(name)) != 1:
             raise InputError(f"{where}: --column needs one column named {name!r}, and there are {', '.join(names)}.")
         roles[role] = plain.index(simple(name))
+    if "witaxonid" in plain and "commonname" in plain:  # Wildlife Insights' class and species are ranks of a taxon
+        roles.setdefault("label", plain.index("commonname"))
     for role, lines in NAMES.items():
         free = [i for i in range(len(names)) if i not in roles.values()]
         matches = ([i for i in free if plain[i] in line.split()] for line in lines)
@@ -139,6 +147,8 @@ def read_header(names: list[str], needed: list[str], chosen: Mapping[str, str], 
         raise InputError(f"{where}: no column is left for the {missing[0]}; name it with --column {missing[0]}=NAME.")
     if "folder" not in chosen and plain[roles["path"]] not in ("file", "filename"):
         roles.pop("folder", None)  # only Timelapse gives the folder apart
+    if "taken" in roles and "taken" not in chosen and plain[roles["taken"]] == "date" and "time" not in roles:
+        del roles["taken"]  # on its own it may be the day on which the photo was labelled
     box, form, unit = _box_columns([name if name in BOX or not answers else "" for name in plain], roles, where)
     for role, side in (("image_width", "width"), ("image_height", "height")):
         if side in plain and plain.index(side) not in box:

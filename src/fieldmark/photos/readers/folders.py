@@ -17,7 +17,12 @@ SPLITS = {
 }  # fmt: skip
 MAX_DEPTH = 100
 """Far more than any archive has, and far less than Python's stack allows."""
-_CLUTTER = {"__macosx", "@eadir", "$recycle.bin", "system volume information"}
+_CLUTTER = {
+    "__macosx", "network trash folder", "temporary items", "$recycle.bin", "system volume information", "lost+found",
+    "#recycle", "#snapshot", "@eadir", "@sharebin", "@tmp",
+    "@recycle", "@recently-snapshot", "@__thumb", "@transcode", "~snapshot",
+}  # fmt: skip
+"""Where systems and network drives keep deleted files, snapshots and thumbnails."""
 _RAW = ".3fr .arw .cr2 .cr3 .crw .dng .erf .iiq .nef .nrw .orf .pef .raf .raw .rw2 .rwl .sr2 .srw .x3f"
 _VIDEO = ".3gp .avi .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .webm .wmv"
 NOT_READ = frozenset(f"{_RAW} {_VIDEO}".split())
@@ -28,6 +33,11 @@ def named_photo(source: object, name: str) -> Photo:
     return Photo(
         source, problem="camera RAW and video files are not read" if Path(name).suffix.lower() in NOT_READ else None
     )
+
+
+def in_clutter(name: str) -> bool:
+    """Whether a listed path leads through a folder of deleted files or thumbnails."""
+    return not _CLUTTER.isdisjoint(name.lower().replace("\\", "/").split("/"))
 
 
 def visible_entries(folder: Path) -> list[os.DirEntry]:

@@ -9,7 +9,7 @@ from fieldmark.core.wording import some
 from fieldmark.photos.listing import Listing
 from fieldmark.photos.photo import Photo, Rectangle
 from fieldmark.photos.readers.documents import expecting, number, text
-from fieldmark.photos.readers.folders import NOT_READ
+from fieldmark.photos.readers.folders import NOT_READ, in_clutter
 from fieldmark.photos.readers.paths import listed_file
 
 MIN_CONFIDENCE = 0.2
@@ -49,7 +49,7 @@ def box_of(detection: dict[str, Any]) -> Rectangle:
 def read_detections(file: Path, document: Any, min_confidence: float | None) -> Listing:
     """`min_confidence` defaults to the threshold that the file recommends."""
     detector, photos, missing, videos = detector_of(document), [], [], []
-    unlisted: set[str] = set()
+    unlisted, clutter = set[str](), []
     with expecting(f"{detector}'s output", file):
         output = in_batch_format(document)
         categories = {key: text(name).lower() for key, name in output["detection_categories"].items()}
@@ -57,6 +57,9 @@ def read_detections(file: Path, document: Any, min_confidence: float | None) -> 
             advice = (output.get("info") or {}).get("detector_metadata") or {}
             min_confidence = number(advice.get("typical_detection_threshold") or MIN_CONFIDENCE)
         for frame in output["images"]:
+            if in_clutter(text(frame["file"])):
+                clutter.append(frame["file"])
+                continue
             path = listed_file(text(frame["file"]), file)
             if path.suffix.lower() in NOT_READ or "frame_rate" in frame:
                 videos.append(frame["file"])
@@ -71,6 +74,8 @@ def read_detections(file: Path, document: Any, min_confidence: float | None) -> 
                 found = [Photo(path, box, True, others=others, unmirrored=detector == "MegaDetector") for box in boxes]
                 photos += found or [Photo(path, empty=True, others=others)]
     notes = [f"{file}: {len(videos)} videos were left out, since video is not read: {some(videos)}."] if videos else []
+    if clutter:
+        notes.append(f"{file}: {len(clutter)} thumbnails and deleted files were left out: {some(clutter, 3)}.")
     if unlisted:
         notes.append(f"{file}: the categories {some(sorted(unlisted))} are not in its list, so they count as nothing.")
     if missing:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from fieldmark.core.errors import InputError
@@ -25,10 +25,10 @@ def split_in(name: str) -> str:
     return next((SPLITS[word] for word in re.findall("[a-z]+", name.lower()) if word in SPLITS), "")
 
 
-def listed_path(text: str, listing: Path) -> Path:
+def listed_file(text: str, listing: Path) -> Path:
     """The file that a table or detector's output means: beside the list itself, or else in the working folder."""
-    path = Path(text if os.path.lexists(listing.parent / text) else text.replace("\\", "/"))
-    beside = listing.parent / path
+    named = Path(text if os.path.lexists(listing.parent / text) else text.replace("\\", "/"))
+    path, beside = respelled(named), respelled(listing.parent / named)
     if not os.path.exists(path) or beside == path:  # noqa: PTH110, Path.exists raises on over-long names
         return beside
     if beside.exists() and not beside.samefile(path):
@@ -36,11 +36,25 @@ def listed_path(text: str, listing: Path) -> Path:
     return beside if beside.exists() else path
 
 
-def listed_file(text: str, table: Path) -> Path:
-    """File systems keep accents composed or decomposed, and a table may hold the other form."""
-    spellings = dict.fromkeys([text, *(unicodedata.normalize(form, text) for form in ("NFC", "NFD"))])
-    paths = [listed_path(name, table) for name in spellings]
-    return next((path for path in paths if len(paths) == 1 or os.path.exists(path)), paths[0])  # noqa: PTH110
+def respelled(path: Path) -> Path:
+    """The path as the disk spells it, where each name may have its accents composed or decomposed."""
+    if str(path).isascii() or os.path.lexists(path):
+        return path
+    found = Path()
+    for name in path.parts:
+        if not os.path.lexists(found / name):
+            try:
+                name = _accented_names(found.absolute(), found.stat().st_mtime_ns)[unicodedata.normalize("NFC", name)]
+            except KeyError, OSError, ValueError:
+                return path
+        found /= name
+    return found
+
+
+@lru_cache(maxsize=256)
+def _accented_names(folder: Path, changed: int) -> dict[str, str]:
+    """Each under its composed form. The time of the folder's last change keeps the cache fresh."""
+    return {unicodedata.normalize("NFC", path.name): path.name for path in folder.iterdir() if not path.name.isascii()}
 
 
 class Finder:
@@ -55,7 +69,7 @@ class Finder:
         if os.path.lexists(path := listed_file(name, self.listing)) and not path.is_dir():
             return path
         wanted = Path(unicodedata.normalize("NFC", name.replace("\\", "/")))
-        places = dict.fromkeys(folder / wanted.parent for folder in self._folders())
+        places = dict.fromkeys(respelled(folder / wanted.parent) for folder in self._folders())
         found = [place / file for place in places for file in self._names(place).get(wanted.name, ())]
         found = [file for file in found if file.parent == self.listing.parent] or found
         if len(found) > 1 and (split := split or split_in(f"{self.listing.stem} {self.listing.parent.name}")):

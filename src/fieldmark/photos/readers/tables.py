@@ -1,5 +1,7 @@
 """The photos that a table lists, with their labels and boxes."""
 
+import math
+import re
 import sys
 from collections import Counter
 from collections.abc import Mapping
@@ -8,20 +10,34 @@ from pathlib import Path
 
 from fieldmark.core.errors import InputError
 from fieldmark.core.wording import some
+from fieldmark.photos.decode import header_exif
 from fieldmark.photos.identity import file_hash
 from fieldmark.photos.listing import Listing, Request, too_many
 from fieldmark.photos.names import class_name
 from fieldmark.photos.photo import Photo
-from fieldmark.photos.pixels.exif import given_time
 from fieldmark.photos.readers.boxes import cell_number, read_box, require_pixels
 from fieldmark.photos.readers.checked import agreement, is_checked
-from fieldmark.photos.readers.columns import Columns, has_guesses, header_score, read_header, unused_box_columns
+from fieldmark.photos.readers.columns import (
+    Columns,
+    has_guesses,
+    header_score,
+    is_answers,
+    read_header,
+    unused_box_columns,
+)
 from fieldmark.photos.readers.folders import SPLITS, choose_split
 from fieldmark.photos.readers.paths import Finder, is_url
 from fieldmark.photos.readers.table_files import TABLES, Table, open_table
+from fieldmark.photos.readers.times import DAY, Time, TimeColumn, readings
 
 NO_LABEL_STATUSES = ("empty", "error")
 """Those of `predict` that are not words of doubt as well."""
+_PROGRAM = re.compile(
+    r"computer[ _-]?vision|megadetector|speciesnet|deepfaune|\b(machine|model|classifier|auto|automatic|automated)\b"
+    r"|^(?-i:AI)$",
+    re.IGNORECASE,
+)
+"""What tools write in place of a person's name, for a row that nobody has looked at."""
 
 
 def _no_label(row: Mapping[str, str], guesses: bool, where: str) -> str | None:
@@ -33,6 +49,10 @@ def _no_label(row: Mapping[str, str], guesses: bool, where: str) -> str | None:
             return "with a model's guess, and nothing in the column 'checked' to say that a person agrees,"
     elif row.get("checked") and not checked:
         return "marked as not checked"
+    elif not checked and _PROGRAM.search(row.get("identified_by", "")):
+        return "that a program identified, and no person,"
+    elif agreement(row.get("blank", "")):
+        return "marked as blank"
     elif status in NO_LABEL_STATUSES or (status and agreement(status) is False):
         return f"whose status is {status!r}"
     elif status and not agreement(status):
@@ -52,13 +72,23 @@ def lists_labels(file: Path, request: Request) -> bool:
     return False
 
 
+def lists_answers(file: Path) -> bool:
+    """Whether a file is a table that `predict` wrote."""
+    if file.suffix.lower() in TABLES and file.is_file():
+        with suppress(InputError):
+            return bool(open_table(file, is_answers, ""))
+    return False
+
+
 def read_table(file: Path, request: Request) -> Listing:
     needed = ["path", "label"] if request.labelled else ["path"]
     wanted = f"columns for the {' and '.join(needed)}; add one, or name them with --column {needed[-1]}=NAME"
     table = open_table(file, lambda cells: header_score(cells, needed, request.columns), wanted)
     columns = read_header(table.header, needed, request.columns, f"{file}, row {table.number}")
     passed: dict[str, list[int]] = {}
-    rows = _wanted_rows(file, table, columns, request, passed)
+    times = TimeColumn(columns.names[columns.roles["taken"]] if "taken" in columns.roles else "")
+    rows = _wanted_rows(file, table, columns, request, passed, times)
+    untimed = []
     finder, own, photos = Finder(file), columns.own(), []
     names = tuple(own)
     for number, part, cells in rows:
@@ -72,6 +102,10 @@ def read_table(file: Path, request: Request) -> Listing:
         if request.boxes and any(sides := [cells[i] for i in columns.box]):
             box, relative = read_box(sides, columns.box_form, columns.unit, table.delimiter, where)
             size = None if columns.guesses else _size(row, table.delimiter, where)
+        time = times.read(_time_cell(row), where)
+        taken = _taken(time, path) if time else None
+        if time and taken is None:
+            untimed.append(number)
         photos.append(
             Photo(
                 path,
@@ -81,7 +115,7 @@ def read_table(file: Path, request: Request) -> Listing:
                 class_name(row.get("group", "")) or None,
                 drawn_on=size,
                 sequence=row.get("sequence") or None,
-                taken=given_time(row.get("taken", "")),
+                taken=taken,
                 columns=names,
                 cells=tuple(sys.intern(" ".join(cells[i].splitlines())) for i in own.values()),
             )
@@ -89,9 +123,27 @@ def read_table(file: Path, request: Request) -> Listing:
     if not columns.unit and not columns.guesses:
         require_pixels(photos, file)
     notes = [f"{file}: {len(n)} rows {why} were left out (rows {some(n)})." for why, n in passed.items() if n]
+    if untimed:
+        notes.append(f"{file}: rows {some(untimed)} have a date but no time of day, nor have their photos; add one.")
     if request.boxes and (unused := unused_box_columns(columns)):
         notes.append(f"{file}: no box was read from {some(unused)}; name its four columns with --column.")
     return Listing(photos, notes, f"a table ({columns})")
+
+
+def _time_cell(row: Mapping[str, str]) -> str:
+    """With the time of day, where that has a column of its own. A workbook holds a plain date as its midnight."""
+    date, clock = row.get("taken", ""), row.get("time", "")
+    day = re.sub(r" 0?0:00(:00)?$", "", date)
+    is_clock = re.match(r"\d\d?[:.h]\d\d|\d\d? ?[AaPp]", clock)
+    if is_clock and any(time.clock is None for time in readings(day).values()):
+        return f"{day} {clock}"
+    return date
+
+
+def _taken(time: Time, path: Path) -> float | None:
+    """A date alone gets the photo's own time of day, since at midnight a day's frames would all be one burst."""
+    clock = header_exif(Photo(path)).taken % DAY if time.clock is None else time.clock
+    return None if math.isnan(clock) else time.day + clock
 
 
 def _size(row: Mapping[str, str], delimiter: str, where: str) -> tuple[float, float] | None:
@@ -102,13 +154,14 @@ def _size(row: Mapping[str, str], delimiter: str, where: str) -> tuple[float, fl
 
 
 def _wanted_rows(
-    file: Path, table: Table, columns: Columns, request: Request, passed: dict[str, list[int]]
+    file: Path, table: Table, columns: Columns, request: Request, passed: dict[str, list[int]], times: TimeColumn
 ) -> list[tuple[int, str, list[str]]]:
     """The number, split and cells of each row to use. The others' numbers go into `passed`, under the reason."""
     rows, counts, split, guesses = [], Counter[str](), request.split, columns.guesses
     for number, cells in table.rows:
         row = {role: cells[i] for role, i in columns.roles.items()}
         where, part = f"{file}, row {number}", row.get("split", "").lower()
+        times.note(_time_cell(row))
         if "\n" in row.get("label", ""):
             raise InputError(f"{where}: the label runs over several lines; check its quotes, or make it one line.")
         why = (request.labelled and _no_label(row, guesses, where)) or (not row["path"] and "with no path")
