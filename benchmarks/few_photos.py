@@ -7,13 +7,13 @@ each photo after one look and after two, and the stages run on those, choosing b
 """
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 
 from fieldmark import Recognizer
 from fieldmark.model.graph import in_doubt
 from fieldmark.run.runner import Runner
-from fieldmark.training.first_look import first_look_only
 from helpers.probe import probe_is_right
 from helpers.scoring import paired
 from helpers.sets import NAMES, at_fifteen, labels, look_alikes
@@ -26,7 +26,8 @@ def is_right(train, test):
     recipe, calibration = predictor.recipe, predictor.calibration
     judged = predictor.judge([*recipe.extractor.extract(test, Runner(), "")])
     if calibration.first_look:
-        firsts = predictor.judge([*first_look_only(recipe).extract(test, Runner(), "")], calibration.first_look)
+        first_look = replace(recipe.extractor, describers=[recipe.describers[0].first_look_only()])
+        firsts = predictor.judge([*first_look.extract(test, Runner(), "")], calibration.first_look)
         judged = [both if in_doubt(calibration, one) else one for one, both in zip(firsts, judged, strict=True)]
     return predictor.classes[[each["scores"].argmax() for each in judged]] == labels(test)
 

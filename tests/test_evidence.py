@@ -13,12 +13,14 @@ from PIL import Image
 import fieldmark
 from fieldmark import Photo, Recognizer
 from fieldmark.classify.svm import LinearSVM
+from fieldmark.core.evidence import PatchValues, around
 from fieldmark.core.types import LocalFeatures, Regions
+from fieldmark.encode import fisher_evidence, token_evidence
 from fieldmark.methods import recipe_for
-from fieldmark.model.evidence import fisher, leaving_out, tokens
+from fieldmark.model.evidence import leaving_out
 from fieldmark.model.evidence.colours import AGAINST, FOR, overlay
-from fieldmark.model.evidence.grid import PatchValues, around, lay, on_grid
-from fieldmark.model.evidence.rules import rule_for
+from fieldmark.model.evidence.grid import lay, on_grid
+from fieldmark.model.evidence.rules import share_margin
 from fieldmark.run.features import describe, feature_shelf
 from fieldmark.views.explained import BADGE_ROOM, badge_place
 
@@ -60,13 +62,13 @@ def test_a_fisher_term_goes_to_the_patches_that_pushed_its_way(rng):
         push, weight = (gaps[:, k, d], gaps[:, k, d] ** 2 - 1)[order], inside[region] * q[:, k]
         shares = weight * push**2 * (np.sign(push) == np.sign(weight @ push))
         expected[region] += terms[region, order, k, d] * shares / shares.sum()
-    assert fisher.patch_values(x, inside, terms, priors, means, variances) == pytest.approx(expected)
+    assert fisher_evidence.patch_values(x, inside, terms, priors, means, variances) == pytest.approx(expected)
 
 
 def test_the_patches_of_parts_classic_carry_all_but_the_bias(rng):
     model = trained("parts-classic", rng, words=8, samples=100)
     description, regions, terms = located(model, specimen(0, rng))
-    values = sum(some.values for some in rule_for(model.recipe_)(model.recipe_, description, regions, (0, 1)))
+    values = sum(some.values for some in share_margin(model.recipe_, description, regions, (0, 1)))
     bias = model.recipe_.classifier.offsets_[:, :2] @ (1, -1)
     assert values.sum(axis=1) + bias == pytest.approx(terms, abs=2e-3)
     assert not values[~regions.contain(description.main.points)].any()
@@ -86,8 +88,10 @@ def test_leaving_out_is_exact_for_a_sum_over_patches(rng):
 
 def test_a_blocks_term_goes_to_the_tokens_that_push_its_way():
     three, direction = np.array([[1.0, 1], [1, 0], [1, -1]]), np.array([0, 2.0])
-    assert tokens.shared_among(three, np.ones(3), 1, direction) == pytest.approx([0.9, 0.1, 0])  # pushes 3, 1, −1
-    assert tokens.shared_among(three, np.ones(3), -1, direction) == pytest.approx([0, -0.1, -0.9])
+    assert token_evidence.shared_among(three, np.ones(3), 1, direction) == pytest.approx(
+        [0.9, 0.1, 0]
+    )  # pushes 3, 1, −1
+    assert token_evidence.shared_among(three, np.ones(3), -1, direction) == pytest.approx([0, -0.1, -0.9])
 
 
 @pytest.mark.parametrize(("method", "landmarks"), [("parts", False), ("parts", True), ("probe", False)])
@@ -97,14 +101,14 @@ def test_the_tokens_carry_each_regions_whole_term(method, landmarks, backbone, r
         monkeypatch.setattr("fieldmark.classify.parts.solving.LANDMARKS", 6)
     model = trained(method, rng, backbone=backbone)
     description, regions, terms = located(model, specimen(0, rng))
-    (found,) = rule_for(model.recipe_)(model.recipe_, description, regions, (0, 1))
+    (found,) = share_margin(model.recipe_, description, regions, (0, 1))
     assert found.values.sum(axis=1) == pytest.approx(terms, abs=1e-4) and np.abs(terms).max() > 1e-2
 
 
 def test_a_merged_tokens_value_lies_on_its_patches_and_not_between_them():
     patches = around(np.array([[0.125, 0.5], [0.5, 0.5], [0.875, 0.5]]), 0.125)
     merged = LocalFeatures(np.zeros((2, 1)), np.full((2, 2), 0.5), patches=patches, owners=np.array([0, 1, 0]))
-    found = tokens._on_patches(merged, np.array([[8.0, -2]]))
+    found = token_evidence._on_patches(merged, np.array([[8.0, -2]]))
     assert lay(found.boxes, found.values[0], (1, 8))[0] == pytest.approx([2, 2, 0, -1, -1, 0, 2, 2])
 
 

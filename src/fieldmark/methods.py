@@ -164,10 +164,12 @@ def recipe_for(method: str) -> Recipe:
 
 def configured(method: str | Recipe, settings: Mapping[str, Any] | None = None, seed: int = 0) -> Recipe:
     """A method's stages with the settings applied, not yet fitted."""
-    recipe, settings = deepcopy(method) if isinstance(method, Recipe) else recipe_for(method), dict(settings or {})
-    if "backbone" in (defaults := recipe.settings()):
+    recipe = deepcopy(method) if isinstance(method, Recipe) else recipe_for(method)
+    settings, defaults = dict(settings or {}), recipe.settings()
+    if "backbone" in defaults:
         settings["backbone"] = identify(str(settings.get("backbone", defaults["backbone"])))
-        if isinstance(method, str):  # the methods' settings are for twelve blocks
-            settings = recipe.stages[0].scaled_to_depth(settings["backbone"], settings.get("precision")) | settings
+    if isinstance(method, str):  # a user's own recipe is taken as it is
+        for describer in recipe.describers:
+            settings = describer.defaults_for(settings) | settings
     recipe.configure(settings, seed)
     return recipe

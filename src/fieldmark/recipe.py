@@ -9,7 +9,8 @@ import numpy as np
 
 from fieldmark.classify.base import Classifier
 from fieldmark.core.errors import InputError
-from fieldmark.core.stage import Describer, Encoder, Locator
+from fieldmark.core.estimator import Estimator
+from fieldmark.core.stage import Describer, Encoder, Locator, Stage
 from fieldmark.run.extractor import Extractor
 
 SHARED = ("levels", "longest_side")
@@ -25,20 +26,20 @@ class Recipe:
     classifier: Classifier
 
     @property
-    def stages(self) -> list[Any]:
+    def stages(self) -> list[Stage | Classifier]:
         return [*self.describers, self.locator, self.encoder, self.classifier]
 
-    def _owners(self) -> dict[str, list[tuple[Any, str]]]:
+    def _owners(self) -> dict[str, list[tuple[Estimator, str]]]:
         """Each setting's stages, with its name there.
 
         A name that means different things to two stages is given as `stage__name`, as in scikit-learn's pipelines.
         """
-        holders: dict[str, list[Any]] = {}
+        holders: dict[str, list[Estimator]] = {}
         for stage in self.stages:
             for name in stage.get_params():
                 holders.setdefault(name, []).append(stage)
         holders.pop("seed", None)
-        owners: dict[str, list[tuple[Any, str]]] = {}
+        owners: dict[str, list[tuple[Estimator, str]]] = {}
         for name, stages in holders.items():
             agreed = len({str(np.asarray(getattr(stage, name))) for stage in stages}) == 1
             if len(stages) == 1 or (name in SHARED and agreed):

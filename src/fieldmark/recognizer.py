@@ -15,7 +15,7 @@ from fieldmark.model.answer import Answer
 from fieldmark.model.batch_accuracy import batch_accuracy
 from fieldmark.model.explanation import Explanation
 from fieldmark.model.part_names import renamed
-from fieldmark.model.predictor import unusable
+from fieldmark.model.predictor import Predictor, unusable
 from fieldmark.model.saving import load_predictor, save_predictor
 from fieldmark.photos.photo import as_photo, as_photos
 from fieldmark.recipe import Recipe
@@ -46,6 +46,8 @@ class Recognizer(ClassifyingEstimator):
     recipe_ : the fitted stages
     predictor_ : all of these, and what answers with them
     """
+
+    predictor_: Predictor
 
     def __init__(
         self,
@@ -108,14 +110,33 @@ class Recognizer(ClassifyingEstimator):
         )
         return self
 
-    classes_ = property(lambda self: self.predictor_.classes)
-    estimate_ = property(lambda self: self.predictor_.estimate)
-    fingerprint_ = property(lambda self: self.predictor_.fingerprint)
-    part_names_ = property(lambda self: self.predictor_.part_names)
-    recipe_ = property(lambda self: self.predictor_.recipe)
-    uses_boxes_ = property(
-        lambda self: self.predictor_.uses_boxes, lambda self, value: setattr(self.predictor_, "uses_boxes", value)
-    )
+    @property
+    def classes_(self) -> Array:
+        return self.predictor_.classes
+
+    @property
+    def estimate_(self) -> dict[str, Any]:
+        return self.predictor_.estimate
+
+    @property
+    def fingerprint_(self) -> str:
+        return self.predictor_.fingerprint
+
+    @property
+    def part_names_(self) -> list[str]:
+        return self.predictor_.part_names
+
+    @property
+    def recipe_(self) -> Recipe:
+        return self.predictor_.recipe
+
+    @property
+    def uses_boxes_(self) -> bool:
+        return self.predictor_.uses_boxes
+
+    @uses_boxes_.setter
+    def uses_boxes_(self, value: bool) -> None:
+        self.predictor_.uses_boxes = value
 
     def answers(self, X: Iterable[Any]) -> Iterator[Answer]:
         """An answer for each photo, in order, as it is ready. One that cannot be used has the status `error`."""

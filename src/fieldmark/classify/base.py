@@ -17,6 +17,8 @@ from fieldmark.graph.forms import largest
 
 @dataclass(frozen=True)
 class ClassScores:
+    """What a classifier makes of some photos."""
+
     scores: Array
     """Shape (photos, classes); −∞ for a class that a split did not train on."""
     novelty_features: Array
@@ -65,30 +67,38 @@ def linear_terms(X: Array, weights: Array, offsets: Array) -> Array:
     return (as_float32(flat(X)).transpose(1, 0, 2) @ weights).transpose(1, 0, 2) + offsets
 
 
-def fit_each(
-    model: Any, X: Any, y: Array, groups: Array, splits: Sequence[Split], solve: Callable, judge: Callable
+def fit_each[Model: Classifier](
+    model: Model,
+    X: Array,
+    y: Array,
+    groups: Array,
+    splits: Sequence[Split],
+    solve: Callable[[Model, Array, Array, Array], None],
+    score: Callable[[Model, Array], ClassScores],
 ) -> list[ClassScores]:
-    """`solve(model, X, y, groups)`; and beside it, the same on a copy for each split, then `judge(copy, rows)`."""
+    """`solve(model, X, y, groups)`; and beside it, the same on a copy for each split, then `score(copy, rows)`."""
 
-    def one(split: Split | None) -> Any:
+    def fit_one(split: Split | None) -> ClassScores | None:
         if split is None:
-            return solve(model, X, y, groups)
-        (train, test), other = split, model.unfitted()
-        present, inner = np.unique(y[train], return_inverse=True)
-        solve(other, X[train], inner, groups[train])
-        return judge(other, X[test]).among(present, y.max() + 1)
+            solve(model, X, y, groups)
+            return None
+        train, test = split
+        copy = model.unfitted()
+        present, renumbered = np.unique(y[train], return_inverse=True)
+        solve(copy, X[train], renumbered, groups[train])
+        return score(copy, X[test]).among(present, y.max() + 1)
 
-    most = min(len(splits) + 1, max(2, 200_000_000 // len(y) ** 2))  # each may hold a photos × photos matrix
-    return thread_map(one, [None, *splits], most)[1:]
+    threads = min(len(splits) + 1, max(2, 200_000_000 // len(y) ** 2))  # each may hold a photos × photos matrix
+    return [scores for scores in thread_map(fit_one, [None, *splits], threads) if scores is not None]
 
 
 class Classifier(ClassifyingEstimator):
     """A subclass writes `learn` and `contributions`."""
 
-    has_themes = False
-    """Whether it has `mixtures`, `theme_words` and `class_distances`."""
     novelty_weights: Sequence[float] | None = None
     """What a standard deviation of each novelty feature says, where that is known; else training learns it."""
+    classes_: Array
+    """The labels, in the order of the scores' columns."""
 
     def validate(self) -> None:
         """Raise `InputError` if a setting is out of range."""

@@ -10,7 +10,7 @@ from fieldmark.classify.svm import solve_splits, support_rows
 from fieldmark.core.arrays import strips
 from fieldmark.core.sampling import Split
 from fieldmark.core.scratch import in_strips
-from fieldmark.core.stage import require, with_settings
+from fieldmark.core.stage import learned, require, with_settings
 from fieldmark.core.types import Array
 
 SIMILARITIES = {"linear": kernels.linear, "intersection": kernels.intersection}
@@ -32,6 +32,13 @@ class KernelSVM(Classifier):
     kernel: str = "intersection"
     cost: float = 10.0
     seed: int = 0
+
+    supports_: Array = learned()
+    """The training photos that new ones are compared with, shape (regions, dimensions, supports)."""
+    scale_: float = learned()
+    """The mean distance between training photos, or the mean similarity of one with itself."""
+    duals_: Array = learned()
+    """The machines' signed dual variables, shape (supports, classes)."""
 
     def validate(self) -> None:
         require(self, "kernel", self.kernel in SIMILARITIES | DISTANCES, "linear, intersection, chi2 or euclidean")

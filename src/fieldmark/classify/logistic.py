@@ -6,13 +6,15 @@ import numpy as np
 
 from fieldmark.classify.base import Classifier, ClassScores, balanced, fit_each, linear_terms
 from fieldmark.core.arrays import as_float32, flat
+from fieldmark.core.evidence import LinearMargin, Pair
+from fieldmark.core.protocols import LinearClassifier
 from fieldmark.core.sampling import Split
-from fieldmark.core.stage import require, with_settings
+from fieldmark.core.stage import learned, require, with_settings
 from fieldmark.core.types import Array
 
 
 @with_settings
-class Logistic(Classifier):
+class Logistic(Classifier, LinearClassifier):
     """Scikit-learn's logistic regression on the regions' concatenated vectors, with balanced classes.
 
     Parameters
@@ -21,6 +23,11 @@ class Logistic(Classifier):
     """
 
     cost: float = 1.0
+
+    weights_: Array = learned()
+    """Shape (regions, dimensions, classes)."""
+    offsets_: Array = learned()
+    """Each region's equal share of the bias, shape (classes,)."""
 
     def validate(self) -> None:
         require(self, "cost", self.cost > 0, "above 0")
@@ -39,3 +46,6 @@ class Logistic(Classifier):
 
     def contributions(self, X: Array) -> Array:
         return linear_terms(X, self.weights_, self.offsets_)
+
+    def linear_margin(self, pair: Pair) -> LinearMargin:
+        return LinearMargin.between(pair, self.weights_, self.offsets_)

@@ -15,7 +15,7 @@ from fieldmark.classify.base import Classifier, ClassScores
 from fieldmark.classify.svm import solve_splits, support_rows
 from fieldmark.core.sampling import Split
 from fieldmark.core.scratch import in_strips
-from fieldmark.core.stage import require, with_settings
+from fieldmark.core.stage import learned, require, with_settings
 from fieldmark.core.threads import thread_map
 from fieldmark.core.types import Array
 
@@ -73,6 +73,15 @@ class PyramidMatchSVM(Classifier):
     shifts: int = 2
     cost: float = 10.0
     seed: int = 0
+
+    sets_: Array = learned()
+    """The supports' points, padded with −1, shape (supports, regions, points, dimensions)."""
+    levels_: int = learned()
+    """L: every coordinate is below 2^L."""
+    shifts_: Array = learned()
+    """Each grid's offset, shape (grids, dimensions)."""
+    duals_: Array = learned()
+    """The machines' signed dual variables, shape (supports, classes)."""
 
     def validate(self) -> None:
         require(self, "shifts", 0 <= self.shifts <= 32, "from 0 to 32")

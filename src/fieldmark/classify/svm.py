@@ -12,10 +12,12 @@ from fieldmark.classify import four_bits
 from fieldmark.classify.base import Classifier, ClassScores, balanced, linear_terms
 from fieldmark.classify.ridge import LandmarkSums, ridge
 from fieldmark.core.arrays import STRIP, as_float32, flat, strips
+from fieldmark.core.evidence import LinearMargin, Pair
 from fieldmark.core.paging import take
+from fieldmark.core.protocols import LinearClassifier
 from fieldmark.core.sampling import Split, stratified_sample
 from fieldmark.core.scratch import empty_or_memmap
-from fieldmark.core.stage import require, with_settings
+from fieldmark.core.stage import learned, require, with_settings
 from fieldmark.core.threads import thread_map
 from fieldmark.core.trees import Tree
 from fieldmark.core.types import Array
@@ -102,7 +104,7 @@ def linear_gram(X: Array, supports: Array | slice) -> tuple[Array, Array, float]
 
 
 @with_settings
-class LinearSVM(Classifier):
+class LinearSVM(Classifier, LinearClassifier):
     """A linear machine with squared hinge loss on the regions' concatenated vectors.
 
     Vectors are centred and scaled to a mean squared length of 1, and a constant 1 serves as the bias.
@@ -119,6 +121,11 @@ class LinearSVM(Classifier):
     cost: float = 10.0
     compact: bool = False
     seed: int = 0
+
+    weights_: Array = learned()
+    """Shape (regions, dimensions, classes)."""
+    offsets_: Array = learned()
+    """Each region's share of the bias, shape (regions, classes)."""
 
     def validate(self) -> None:
         require(self, "cost", self.cost > 0, "above 0")
@@ -148,8 +155,11 @@ class LinearSVM(Classifier):
     def contributions(self, X: Array) -> Array:
         return linear_terms(X, self.weights_, self.offsets_)
 
+    def linear_margin(self, pair: Pair) -> LinearMargin:
+        return LinearMargin.between(pair, self.weights_, self.offsets_)
 
-class LinearRidge(LinearSVM):
+
+class LinearRidge(LinearSVM, LinearClassifier):
     """`LinearSVM` with squared error for its loss, which does better on few photos of many classes."""
 
     solver = staticmethod(least_squares)

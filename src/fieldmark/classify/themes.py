@@ -15,7 +15,7 @@ from fieldmark.classify.base import Classifier, ClassScores, fit_each
 from fieldmark.classify.dirichlet import fit_dirichlet
 from fieldmark.core.arrays import unit
 from fieldmark.core.sampling import Split
-from fieldmark.core.stage import require, with_settings
+from fieldmark.core.stage import learned, require, with_settings
 from fieldmark.core.threads import thread_map
 from fieldmark.core.types import Array
 from fieldmark.kmeans import kmeans, nearest, sum_by
@@ -46,15 +46,7 @@ class ThemeModel(Classifier):
     max_iter : the most passes of EM; it stops once the bound rises by less than 1e-6 of itself
     steps : of the E-step for a new photo
     seed : for the starting themes
-
-    Attributes
-    ----------
-    dirichlets_ : θ, shape (classes, themes)
-    word_weights_ : the posterior ξ of β, shape (words, themes)
-    bounds_ : the bound after each pass
     """
-
-    has_themes = True
 
     themes: int = 40
     shared: bool = False
@@ -63,6 +55,13 @@ class ThemeModel(Classifier):
     max_iter: int = 15
     steps: int = 15
     seed: int = 0
+
+    dirichlets_: Array = learned()
+    """θ, shape (classes, themes)."""
+    word_weights_: Array = learned()
+    """The posterior ξ of β, shape (words, themes)."""
+    bounds_: Array = learned()
+    """The bound after each pass, shape (passes,)."""
 
     def validate(self) -> None:
         require(self, "themes", 2 <= self.themes <= 1000, "from 2 to 1000")
@@ -131,9 +130,9 @@ class ThemeModel(Classifier):
 
         def under(theta: Array) -> Array:
             priors = np.tile(theta, (len(counts), 1))
-            return e_step(counts, priors, exp_b, _first_gammas(priors, counts), self.steps, np.zeros((0, len(theta))))[
-                0
-            ]
+            gammas, no_word_counts = _first_gammas(priors, counts), np.zeros((0, len(theta)))
+            bounds, _ = e_step(counts, priors, exp_b, gammas, self.steps, no_word_counts)
+            return bounds
 
         return np.column_stack(thread_map(under, self.dirichlets_))
 

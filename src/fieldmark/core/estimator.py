@@ -5,24 +5,22 @@
 
 import inspect
 from copy import deepcopy
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
+from fieldmark.core.types import Array
+
 
 class Estimator:
-    """The constructor's keywords are its parameters, and what it learns ends in an underscore."""
-
-    if TYPE_CHECKING:  # what it learns cannot be annotated, since annotated fields are settings
-
-        def __getattr__(self, name: str) -> Any: ...
-        def __setattr__(self, name: str, value: Any) -> None: ...
+    """The constructor's keywords are its parameters. What it learns ends in an underscore; its class declares it."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {name: getattr(self, name) for name in sorted(inspect.signature(type(self)).parameters)}
 
     def set_params(self, **params: Any) -> Self:
-        if unknown := params.keys() - self.get_params().keys():
+        unknown = params.keys() - self.get_params().keys()
+        if unknown:
             raise ValueError(f"{type(self).__name__} has no parameter {min(unknown)!r}; it has {[*self.get_params()]}.")
         vars(self).update(params)
         return self
@@ -44,7 +42,13 @@ class Estimator:
 
 
 class TransformingEstimator(Estimator):
-    def fit_transform(self: Any, X: Any, y: Any = None) -> Any:
+    def fit(self, X: Any, y: Any = None) -> Self:
+        raise NotImplementedError
+
+    def transform(self, X: Any) -> Any:
+        raise NotImplementedError
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
         return self.fit(X, y).transform(X)
 
     def __sklearn_tags__(self) -> Any:
@@ -54,7 +58,10 @@ class TransformingEstimator(Estimator):
 
 
 class ClassifyingEstimator(Estimator):
-    def score(self: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def predict(self, X: Any) -> Array:
+        raise NotImplementedError
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of best guesses that are right."""
         return float(np.average(self.predict(X) == np.ravel(y), weights=sample_weight))
 

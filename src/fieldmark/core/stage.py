@@ -4,23 +4,32 @@ Each is a scikit-learn transformer, so that describer, locator, encoder and clas
 `Pipeline`. Each also works a photo at a time, so that training never holds all photos' features.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from copy import copy
-from dataclasses import dataclass, replace
-from typing import Any, Self, dataclass_transform
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self, dataclass_transform
 
 import numpy as np
 from PIL import Image
 
 from fieldmark.core.errors import InputError
 from fieldmark.core.estimator import Estimator, TransformingEstimator
+from fieldmark.core.trees import Tree
 from fieldmark.core.types import Array, Description, LocalFeatures, Regions
 
 
-@dataclass_transform(kw_only_default=True)
+def learned(*, init: Literal[False] = False) -> Any:
+    """Declares an attribute that fitting sets, as in `weights_: Array = learned()`. Until then it does not exist.
+
+    Type checkers read from `init` that it is no parameter of the constructor.
+    """
+    return field(init=init)
+
+
+@dataclass_transform(kw_only_default=True, field_specifiers=(learned,))
 def with_settings[Kind](kind: type[Kind]) -> type[Kind]:
-    """Gives a stage or classifier a constructor that takes and stores its annotated fields, which are its settings."""
-    return dataclass(kind, kw_only=True, eq=False, repr=False)  # type: ignore[call-overload]
+    """Gives a stage or classifier a constructor that stores its settings: the annotated fields, but for `learned`."""
+    return dataclass(kw_only=True, eq=False, repr=False)(kind)
 
 
 def require(estimator: Estimator, name: str, holds: bool, wanted: str) -> None:
@@ -32,6 +41,8 @@ def require(estimator: Estimator, name: str, holds: bool, wanted: str) -> None:
 class Stage(TransformingEstimator):
     sample_size = 3000
     """Training lets it learn from at most this many photos."""
+    fitted_: bool
+    """Set by `fit`, so that scikit-learn takes even a stage that learns nothing for fitted."""
 
     def validate(self) -> None:
         """Raise `InputError` if a setting is out of range."""
@@ -80,6 +91,10 @@ class Describer(Stage):
     def detail(self) -> int:
         """It needs no more than this many pixels squared, so large files can be decoded smaller."""
         raise NotImplementedError
+
+    def defaults_for(self, settings: Mapping[str, Any]) -> Tree:
+        """The defaults that must change to suit these settings of a built-in method."""
+        return {}
 
     def advice(self) -> str | None:
         """What to tell someone who opens a model with this describer."""

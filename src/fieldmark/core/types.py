@@ -63,9 +63,15 @@ class Regions:
         """The boxes, all 0 where a region is not visible."""
         return self.boxes * (self.weights[:, None] > 0)
 
+    def shares(self, points: Array) -> Array:
+        """Each point's share in each region: its `members`, or else whether its box holds the point."""
+        return self.contain(points) if self.members is None else self.members
+
     def contain(self, points: Array) -> Array:
         """Whether each box holds each point, shape (regions, n). Right and bottom edges are inside."""
-        (left, top, right, bottom), (x, y) = self.boxes.T[..., None], np.ascontiguousarray(points.T)
+        left, top, right, bottom = (self.boxes[:, side, None] for side in range(4))
+        rows = np.stack([points[:, 0], points[:, 1]])  # contiguous rows compare faster, and this can be traced
+        x, y = rows[0], rows[1]
         return (x > left) & (x <= right) & (y > top) & (y <= bottom)
 
 
@@ -87,8 +93,8 @@ class Description:
     @property
     def main(self) -> LocalFeatures:
         """The channel that has the picture's summary, which is a backbone's deepest layer; or else the last."""
-        *_, last = channels = self.evidence.values()
-        return next((features for features in channels if features.summary is not None), last)
+        channels = list(self.evidence.values())
+        return next((features for features in channels if features.summary is not None), channels[-1])
 
     @property
     def extent(self) -> Array:

@@ -18,6 +18,8 @@ def fitted(picture: Image.Image, longest_side: int) -> Image.Image:
 class ShrinkingDescriber(Describer):
     """One whose setting `longest_side` says how large it sees a picture."""
 
+    longest_side: int
+
     def validate(self) -> None:
         require(self, "longest_side", SHORTEST_SIDE <= self.longest_side <= 2000, f"from {SHORTEST_SIDE} to 2000")
 

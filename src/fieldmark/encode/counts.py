@@ -1,17 +1,27 @@
 """The bag of words: how often each visual word occurs in each region."""
 
 from functools import cached_property
+from typing import TypedDict
 
 import numpy as np
 
 from fieldmark.core.stage import require, with_settings
 from fieldmark.core.types import Array, LocalFeatures
-from fieldmark.encode.per_channel import ChannelEncoder, Learned
+from fieldmark.encode.per_channel import ChannelEncoder
 from fieldmark.encode.vocabulary import KDTreeSearch, descend, grow_tree
 from fieldmark.kmeans import kmeans, nearest, sample
 
 BRANCHES = 10
 """Of a vocabulary tree, as in Nistér and Stewénius's."""
+
+
+class WordsOrTree(TypedDict, total=False):
+    """A channel's vocabulary: one of the two."""
+
+    words: Array
+    """Shape (words, dimensions)."""
+    tree: Array
+    """Shape (inner nodes, branches, dimensions)."""
 
 
 def word_counts(owner: Array, inside: Array, words: int) -> Array:
@@ -25,7 +35,7 @@ def word_counts(owner: Array, inside: Array, words: int) -> Array:
 
 
 @with_settings
-class WordCounts(ChannelEncoder):
+class WordCounts(ChannelEncoder[WordsOrTree]):
     """Word counts, times the regions' weights. Under `Pyramid(weighting="lazebnik")` this is her pyramid.
 
     Parameters
@@ -48,14 +58,14 @@ class WordCounts(ChannelEncoder):
         require(self, "vocabulary", self.vocabulary in ("exact", "kd-tree", "tree"), "exact, kd-tree or tree")
         require(self, "slack", self.slack >= 0, "0 or more")
 
-    def learn_channel(self, name: str, features: LocalFeatures, rng: np.random.Generator) -> Learned:
+    def learn_channel(self, name: str, features: LocalFeatures, rng: np.random.Generator) -> WordsOrTree:
         self.__dict__.pop("_searches", None)
         vectors = sample(features.vectors, 100 * self.words, rng)
         if self.vocabulary == "tree":
             return {"tree": grow_tree(vectors, BRANCHES, len(str(self.words - 1)), rng)}
         return {"words": kmeans(vectors, self.words, rng)}
 
-    def assign(self, vectors: Array, learned: Learned) -> tuple[Array, int]:
+    def assign(self, vectors: Array, learned: WordsOrTree) -> tuple[Array, int]:
         """Each descriptor's word, and how many words there are."""
         if self.vocabulary == "tree":
             inner = len(learned["tree"])
@@ -66,7 +76,7 @@ class WordCounts(ChannelEncoder):
         return next(search for own, search in self._searches if own is learned)(vectors), len(words)
 
     @cached_property
-    def _searches(self) -> list[tuple[Learned, KDTreeSearch]]:
+    def _searches(self) -> list[tuple[WordsOrTree, KDTreeSearch]]:
         """Each channel's k-d tree, built once."""
         return [(learned, KDTreeSearch(learned["words"], self.slack)) for learned in self.channels_.values()]
 
@@ -74,7 +84,7 @@ class WordCounts(ChannelEncoder):
     def word_branches(self) -> int | None:
         return BRANCHES if self.vocabulary == "tree" else 1
 
-    def encode_channel(self, features: LocalFeatures, inside: Array, learned: Learned) -> Array:
+    def encode_channel(self, features: LocalFeatures, inside: Array, learned: WordsOrTree) -> Array:
         owner, words = self.assign(features.vectors, learned)
         return word_counts(owner, inside, words) / (max(len(owner), 1) if self.shares else 1)
 
@@ -87,7 +97,7 @@ class ChannelCounts(WordCounts):
 
     word_branches = None
 
-    def encode_channel(self, features: LocalFeatures, inside: Array, learned: Learned) -> Array:
+    def encode_channel(self, features: LocalFeatures, inside: Array, learned: WordsOrTree) -> Array:
         counts = super().encode_channel(features, inside, learned)
         return np.pad(counts, ((0, 0), (0, max(self.words - counts.shape[1], 0))))
 

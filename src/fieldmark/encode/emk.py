@@ -6,6 +6,7 @@ their nearest word. Channels are concatenated, and each value f becomes sign(f)|
 """
 
 from dataclasses import replace
+from typing import TypedDict
 
 import numpy as np
 from scipy.linalg.lapack import dtrtri
@@ -13,14 +14,25 @@ from scipy.linalg.lapack import dtrtri
 from fieldmark.core.errors import InputError
 from fieldmark.core.stage import require, with_settings
 from fieldmark.core.threads import thread_limit
+from fieldmark.core.trees import Tree
 from fieldmark.core.types import Array, Description, LocalFeatures, Regions
-from fieldmark.encode.per_channel import ChannelEncoder, Learned, signed_power
+from fieldmark.encode.per_channel import ChannelEncoder, signed_power
 from fieldmark.kmeans import closeness, kmeans, sample
 
 GAMMAS = {"gradient": 0.001, "lbp": 0.01, "colour": 0.01, "normalised_colour": 0.01}
 """The published γ of each kernel descriptor."""
 RIDGE = 1e-6
 """Added to the words' Gram matrix, which is nearly singular."""
+
+
+class KernelWords(TypedDict):
+    mean: Array
+    """Of the channel's descriptors, shape (dimensions,)."""
+    words: Array
+    """Z less that mean, shape (words, dimensions)."""
+    gamma: float
+    whitening: Array
+    """G, shape (words, words)."""
 
 
 def whitening(words: Array, gamma: float) -> Array:
@@ -31,9 +43,9 @@ def whitening(words: Array, gamma: float) -> Array:
     return dtrtri(np.linalg.cholesky(gram[::-1, ::-1])[::-1, ::-1])[0]
 
 
-def _with_whitening(channel: Learned) -> Learned:
+def _with_whitening(mean: Array, words: Array, gamma: float) -> KernelWords:
     with thread_limit(1):  # so that it is rounded alike in training and on opening the model
-        return channel | {"whitening": whitening(channel["words"], channel["gamma"])}
+        return KernelWords(mean=mean, words=words, gamma=gamma, whitening=whitening(words, gamma))
 
 
 def match_features(vectors: Array, inside: Array, words: Array, gamma: float, whiten: Array) -> Array:
@@ -53,7 +65,7 @@ def match_features(vectors: Array, inside: Array, words: Array, gamma: float, wh
 
 
 @with_settings
-class MatchKernel(ChannelEncoder):
+class MatchKernel(ChannelEncoder[KernelWords]):
     """EMK features of every region, with a vocabulary for each channel.
 
     Parameters
@@ -77,16 +89,16 @@ class MatchKernel(ChannelEncoder):
         require(self, "sharpness", self.sharpness >= 0, "0 or more")
         require(self, "power", 0 < self.power <= 1, "above 0 and at most 1")
 
-    def learn_channel(self, name: str, features: LocalFeatures, rng: np.random.Generator) -> Learned:
+    def learn_channel(self, name: str, features: LocalFeatures, rng: np.random.Generator) -> KernelWords:
         vectors = sample(features.vectors, 60 * self.words, rng)
         mean = vectors.mean(axis=0)  # centred, float32 distances lose far fewer digits
         words = kmeans(vectors - mean, self.words, rng)
         if not (self.sharpness or name in GAMMAS):
             raise InputError(f"No value of gamma is published for {name}; set sharpness above 0.")
         gamma = self.sharpness / max(2 * float(vectors.var(axis=0).sum()), 1e-3) or GAMMAS[name]
-        return _with_whitening({"mean": mean, "words": words, "gamma": gamma})
+        return _with_whitening(mean, words, gamma)
 
-    def pack_learned(self, learned: Learned) -> Learned:
+    def pack_learned(self, learned: Tree) -> Tree:
         """G is ten times the size of the words, and follows from them."""
         channels = {
             name: {key: value for key, value in channel.items() if key != "whitening"}
@@ -94,8 +106,8 @@ class MatchKernel(ChannelEncoder):
         }
         return learned | {"channels_": channels}
 
-    def unpack_learned(self, learned: Learned) -> Learned:
-        return learned | {"channels_": {name: _with_whitening(each) for name, each in learned["channels_"].items()}}
+    def unpack_learned(self, learned: Tree) -> Tree:
+        return learned | {"channels_": {name: _with_whitening(**each) for name, each in learned["channels_"].items()}}
 
     def encode(self, description: Description, regions: Regions) -> Array:
         if regions.mirrored:
@@ -106,7 +118,7 @@ class MatchKernel(ChannelEncoder):
             description = replace(description, channels=channels)
         return super().encode(description, regions)
 
-    def encode_channel(self, features: LocalFeatures, inside: Array, learned: Learned) -> Array:
+    def encode_channel(self, features: LocalFeatures, inside: Array, learned: KernelWords) -> Array:
         vectors = features.vectors - learned["mean"]
         return match_features(vectors, inside, learned["words"], learned["gamma"], learned["whitening"])
 

@@ -5,13 +5,17 @@ u = Σ q δ / (N √π) and v = Σ q (δ² − 1) / (N √(2π)), then signed sq
 """
 
 from functools import partial
+from typing import TypedDict
 
 import numpy as np
 
-from fieldmark.core.arrays import strips, unit
+from fieldmark.core.arrays import as_float32, strips, unit
+from fieldmark.core.evidence import LinearMargin, PatchValues, around
+from fieldmark.core.protocols import SharesLinearMargin
 from fieldmark.core.threads import thread_map
-from fieldmark.core.types import Array
-from fieldmark.encode.per_channel import Learned, signed_power
+from fieldmark.core.types import Array, Description, Regions
+from fieldmark.encode.fisher_evidence import PATCH, patch_values
+from fieldmark.encode.per_channel import Reduction, signed_power
 from fieldmark.encode.residuals import ResidualEncoder
 from fieldmark.kmeans import kmeans, nearest, sum_by
 
@@ -21,6 +25,21 @@ SHARE = 16 * CHUNK
 """Descriptors that a thread takes at a time while learning. It is fixed, so that the sums are the same on any cores."""
 ITERATIONS = 8
 """Of EM. Twice as many were no more accurate on training folds of objects, scenes and birds."""
+
+
+class Mixture(TypedDict):
+    """Diagonal Gaussians."""
+
+    priors: Array
+    """π, shape (Gaussians,)."""
+    means: Array
+    """μ, shape (Gaussians, dimensions)."""
+    variances: Array
+    """σ², likewise."""
+
+
+class ReducedMixture(Reduction, Mixture):
+    """A mixture of the reduced descriptors."""
 
 
 def moments(vectors: Array, inside: Array, priors: Array, means: Array, variances: Array) -> tuple[Array, Array, Array]:
@@ -53,11 +72,11 @@ def fisher_vectors(vectors: Array, inside: Array, priors: Array, means: Array, v
     return unit(signed_power(np.hstack([u, v]).reshape(len(inside), -1), 0.5))
 
 
-def _moments_of_all(vectors: Array, mixture: Learned) -> tuple[Array, Array, Array]:
+def _moments_of_all(vectors: Array, mixture: Mixture) -> tuple[Array, Array, Array]:
     return moments(vectors, np.ones((1, len(vectors)), bool), **mixture)
 
 
-def fit_mixture(vectors: Array, count: int, rng: np.random.Generator, iterations: int = ITERATIONS) -> Learned:
+def fit_mixture(vectors: Array, count: int, rng: np.random.Generator, iterations: int = ITERATIONS) -> Mixture:
     """Diagonal Gaussians by EM from k-means. Each is given one imagined descriptor, so that none collapses."""
     means = kmeans(vectors, count, rng, iterations=8)
     owner, shares = nearest(vectors, means), [vectors[strip] for strip in strips(len(vectors), SHARE)]
@@ -69,28 +88,44 @@ def fit_mixture(vectors: Array, count: int, rng: np.random.Generator, iterations
         means = (first + means) / (total + 1)
         scatter = np.maximum(second - 2 * first * means + total * means**2, 0)
         variances = np.maximum((scatter + typical) / (total + 1), 0.01 * typical)
-        mixture = {"priors": (total[:, 0] + 1) / (total + 1).sum(), "means": means, "variances": variances}
+        mixture = Mixture(priors=(total[:, 0] + 1) / (total + 1).sum(), means=means, variances=variances)
         if iteration < iterations:
             found = thread_map(partial(_moments_of_all, mixture=mixture), shares)
             total, first, second = (np.sum(each, axis=0)[0] for each in zip(*found, strict=True))
     return mixture
 
 
-class Fisher(ResidualEncoder):
+class Fisher(ResidualEncoder[ReducedMixture], SharesLinearMargin):
     """Improved Fisher vectors of every region. The parameters are `ResidualEncoder`'s."""
 
-    def learn_words(self, reduced: Array, rng: np.random.Generator) -> Learned:
-        return fit_mixture(reduced, self.words, rng)
+    def learn_words(self, reduction: Reduction, reduced: Array, rng: np.random.Generator) -> ReducedMixture:
+        return {**reduction, **fit_mixture(reduced, self.words, rng)}
 
-    def residuals(self, reduced: Array, inside: Array, learned: Learned) -> Array:
+    def residuals(self, reduced: Array, inside: Array, learned: ReducedMixture) -> Array:
         return fisher_vectors(reduced, inside, learned["priors"], learned["means"], learned["variances"])
 
+    def share_linear_margin(
+        self, description: Description, regions: Regions, margin: LinearMargin
+    ) -> list[PatchValues]:
+        terms = margin.weights * as_float32(self.encode(description, regions))
+        found, start = [], 0
+        for name, features in description.evidence.items():
+            learned, points = self.channels_[name], features.points
+            stop = start + 2 * learned["means"].size
+            own_terms = terms[:, start:stop].reshape(len(terms), 2, *learned["means"].shape)
+            reduced = self._reduce(as_float32(features.vectors), points, learned)
+            mixture = learned["priors"], learned["means"], learned["variances"]
+            values = patch_values(reduced, regions.contain(points), own_terms, *mixture)
+            found.append(PatchValues(around(points, PATCH), values))
+            start = stop
+        return found
 
-class EvenFisher(Fisher):
+
+class EvenFisher(Fisher, SharesLinearMargin):
     """Fisher vectors in which each Gaussian's block is brought close to one length, so that a few
     much-repeated patches cannot outweigh the rest."""
 
-    def residuals(self, reduced: Array, inside: Array, learned: Learned) -> Array:
+    def residuals(self, reduced: Array, inside: Array, learned: ReducedMixture) -> Array:
         blocks = super().residuals(reduced, inside, learned).reshape(len(inside), 2, *learned["means"].shape)
         lengths = np.sqrt(np.einsum("rukd,rukd->rk", blocks, blocks))
         return unit((blocks / (lengths**0.85 + 1e-3)[:, None, :, None]).reshape(len(inside), -1))

@@ -8,7 +8,7 @@ import numpy as np
 
 from fieldmark.core.stage import require, with_settings
 from fieldmark.core.types import Array, LocalFeatures
-from fieldmark.encode.per_channel import ChannelEncoder, Learned
+from fieldmark.encode.per_channel import ChannelEncoder, Vocabulary
 from fieldmark.kmeans import CHUNK, closeness, kmeans, sample
 
 RIDGE = 1e-4
@@ -27,7 +27,7 @@ def llc_codes(vectors: Array, words: Array, count: int = 5) -> tuple[Array, Arra
 
 
 @with_settings
-class LLC(ChannelEncoder):
+class LLC(ChannelEncoder[Vocabulary]):
     """Max-pooled LLC codes.
 
     Parameters
@@ -45,10 +45,10 @@ class LLC(ChannelEncoder):
         super().validate()
         require(self, "neighbours", 1 <= self.neighbours <= 32, "from 1 to 32")
 
-    def learn_channel(self, name: str, features: LocalFeatures, rng: np.random.Generator) -> Learned:
+    def learn_channel(self, name: str, features: LocalFeatures, rng: np.random.Generator) -> Vocabulary:
         return {"words": kmeans(sample(features.vectors, 60 * self.words, rng), self.words, rng)}
 
-    def encode_channel(self, features: LocalFeatures, inside: Array, learned: Learned) -> Array:
+    def encode_channel(self, features: LocalFeatures, inside: Array, learned: Vocabulary) -> Array:
         neighbours, codes = llc_codes(features.vectors, learned["words"], self.neighbours)
         pooled = np.zeros((len(inside), len(learned["words"])), np.float32)
         for row, members in zip(pooled, inside, strict=True):

@@ -1,7 +1,7 @@
 """What the vocabulary encodings share: each channel learns from a sample of its descriptors, and is encoded alone."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -10,15 +10,31 @@ from fieldmark.core.errors import InputError
 from fieldmark.core.stage import Encoder, require
 from fieldmark.core.types import Array, Description, LocalFeatures, Regions
 
-Learned = dict[str, Any]
+
+class Vocabulary(TypedDict):
+    words: Array
+    """Shape (words, dimensions)."""
 
 
-class ChannelEncoder(Encoder):
+class Reduction(TypedDict):
+    """A channel's principal components."""
+
+    mean: Array
+    """Shape (dimensions,)."""
+    axes: Array
+    """Scaled, shape (dimensions, axes)."""
+
+
+class ChannelEncoder[Learned](Encoder):
+    """`Learned` is what it learns of one channel: a `TypedDict` of what a model file can hold."""
+
     sample_size = 600
     per_photo = 200
     """How many descriptors of each photo go into the sample."""
     words: int
     seed: int
+    channels_: dict[str, Learned]
+    """By the channels' names."""
 
     def validate(self) -> None:
         require(self, "words", 1 <= self.words <= 10_000, "from 1 to 10000")
@@ -56,13 +72,11 @@ class ChannelEncoder(Encoder):
             self.channels_[name] = self.learn_channel(name, LocalFeatures(vectors, points), rng)
 
     def encode(self, description: Description, regions: Regions) -> Array:
-        blocks = [
-            self.encode_channel(
-                replace(f, vectors=as_float32(f.vectors)), regions.contain(f.points), self.channels_[name]
-            )
-            * self.channel_weight(name)
-            for name, f in description.evidence.items()
-        ]
+        blocks = []
+        for name, features in description.evidence.items():
+            widened = replace(features, vectors=as_float32(features.vectors))
+            block = self.encode_channel(widened, regions.contain(features.points), self.channels_[name])
+            blocks.append(block * self.channel_weight(name))
         return self.finish(np.hstack(blocks) * regions.weights[:, None])
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from fieldmark.core.pca import principal_axes
 from fieldmark.core.stage import require, with_settings
 from fieldmark.core.types import Array, Description, LocalFeatures, Regions
-from fieldmark.encode.per_channel import ChannelEncoder, Learned
+from fieldmark.encode.per_channel import ChannelEncoder, Reduction
 
 
 def padded_sets(values: Array, inside: Array, most: int) -> Array:
@@ -19,7 +19,7 @@ def padded_sets(values: Array, inside: Array, most: int) -> Array:
 
 
 @with_settings
-class PointSets(ChannelEncoder):
+class PointSets(ChannelEncoder[Reduction]):
     """Each region's descriptors, reduced by PCA to whole numbers from 0 to 255; shape (regions, points, dimensions).
 
     Unused rows hold −1. A region with more than `points` descriptors is thinned evenly.
@@ -42,7 +42,7 @@ class PointSets(ChannelEncoder):
         require(self, "points", 1 <= self.points <= 20_000, "from 1 to 20000")
         require(self, "resolution", 2 <= self.resolution <= 256, "from 2 to 256")
 
-    def learn_channel(self, name: str, features: LocalFeatures, rng: np.random.Generator) -> Learned:
+    def learn_channel(self, name: str, features: LocalFeatures, rng: np.random.Generator) -> Reduction:
         mean = features.vectors.mean(axis=0)
         axes = principal_axes(features.vectors - mean, self.dimensions)[0]
         reach = max(np.quantile(np.abs((features.vectors - mean) @ axes[:, 0]), 0.99), 1e-6)

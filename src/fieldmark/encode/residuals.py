@@ -5,12 +5,12 @@ import numpy as np
 from fieldmark.core.pca import principal_axes
 from fieldmark.core.stage import require, with_settings
 from fieldmark.core.types import Array, LocalFeatures
-from fieldmark.encode.per_channel import ChannelEncoder, Learned
+from fieldmark.encode.per_channel import ChannelEncoder, Reduction
 from fieldmark.kmeans import sample
 
 
 @with_settings
-class ResidualEncoder(ChannelEncoder):
+class ResidualEncoder[Learned: Reduction](ChannelEncoder[Learned]):
     """Descriptors are scaled to a total variance of 0.4, about RootSIFT's, so that `place` means the same for all.
 
     Parameters
@@ -37,22 +37,24 @@ class ResidualEncoder(ChannelEncoder):
     def channel_weight(self, name: str) -> float:
         return self.colour_weight if name == "colour_cells" else 1.0
 
-    def learn_words(self, reduced: Array, rng: np.random.Generator) -> Learned:
+    def learn_words(self, reduction: Reduction, reduced: Array, rng: np.random.Generator) -> Learned:
+        """The `reduction`, with the words of descriptors that it has `reduced`."""
         raise NotImplementedError
 
     def residuals(self, reduced: Array, inside: Array, learned: Learned) -> Array:
         raise NotImplementedError
 
-    def _reduce(self, vectors: Array, points: Array, learned: Learned) -> Array:
+    def _reduce(self, vectors: Array, points: Array, learned: Reduction) -> Array:
         reduced = vectors @ learned["axes"] - learned["mean"] @ learned["axes"]
         return np.hstack([reduced, (points - 0.5) * np.float32(self.place)]) if self.place else reduced
 
     def learn_channel(self, name: str, features: LocalFeatures, rng: np.random.Generator) -> Learned:
         mean = features.vectors.mean(axis=0)
         axes, variances = principal_axes(features.vectors - mean, self.dimensions)
-        learned = {"mean": mean, "axes": axes * np.sqrt(0.4 / max(variances.sum(), 1e-12), dtype=np.float32)}
-        reduced = self._reduce(features.vectors, features.points, learned)
-        return learned | self.learn_words(sample(reduced, 500 * self.words, rng), rng)
+        scale = np.sqrt(0.4 / max(variances.sum(), 1e-12), dtype=np.float32)
+        reduction = Reduction(mean=mean, axes=axes * scale)
+        reduced = self._reduce(features.vectors, features.points, reduction)
+        return self.learn_words(reduction, sample(reduced, 500 * self.words, rng), rng)
 
     def encode_channel(self, features: LocalFeatures, inside: Array, learned: Learned) -> Array:
         return self.residuals(self._reduce(features.vectors, features.points, learned), inside, learned)

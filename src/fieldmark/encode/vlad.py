@@ -4,9 +4,13 @@ import numpy as np
 
 from fieldmark.core.arrays import unit
 from fieldmark.core.types import Array
-from fieldmark.encode.per_channel import Learned, signed_power
+from fieldmark.encode.per_channel import Reduction, Vocabulary, signed_power
 from fieldmark.encode.residuals import ResidualEncoder
 from fieldmark.kmeans import kmeans, nearest, sum_by
+
+
+class ReducedWords(Reduction, Vocabulary):
+    """Words among the reduced descriptors."""
 
 
 def vlad(vectors: Array, inside: Array, words: Array) -> Array:
@@ -17,11 +21,11 @@ def vlad(vectors: Array, inside: Array, words: Array) -> Array:
     return unit(unit(signed_power(sums, 0.5)).reshape(len(inside), -1))
 
 
-class VLAD(ResidualEncoder):
+class VLAD(ResidualEncoder[ReducedWords]):
     """VLAD vectors of every region. The parameters are `ResidualEncoder`'s."""
 
-    def learn_words(self, reduced: Array, rng: np.random.Generator) -> Learned:
-        return {"words": kmeans(reduced, self.words, rng)}
+    def learn_words(self, reduction: Reduction, reduced: Array, rng: np.random.Generator) -> ReducedWords:
+        return {**reduction, "words": kmeans(reduced, self.words, rng)}
 
-    def residuals(self, reduced: Array, inside: Array, learned: Learned) -> Array:
+    def residuals(self, reduced: Array, inside: Array, learned: ReducedWords) -> Array:
         return vlad(reduced, inside, learned["words"])

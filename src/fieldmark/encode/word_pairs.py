@@ -5,13 +5,13 @@ import numpy as np
 from fieldmark.core.errors import InputError
 from fieldmark.core.stage import require, with_settings
 from fieldmark.core.types import Array, Description, LocalFeatures, Regions
-from fieldmark.encode.per_channel import ChannelEncoder, Learned
+from fieldmark.encode.per_channel import ChannelEncoder, Vocabulary
 from fieldmark.encode.point_sets import padded_sets
 from fieldmark.kmeans import kmeans, nearest, sample
 
 
 @with_settings
-class WordPairs(ChannelEncoder):
+class WordPairs(ChannelEncoder[Vocabulary]):
     """(colour word, shape word) of the patches in each region; shape (regions, points, 2), padded with −1.
 
     Parameters
@@ -31,7 +31,7 @@ class WordPairs(ChannelEncoder):
         require(self, "colours", 1 <= self.colours <= 500_000 // self.words, "1 or more, and at most 500000 / words")
         require(self, "points", 1 <= self.points <= 50_000, "from 1 to 50000")
 
-    def learn_channel(self, name: str, features: LocalFeatures, rng: np.random.Generator) -> Learned:
+    def learn_channel(self, name: str, features: LocalFeatures, rng: np.random.Generator) -> Vocabulary:
         count = self.colours if name == "colour" else self.words
         return {"words": kmeans(sample(features.vectors, 100 * count, rng), count, rng)}
 

@@ -74,7 +74,10 @@ def branch(condition: Any, if_true: Callable[[], Outputs], if_false: Callable[[]
     outer = trace.nodes
     for name, body in (("then_branch", if_true), ("else_branch", if_false)):
         trace.nodes = []
-        results = {key: op("Identity", value) for key, value in sorted(body().items())}
+        results = {}
+        for key, value in sorted(body().items()):  # each needs a name within the branch, even if it is a constant
+            results[key] = trace.new(value.dtype, value.ndim)
+            trace.add("Identity", [value], [results[key]])
         bodies[name] = (trace.nodes, [*results.values()])
     trace.nodes = outer
     outputs = {key: trace.new(value.dtype, value.ndim) for key, value in results.items()}

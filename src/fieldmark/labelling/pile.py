@@ -129,7 +129,9 @@ class Pile:
         if not described:
             return
         space = Space(extractor, Compactor.learn(np.stack([each.vectors for each in described.values()])), len(sample))
-        stages = [stage_to_tree(stage) for stage in (*extractor.describers, extractor.locator, extractor.encoder)]
+        stages = [
+            stage_to_tree(stage) for stage in (*extractor.describers, extractor.locator, extractor.encoder) if stage
+        ]
         tree = {
             "key": [VERSION, self.backbone],
             "stages": stages,

@@ -3,7 +3,8 @@
 import numpy as np
 
 from fieldmark.core.arrays import as_float32, lengths, mean_and_deviation, squared_lengths, unit
-from fieldmark.core.stage import Locator, require, with_settings
+from fieldmark.core.protocols import Traceable
+from fieldmark.core.stage import Locator, learned, require, with_settings
 from fieldmark.core.types import WHOLE_BOX, WHOLE_PHOTO, Array, Description, LocalFeatures, Regions
 from fieldmark.graph.forms import softmax
 from fieldmark.locate.placing import place
@@ -16,7 +17,7 @@ BOX_DEVIATIONS = 1.6
 
 
 @with_settings
-class PartTemplates(Locator):
+class PartTemplates(Locator, Traceable):
     """The whole photo, then templates learned by Algorithm 1 on one channel.
 
     R(x) is a token less its photo's object mean, so that tokens group by part and not by class. The
@@ -53,6 +54,13 @@ class PartTemplates(Locator):
     channel: str = ""
     max_iter: int = 15
     seed: int = 0
+
+    templates_: Array = learned()
+    """T, shape (templates, dimensions)."""
+    relations_: Array = learned()
+    """W: 1 where two templates often occur together, shape (templates, templates)."""
+    usage_: Array = learned()
+    """The share of the training photos in which each template was used, shape (templates,)."""
 
     def validate(self) -> None:
         require(self, "parts", 1 <= self.parts <= 64, "from 1 to 64")

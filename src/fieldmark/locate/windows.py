@@ -9,7 +9,7 @@ import numpy as np
 
 from fieldmark.core.arrays import grid_points, unit
 from fieldmark.core.pca import principal_axes
-from fieldmark.core.stage import Locator, require, with_settings
+from fieldmark.core.stage import Locator, learned, require, with_settings
 from fieldmark.core.types import CUE, MIRRORED_CUE, Array, Description, LocalFeatures, Regions
 from fieldmark.locate.template_model import Candidates, Rules, detect, fitness, learn
 
@@ -74,6 +74,19 @@ class WindowTemplates(Windows):
     mirror: bool = True
     mirror_features: bool = True
     max_iter: int = 20
+
+    mean_: Array = learned()
+    """Of the cue, shape (dimensions,)."""
+    axes_: Array = learned()
+    """The cue's principal axes, shape (dimensions, axes)."""
+    facing_: Array = learned()
+    """Only with `mirror`: how pictures that face one way differ from their mirror images, shape (cells × axes,)."""
+    templates_: Array = learned()
+    """T, shape (templates, blocks × axes)."""
+    relations_: Array = learned()
+    """W: 1 where two templates often occur together, shape (templates, templates)."""
+    usage_: Array = learned()
+    """The share of the training photos in which each template was used, shape (templates,)."""
 
     def validate(self) -> None:
         super().validate()

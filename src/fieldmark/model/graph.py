@@ -1,16 +1,18 @@
-"""A trained `parts` model as one graph, from a picture's pixels to its answer.
+"""A trained model as one graph, from a picture's pixels to its answer.
 
 It is the stages' own code, traced. Predicting, the pages and `export` all run it.
 """
 
 import threading
+import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 import numpy as np
 
 from fieldmark.classify.base import ClassScores
+from fieldmark.core.protocols import Traceable, TraceableClassifier, TraceableDescriber, offers
 from fieldmark.core.trees import Tree, fingerprint
 from fieldmark.core.types import Array, Description, Regions
 from fieldmark.graph.forms import Outputs
@@ -24,13 +26,19 @@ from fieldmark.run.extractor import Encoded
 from fieldmark.run.features import picture_of
 from fieldmark.run.graphs import is_stored, open_graph
 
-STAGES = ["Backbone", "PartTemplates", "Pooling", "PartKernels"]
-"""Those of `parts`, all of which can be traced."""
 JUDGEMENT = ("scores", "probabilities", "novelty", "clearance")
+DESCRIBED = "described_"
+"""Starts the name of each output that is the describer's, so that it may call its arrays anything."""
 
 
 def has_graph(recipe: Recipe) -> bool:
-    return [type(stage).__name__ for stage in recipe.stages] == STAGES and all(map(is_registered, recipe.stages))
+    return (
+        len(recipe.describers) == 1
+        and offers(recipe.describers[0], TraceableDescriber)
+        and offers(recipe.locator, Traceable)
+        and offers(recipe.encoder, Traceable)
+        and offers(recipe.classifier, TraceableClassifier)
+    )
 
 
 def in_doubt(calibration: Calibration, found: Outputs) -> Array:
@@ -39,54 +47,79 @@ def in_doubt(calibration: Calibration, found: Outputs) -> Array:
 
 
 def judgement(
-    calibration: Calibration, verdict: ClassScores, distances: Array, amends: Mapping | None = None
+    calibration: Calibration, found: ClassScores, distances: Array, correction: Mapping | None = None
 ) -> Outputs:
-    """The arrays named in `JUDGEMENT`, each with a first axis of photos. `amends` is the calibration's `first_look`."""
-    scores, clues = verdict.scores, verdict.novelty_features
-    if amends:
-        scores, clues, distances = scores * amends["gain"], clues + amends["clues"], distances * amends["remoteness"]
+    """The arrays named in `JUDGEMENT`, with a first axis of photos. `correction` is the calibration's `first_look`."""
+    scores, features = found.scores, found.novelty_features
+    if correction:
+        scores = scores * correction["gain"]
+        features = features + correction["clues"]
+        distances = distances * correction["remoteness"]
     return {
         "scores": scores,
         "probabilities": calibration.probabilities(scores),
-        "novelty": calibration.novelty(clues, distances),
-        "clearance": calibration.clearance(scores, clues),
+        "novelty": calibration.novelty(features, distances),
+        "clearance": calibration.clearance(scores, features),
     }
+
+
+def _regions_to_outputs(regions: Regions) -> Outputs:
+    whole = None if regions.whole is None else np.array(regions.whole)
+    outputs = {"boxes": regions.boxes, "votes": regions.weights, "fitness": regions.fitness, "whole": whole}
+    return {name: value for name, value in outputs.items() if value is not None}
+
+
+def _regions_from_outputs(found: Outputs) -> Regions:
+    whole = int(found["whole"]) if "whole" in found else None
+    return Regions(found["boxes"], found["votes"], fitness=found.get("fitness"), whole=whole)
 
 
 @dataclass
 class ModelGraph:
+    """For a recipe that `has_graph`."""
+
     recipe: Recipe
     calibration: Calibration
     means: Array
     """Of the training photos' vectors."""
+    _own_key: str = field(default_factory=lambda: uuid.uuid4().hex, init=False)
 
     def trace(self, image: Array, device: str = "cpu") -> Outputs:
-        backbone, locator, encoder, classifier = self.recipe.stages
-        backbone, size = backbone.on(device), (image.shape[1], image.shape[0])
+        describer, classifier = self.recipe.describers[0].on(device), self.recipe.classifier
+        assert offers(describer, TraceableDescriber) and offers(classifier, TraceableClassifier)
+        locator, encoder = self.recipe.locator, self.recipe.encoder
+        size = (image.shape[1], image.shape[0])
 
-        def answer(looks: list) -> Outputs:
-            description = Description(backbone.features(tokens := backbone.joined(looks)), size)
+        def answer(described: Outputs, first_look: bool) -> Outputs:
+            description = _description(describer, described, size)
             regions = locator.regions(description)
             vectors = encoder.encode(description, regions)[None]
-            sums = classifier.by_regions(len(locator.names()), len(description.channels))
-            verdict, terms = classifier.weigh(vectors, sums)
-            amends = self.calibration.first_look if len(looks) == 1 + backbone.mirror else None
-            judged = judgement(self.calibration, verdict, remoteness(vectors, self.means), amends)
-            terms = terms * amends["gain"] if amends else terms
-            batched = judged | {"vectors": vectors, "contributions": terms}
-            located = {"boxes": regions.boxes, "votes": regions.weights, "fitness": regions.fitness}
-            return tokens | located | {name: value[0] for name, value in batched.items()}
+            scores, features, terms = classifier.trace_scores(vectors, len(locator.names()), len(description.evidence))
+            correction = self.calibration.first_look if first_look else None
+            distances = remoteness(vectors, self.means)
+            batched = judgement(self.calibration, ClassScores(scores, features), distances, correction)
+            batched |= {"vectors": vectors, "contributions": terms * correction["gain"] if correction else terms}
+            outputs = {name: value[0] for name, value in batched.items()} | _regions_to_outputs(regions)
+            return outputs | {DESCRIBED + name: value for name, value in described.items()}
 
-        return backbone.trace(image, answer, partial(in_doubt, self.calibration))
+        return describer.trace_answer(image, answer, partial(in_doubt, self.calibration))
+
+    @property
+    def storable(self) -> bool:
+        """The code of a user's stage could change with no change to any key, so its graph is never kept on disk."""
+        return all(map(is_registered, self.recipe.stages))
 
     @cached_property
     def key(self) -> str:
         """From the content: a file's own fingerprint could claim to be another model's."""
+        if not self.storable:
+            return self._own_key
         tree: Tree = {"stages": [*map(stage_to_tree, self.recipe.stages)], "means": self.means}
         return fingerprint(tree | vars(self.calibration), digits=32)
 
     def session(self, device: str) -> Session:
-        return shared(f"{self.key} {device}", lambda: open_graph(self.key, partial(self.trace, device=device), device))
+        trace = partial(self.trace, device=device)
+        return shared(f"{self.key} {device}", lambda: open_graph(self.key, trace, device, keep=self.storable))
 
     def open_meanwhile(self) -> None:
         """Open a stored graph on another core, while the caller finds and decodes its photos."""
@@ -96,13 +129,21 @@ class ModelGraph:
     def judge(self, photo: Photo, device: str) -> tuple[Encoded, Outputs]:
         """The photo's vectors, and its `JUDGEMENT`."""
         frame, picture = picture_of(photo, self.recipe.describers[0].detail)
-        found = self.session(device)(np.asarray(picture), only=[*JUDGEMENT, "vectors", "boxes", "votes", "fitness"])
-        regions = Regions(found["boxes"], found["votes"], None, found["fitness"], whole=0)
-        return Encoded(frame, regions, found["vectors"].astype(np.float16)), {name: found[name] for name in JUDGEMENT}
+        session = self.session(device)
+        wanted = [name for name in session.names if name != "contributions" and not name.startswith(DESCRIBED)]
+        found = session(np.asarray(picture), only=wanted)
+        encoded = Encoded(frame, _regions_from_outputs(found), found["vectors"].astype(np.float16))
+        return encoded, {name: found[name] for name in JUDGEMENT}
 
     def explain(self, photo: Photo, device: str) -> tuple[Array, Description]:
-        """Each region's term in each class's score, and the tokens that those rest on."""
-        backbone = self.recipe.stages[0]
-        picture = picture_of(photo, backbone.detail)[1]
+        """Each region's term in each class's score, and the features that those rest on."""
+        describer = self.recipe.describers[0]
+        assert offers(describer, TraceableDescriber)
+        _, picture = picture_of(photo, describer.detail)
         found = self.session(device)(np.asarray(picture))
-        return found["contributions"], Description(backbone.features(found), picture.size)
+        described = {name.removeprefix(DESCRIBED): found[name] for name in found if name.startswith(DESCRIBED)}
+        return found["contributions"], _description(describer, described, picture.size)
+
+
+def _description(describer: TraceableDescriber, described: Outputs, size: tuple[int, int]) -> Description:
+    return Description(dict(sorted(describer.features(described).items())), size)

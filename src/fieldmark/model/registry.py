@@ -1,13 +1,13 @@
 """The stages that a model file may name. Each is imported only when a file names it.
 
 A name here is part of the format: keep it when its class moves or no method uses it any longer.
-
-A stage whose learned values have a shorter form for the file has the methods `pack_learned` and `unpack_learned`.
 """
 
 from importlib import import_module
 from typing import Any
 
+from fieldmark.core.estimator import Estimator
+from fieldmark.core.protocols import PacksLearned
 from fieldmark.core.trees import Tree
 
 HOMES = {
@@ -44,7 +44,7 @@ HOMES = {
 MODULES = {name: f"fieldmark.{module}" for module, names in HOMES.items() for name in names}
 
 
-def is_registered(stage: Any) -> bool:
+def is_registered(stage: Estimator) -> bool:
     return MODULES.get(type(stage).__name__) == type(stage).__module__
 
 
@@ -52,9 +52,9 @@ def _learned(attributes: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in attributes.items() if name.endswith("_")}
 
 
-def stage_to_tree(stage: Any) -> Tree:
+def stage_to_tree(stage: Estimator) -> Tree:
     learned = _learned(vars(stage))
-    if learned and hasattr(stage, "pack_learned"):
+    if learned and isinstance(stage, PacksLearned):
         learned = stage.pack_learned(learned)
     return {"stage": type(stage).__name__, "settings": stage.get_params(), "learned": learned}
 
@@ -62,10 +62,11 @@ def stage_to_tree(stage: Any) -> Tree:
 def stage_from_tree(tree: Tree) -> Any:
     """The tree must give every setting: a default could have changed since. A new setting needs a migration."""
     stage = getattr(import_module(MODULES[tree["stage"]]), tree["stage"])(**tree["settings"])
-    if missing := stage.get_params().keys() - tree["settings"].keys():
+    missing = stage.get_params().keys() - tree["settings"].keys()
+    if missing:
         raise ValueError(f"{tree['stage']} lacks a setting, {min(missing)}")
     learned = _learned(tree["learned"])
-    if learned and hasattr(stage, "unpack_learned"):
+    if learned and isinstance(stage, PacksLearned):
         learned = stage.unpack_learned(learned)
     vars(stage).update(learned)
     return stage

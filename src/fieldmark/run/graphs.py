@@ -27,15 +27,15 @@ def is_stored(key: str) -> bool:
     return SHELF.holds([key, _made_by()])
 
 
-def open_graph(key: str, function: Callable[..., Outputs], device: str) -> Session:
-    """A session for a function of a picture. Only those for the CPU are kept."""
+def open_graph(key: str, function: Callable[..., Outputs], device: str, *, keep: bool) -> Session:
+    """A session for a function of a picture. With `keep`, one for the CPU is stored."""
     if device == "cpu" and (path := SHELF.file([key, _made_by()])):
         with suppress(Exception):  # a damaged one is made again; the runtime's errors share no base class
             return Session(path)
     from fieldmark.graph.file import to_onnx
 
     graph = to_onnx(function, IMAGE)
-    if device == "cpu":
+    if keep and device == "cpu":
         with suppress(Exception), tempfile.TemporaryDirectory() as folder:  # for a full disk
             session = Session(graph, optimised=Path(folder, "graph.onnx"))
             SHELF.put_bytes([key, _made_by()], Path(folder, "graph.onnx").read_bytes())

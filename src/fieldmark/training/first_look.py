@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from fieldmark.core.protocols import TwoLooks, offers
 from fieldmark.core.sampling import make_folds, stratified_sample
 from fieldmark.core.types import Array
 from fieldmark.model.calibration import Calibration
 from fieldmark.model.examples import Examples
 from fieldmark.model.graph import has_graph
 from fieldmark.recipe import Recipe
-from fieldmark.run.extractor import Encoded, Extractor
+from fieldmark.run.extractor import Encoded
 from fieldmark.run.runner import Runner
 from fieldmark.training.encoded_set import EncodedSet
 from fieldmark.trust.calibration import ENOUGH_FOR_CLUES
@@ -22,10 +23,6 @@ CLASSES, PHOTOS = 30, 450
 """The most that the classifier which judges them is trained on."""
 
 
-def first_look_only(recipe: Recipe) -> Extractor:
-    return replace(recipe.extractor, describers=[recipe.describers[0].unfitted().set_params(second_look=0.0)])
-
-
 def allow_first_look(
     calibration: Calibration,
     held_out: Array,
@@ -34,23 +31,27 @@ def allow_first_look(
     y: Array,
     examples: Examples,
     runner: Runner,
+    seed: int,
 ) -> None:
     """Let photos that lead by more than the doubtful share of the `held_out` margins do without a second look.
 
     With few held-out photos that share cannot be told, and every photo keeps its second look.
     """
-    backbone = recipe.describers[0]
-    if not (has_graph(recipe) and backbone.second_look and backbone.doubt < 1 and len(held_out) >= ENOUGH_FOR_CLUES):
+    describer = recipe.describers[0]
+    if not (has_graph(recipe) and offers(describer, TwoLooks)):
         return
-    rng, groups = np.random.default_rng(recipe.classifier.seed), data.groups
+    if describer.doubtful_share() >= 1 or len(held_out) < ENOUGH_FOR_CLUES:
+        return
+    rng, groups = np.random.default_rng(seed), data.groups
     rows = np.flatnonzero(np.isin(y, rng.permutation(y.max() + 1)[:CLASSES]))
-    rows = rows[stratified_sample(y[rows], PHOTOS, recipe.classifier.seed)]
+    rows = rows[stratified_sample(y[rows], PHOTOS, seed)]
     if not (folds := make_folds(np.unique(y[rows], return_inverse=True)[1], groups[rows], FOLDS, rng)):
         return
     train, test = rows[folds[0][0]], rng.permutation(rows[folds[0][1]])[:COMPARED]
+    first_look = replace(recipe.extractor, describers=[describer.first_look_only()])
     found = zip(
         test,
-        first_look_only(recipe).extract([data.photos[row] for row in test], runner, "Comparing looks"),
+        first_look.extract([data.photos[row] for row in test], runner, "Comparing looks"),
         strict=True,
     )
     if not (first := {row: each.vectors for row, each in found if isinstance(each, Encoded)}):
@@ -58,7 +59,7 @@ def allow_first_look(
     classifier = recipe.classifier.unfitted().fit(data.vectors[train], y[train], groups[train])
     once, twice = np.stack([*first.values()]), data.vectors[[*first]]
     low, high = classifier.class_scores(once), classifier.class_scores(twice)
-    calibration.doubt_below = float(np.quantile(held_out, backbone.doubt))
+    calibration.doubt_below = float(np.quantile(held_out, describer.doubtful_share()))
     calibration.first_look = {
         "gain": _lead(high.scores) / _lead(low.scores),
         "clues": (high.novelty_features - low.novelty_features).mean(axis=0),

@@ -111,7 +111,7 @@ def fit_predictor(
     with runner.step("Fitting and cross-validating"):
         found = fit_and_validate(classifier, data.vectors, y, data.groups, examples.remoteness(data.vectors), seed)
         references = [reference_features(describer) for describer in recipe.describers]
-    allow_first_look(found.calibration, found.margins, recipe, data, y, examples, runner)
+    allow_first_look(found.calibration, found.margins, recipe, data, y, examples, runner, seed)
     predictor = Predictor(
         recipe,
         classes,

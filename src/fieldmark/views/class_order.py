@@ -5,6 +5,7 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
 from fieldmark.core.arrays import unit
+from fieldmark.core.protocols import HasThemes
 from fieldmark.core.types import Array
 from fieldmark.kmeans import sum_by
 from fieldmark.recognizer import Recognizer
@@ -18,7 +19,7 @@ COUNTED = 30
 
 def _tree(model: Recognizer, classes: Array) -> Array:
     """Average linkage of the classes: by their mean parts in the training photos, or by their themes' words."""
-    if model.recipe_.classifier.has_themes:
+    if isinstance(model.recipe_.classifier, HasThemes):
         distances = squareform(model.recipe_.classifier.class_distances[np.ix_(classes, classes)])
     else:
         examples = model.predictor_.examples

@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from fieldmark.core.errors import InputError
+from fieldmark.core.protocols import HasThemes
 from fieldmark.core.types import Array
 from fieldmark.describe.patches import SIDE, pixel_patches
 from fieldmark.describe.resizing import fitted
@@ -23,7 +24,7 @@ ROWS, COLUMNS = 40, 16
 def has_themes(recipe: Recipe) -> bool:
     """Whether the model has themes of words, each of which stands for patches of one size in the photo."""
     patches = len(recipe.describers) == 1 and {"descriptor", "sizes"} <= recipe.describers[0].get_params().keys()
-    return bool(recipe.classifier.has_themes and recipe.encoder.word_branches and patches)
+    return bool(isinstance(recipe.classifier, HasThemes) and recipe.encoder.word_branches and patches)
 
 
 def _stages(found: Assessment) -> list:
@@ -50,7 +51,7 @@ def mixtures(found: Assessment) -> Figure:
 def _mean_patches(found: Assessment) -> Array:
     """The mean of the patches that fall to each word in some of the photos, shape (words, SIDE, SIDE)."""
     describer, _, encoder, themes = _stages(found)
-    sums = np.zeros((len(themes.word_weights_), SIDE * SIDE), np.float32)
+    sums = np.zeros((themes.theme_words.shape[1], SIDE * SIDE), np.float32)
     for photo in found.photos[:: -(-len(found.photos) // SAMPLE)]:
         picture = fitted(decode(photo, describer.detail).image, describer.longest_side)
         ((name, features),) = describer.channels(picture).items()

@@ -47,9 +47,15 @@ class Blocks:
         return Blocks(as_float32(coordinates), self.rest[block], self.votes[block], self.channels, self.dimensions)
 
 
+def by_block(X: Array) -> tuple[Array, int]:
+    """Vectors as (photos, blocks, dimensions), and how many blocks each region has."""
+    return X.reshape(len(X), -1, X.shape[-1]), X.shape[2] if X.ndim == 4 else 1
+
+
 def directions(vectors: Array) -> tuple[Array, Array]:
     """Vectors along the last axis as unit vectors, and their lengths."""
-    votes = lengths(vectors := as_float32(vectors))
+    vectors = as_float32(vectors)
+    votes = lengths(vectors)
     return vectors / np.maximum(votes, 1e-12)[..., None], votes
 
 

@@ -9,7 +9,7 @@ from fieldmark.classify.parts.metric import direction_axes, project
 from fieldmark.core.arrays import as_float32, flat, unit
 from fieldmark.core.sampling import Split, stratified_sample
 from fieldmark.core.scratch import in_strips
-from fieldmark.core.stage import require, with_settings
+from fieldmark.core.stage import learned, require, with_settings
 from fieldmark.core.threads import thread_map
 from fieldmark.core.types import Array
 
@@ -40,6 +40,19 @@ class Forest(Classifier):
     axes: int = 128
     cost: float = 0.5
     seed: int = 0
+
+    means_: Array = learned()
+    """Each region's mean direction, shape (regions, dimensions)."""
+    axes_: Array = learned()
+    """Each region's half-whitened principal axes, shape (regions, dimensions, axes)."""
+    links_: Array = learned()
+    """A row for each node of each tree in turn, as `forest_loops.grow` gives them."""
+    planes_: Array = learned()
+    """Each of those nodes' SVM, shape (nodes, axes + 2)."""
+    labels_: Array = learned()
+    """The training photos' classes in the order of each tree's leaves, shape (trees, photos)."""
+    ends_: Array = learned()
+    """The row at which each tree's nodes start, and the last one's end; shape (trees + 1,)."""
 
     def validate(self) -> None:
         for name, most in (("trees", 5000), ("candidates", 200), ("depth", 30), ("smallest", 10_000), ("axes", 10_000)):

@@ -12,7 +12,7 @@ from fieldmark.core.arrays import as_float32
 from fieldmark.core.errors import InputError
 from fieldmark.core.sampling import Split, stratified_sample
 from fieldmark.core.scratch import in_strips
-from fieldmark.core.stage import require, with_settings
+from fieldmark.core.stage import learned, require, with_settings
 from fieldmark.core.types import Array
 
 WEIGHING_PHOTOS = 1500
@@ -48,6 +48,15 @@ class MultipleKernels(Classifier):
     rounds: int = 3
     cost: float = 10.0
     seed: int = 0
+
+    supports_: Array = learned()
+    """The training photos that new ones are compared with, shape (regions, channels, bins, supports)."""
+    scales_: Array = learned()
+    """Each kernel's mean χ² distance, shape (kernels,)."""
+    weights_: Array = learned()
+    """d, shape (kernels,)."""
+    duals_: Array = learned()
+    """The machines' signed dual variables, shape (supports, classes)."""
 
     def validate(self) -> None:
         require(self, "rounds", 0 <= self.rounds <= 100, "from 0 to 100")

@@ -6,6 +6,7 @@ The merging sees labels, so it belongs to the classifier and is repeated in ever
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from fieldmark.classify.base import ClassScores, fit_each
 from fieldmark.classify.kernel_svm import KernelSVM
 from fieldmark.core.sampling import Split
 from fieldmark.core.scratch import in_strips
-from fieldmark.core.stage import require, with_settings
+from fieldmark.core.stage import learned, require, with_settings
 from fieldmark.core.types import Array
 from fieldmark.kmeans import sum_by
 
@@ -31,6 +32,10 @@ def word_chances(words: Array, y: Array) -> Array:
     return ((1 - SMOOTHING) * chances + SMOOTHING * chances.mean(axis=0)).T.astype(np.float32)
 
 
+def _closest_clusters(log_chances: Array, joint: Array) -> Array:
+    return (joint @ log_chances).argmax(axis=1)
+
+
 def divide(joint: Array, count: int, rng: np.random.Generator, iterations: int = 10) -> Array:
     """Dhillon's divisive clustering of the rows of p(t, class): each goes to the cluster W with the least
     KL(p(class | t) ‖ p(class | W))."""
@@ -38,7 +43,7 @@ def divide(joint: Array, count: int, rng: np.random.Generator, iterations: int =
     centres = joint[rng.choice(len(joint), min(count, len(joint)), replace=False, p=mass / mass.sum())]
     for _ in range(iterations):
         logs = np.log(centres / centres.sum(axis=1, keepdims=True)).T
-        owner = in_strips(lambda rows, logs=logs: (rows @ logs).argmax(axis=1), joint)  # type: ignore[misc]
+        owner = in_strips(partial(_closest_clusters, logs), joint)
         sums = sum_by(owner, joint, len(centres))
         centres = np.where(sums.any(axis=1, keepdims=True), sums, centres)
     return owner
@@ -59,6 +64,9 @@ class PortmanteauSVM(KernelSVM):
     compounds: int = 1000
     alpha: float = 0.2
     kernel: str = "chi2"
+
+    compound_of_: Array = learned()
+    """The compound word of each pair, shape (colour words, shape words)."""
 
     def validate(self) -> None:
         super().validate()

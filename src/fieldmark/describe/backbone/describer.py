@@ -2,12 +2,14 @@
 
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
+from fieldmark.core.protocols import TraceableDescriber, TwoLooks
 from fieldmark.core.stage import Describer, require, with_settings
 from fieldmark.core.trees import Tree
 from fieldmark.core.types import WHOLE_BOX, Array, LocalFeatures
@@ -30,7 +32,7 @@ VALUES = "attention"
 
 
 @with_settings
-class Backbone(Describer):
+class Backbone(Describer, TraceableDescriber, TwoLooks):
     """A channel of tokens for each of `layers`. The last one's summary is the class token.
 
     Parameters
@@ -79,9 +81,10 @@ class Backbone(Describer):
         rising = len(self.layers) > 0 and list(self.layers) == sorted(set(self.layers) & set(range(1, depth + 1)))
         require(self, "layers", rising, f"rising whole numbers from 1 to {depth}")
 
-    def scaled_to_depth(self, backbone: str, precision: str | None) -> Tree:
+    def defaults_for(self, settings: Mapping[str, Any]) -> Tree:
         """`layers`, which are for `DEPTH` blocks, at the same shares of another backbone's depth. There no tokens are
         merged: that moves DINOv2-large's class token to a cosine of 0.7 on some photos."""
+        backbone, precision = settings.get("backbone", self.backbone), settings.get("precision")
         depth = weights.depth(backbone, precision if precision in PRECISIONS else self.precision)
         layers = sorted({math.ceil(layer * depth / DEPTH) for layer in self.layers})
         return {} if depth == DEPTH else {"layers": layers, "kept": [1.0]}
@@ -127,6 +130,18 @@ class Backbone(Describer):
         box = looks[0].object_box()
         small = (box[2] - box[0]) * (box[3] - box[1]) <= self.second_look
         return branch(small & in_doubt(first) if in_doubt else small, look_again, lambda: first)
+
+    def trace_answer(
+        self, image: Array, answer: Callable[[Outputs, bool], Outputs], in_doubt: Callable[[Outputs], Array]
+    ) -> Outputs:
+        views_of_first_look = 2 if self.mirror else 1
+        return self.trace(image, lambda looks: answer(self.joined(looks), len(looks) == views_of_first_look), in_doubt)
+
+    def doubtful_share(self) -> float:
+        return self.doubt if self.second_look else 1.0
+
+    def first_look_only(self) -> Describer:
+        return self.unfitted().set_params(second_look=0.0)
 
     def joined(self, looks: list[Look]) -> Outputs:
         """The tokens of all the looks as one set, in the form that `features` reads."""

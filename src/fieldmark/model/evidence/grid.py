@@ -1,29 +1,14 @@
 """Laying values that belong to patches on one grid, so that the cells add up to the regions' terms."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 
+from fieldmark.core.evidence import PatchValues
 from fieldmark.core.types import WHOLE_BOX, Array
 
 CELLS = 1024
 """About how many a map has: 32 × 32 is finer than any method's patches."""
-
-
-@dataclass(frozen=True)
-class PatchValues:
-    """What some patches of a photo add to each region's term in a margin."""
-
-    boxes: Array
-    """(left, top, right, bottom) in shares of the frame, shape (patches, 4)."""
-    values: Array
-    """Shape (regions, patches)."""
-
-
-def around(points: Array, sides: Array | float) -> Array:
-    """Boxes with these centres."""
-    return np.hstack([points - sides / 2, points + sides / 2])
 
 
 def grid_shape(size: tuple[int, int], cells: int = CELLS) -> tuple[int, int]:

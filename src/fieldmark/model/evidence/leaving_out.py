@@ -4,14 +4,14 @@ Where a term is a sum over patches, that is exactly their part of it. Holes are 
 under max pooling a mark loses nothing while any of it is left.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fieldmark.core.arrays import grid_points
+from fieldmark.core.evidence import Pair, PatchValues
 from fieldmark.core.types import Array, Description, Regions
-from fieldmark.model.evidence.grid import PatchValues, grid_shape
+from fieldmark.model.evidence.grid import grid_shape
 from fieldmark.recipe import Recipe
 
 CELLS = 49
@@ -20,18 +20,17 @@ OVERLAP = 4
 """Each cell lies in this many holes."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _Without(Regions):
     """Regions with a hole in them."""
 
-    hole: Regions | None = None
+    hole: Regions
 
     def contain(self, points: Array) -> Array:
-        assert self.hole
         return super().contain(points) & ~self.hole.contain(points)
 
 
-def by_hole(recipe: Recipe, description: Description, regions: Regions, pair: tuple[int, int]) -> Iterator[PatchValues]:
+def by_hole(recipe: Recipe, description: Description, regions: Regions, pair: Pair) -> list[PatchValues]:
     rows, columns = grid_shape(description.size, CELLS)
     xs, ys = (np.arange(-1, n + 2) / n for n in (columns, rows))
     holes = np.hstack([grid_points(xs[:-2], ys[:-2]), grid_points(xs[2:], ys[2:])])
@@ -45,4 +44,4 @@ def by_hole(recipe: Recipe, description: Description, regions: Regions, pair: tu
 
     vectors = np.stack([recipe.encoder.encode(description, each) for each in (regions, *map(without, holes))])
     terms = recipe.classifier.contributions(vectors)[..., pair].astype(float) @ (1, -1)
-    yield PatchValues(holes, (terms[0] - terms[1:]).T / OVERLAP)
+    return [PatchValues(holes, (terms[0] - terms[1:]).T / OVERLAP)]

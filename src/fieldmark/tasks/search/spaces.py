@@ -115,7 +115,8 @@ class WordSpace(ModelSpace):
     def _nodes(self, rows: Array, region: int | None) -> sparse.csr_array:
         counts = as_float32(rows).reshape(len(rows), len(self.model.recipe_.locator.names()), -1)
         levels = [counts if region is None else counts[:, [region]]]
-        while 1 < (branches := self.model.recipe_.encoder.word_branches) <= levels[-1].shape[2] / branches:
+        branches = self.model.recipe_.encoder.word_branches or 1
+        while 1 < branches <= levels[-1].shape[2] / branches:
             levels.append(levels[-1].reshape(*levels[-1].shape[:2], -1, branches).sum(axis=3))
         return sparse.csr_array(np.concatenate(levels, axis=2).reshape(len(rows), -1))
 

@@ -5,16 +5,10 @@ margin goes to the patches that pushed the sum the way it went, by their posteri
 Sharing it among all patches would divide by sums near 0, and scatter large shares of both signs over the photo.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
-from scipy.special import softmax
 
-from fieldmark.core.arrays import as_float32
-from fieldmark.core.types import Array, Description, Regions
-from fieldmark.encode.fisher import Fisher
-from fieldmark.model.evidence.grid import PatchValues, around
-from fieldmark.recipe import Recipe
+from fieldmark.core.types import Array
+from fieldmark.graph.forms import softmax
 
 PATCH = 0.1
 """A patch is taken to span this share of the frame, as the middle one of `parts-classic`'s sizes does."""
@@ -38,19 +32,3 @@ def patch_values(reduced: Array, inside: Array, terms: Array, priors: Array, mea
             rates = np.divide(own, totals, out=np.zeros_like(totals), where=(signs == sign) & (totals > 1e-20))
             values[rows] += members.T * (pushes @ rates.T)
     return values.T
-
-
-def by_patch(
-    recipe: Recipe, description: Description, regions: Regions, pair: tuple[int, int]
-) -> Iterator[PatchValues]:
-    encoder, weights = recipe.encoder, recipe.classifier.weights_[..., pair] @ np.array([1, -1], np.float32)
-    assert isinstance(encoder, Fisher)
-    terms, start = weights * as_float32(encoder.encode(description, regions)), 0
-    for name, features in description.evidence.items():
-        learned, points = encoder.channels_[name], features.points
-        mixture = [learned[key] for key in ("priors", "means", "variances")]
-        stop = start + 2 * learned["means"].size
-        own, start = terms[:, start:stop].reshape(len(terms), 2, *learned["means"].shape), stop
-        reduced = encoder._reduce(as_float32(features.vectors), points, learned)
-        values = patch_values(reduced, regions.contain(points), own, *mixture)
-        yield PatchValues(around(points, PATCH), values)
