@@ -74,6 +74,37 @@ def test_a_class_that_follows_its_camera_is_named(cli, quick, rng, tmp_path, sig
     assert ("Class follows camera" in cli("train", tmp_path, "-o", tmp_path / "m", *quick).err) == bool(sign)
 
 
+def camera_findings(photos):
+    return [finding.message for finding in fieldmark.check(photos, **QUICK) if finding.kind == "camera"]
+
+
+@pytest.mark.parametrize("rare_cells_have_a_rim", [False, True])
+def test_classes_that_share_their_photos_follow_no_camera(rng, rare_cells_have_a_rim):
+    photos = []
+    for _ in range(5):
+        cells = [np.array(specimen(int(n == 0), rng)) for n in range(12)]
+        if rare_cells_have_a_rim:
+            cells[0][:8] = 255
+        slide = np.hstack(cells)
+        photos += [Photo(slide, (80 * n, 0, 80, 64), label="red" if n else "white") for n in range(12)]
+    assert not camera_findings(photos)
+
+
+def test_the_commonest_class_does_not_own_the_only_camera_and_banner(rng):
+    photos = []
+    for n in range(44):
+        picture = specimen(int(n < 4), rng)
+        picture.paste((0, 0, 0), (0, 56, 80, 64))
+        photos.append(Photo(jpeg(picture), label="rare" if n < 4 else "common"))
+    assert not camera_findings(photos)
+
+
+def test_many_boxes_of_one_photo_are_no_evidence_of_a_camera(rng):
+    herds = [Image.fromarray(np.hstack([specimen(kind, rng) for _ in range(6)])) for kind in range(2)]
+    files = [jpeg(herd, camera=f"Trail {kind}") for kind, herd in enumerate(herds)]
+    assert not camera_findings([Photo(files[n // 6], (80 * (n % 6), 0, 80, 64), label=n // 6) for n in range(12)])
+
+
 def test_frames_of_the_bare_backdrop_under_several_labels_are_named(rng, tmp_path):
     write_classes(tmp_path, {"a": 6, "b": 6, "c": 6})
     scene = Image.fromarray(backdrop(rng, (330, 266)))

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from pictures import specimen
+from pictures import specimen, write_classes
 from PIL import ImageFilter
 from scipy.stats import binom
 
@@ -77,3 +77,12 @@ def test_a_thin_margin_is_never_ok_however_confident(model):
 
 def test_train_says_what_its_estimate_assumes(cli, shapes, quick, tmp_path):
     assert "taken like these" in cli("train", shapes, "-o", tmp_path / "m", *quick).out
+
+
+def test_a_class_that_is_all_in_one_group_leaves_no_estimate_but_still_answers(cli, quick, tmp_path):
+    paths = write_classes(tmp_path / "photos", {"a": 14, "b": 8})
+    rows = [f"{path},{path.parent.name},{'one site' if path.parent.name == 'b' else path.stem}" for path in paths]
+    (tmp_path / "labels.csv").write_text("\n".join(["path,label,group", *rows]))
+    assert "Estimated accuracy: none" in cli("train", tmp_path / "labels.csv", "-o", tmp_path / "m", *quick).out
+    found = cli("predict", tmp_path / "m", tmp_path / "photos")
+    assert [row["label"] for row in found.rows] == ["a"] * 14 + ["b"] * 8 and "best guesses" not in found.err

@@ -50,6 +50,10 @@ class Predictor:
     given_names: dict[str, str] = field(default_factory=dict)
     """What a user has called parts, by the locator's names for them."""
 
+    def __post_init__(self) -> None:
+        if self.estimate["accuracy"] is None:  # the gauge is scaled to that accuracy, so it means nothing without one
+            self.gauge = None
+
     @property
     def part_names(self) -> list[str]:
         """Each region's name, as it is shown everywhere."""

@@ -10,7 +10,6 @@ import numpy as np
 from fieldmark.core.types import Array
 from fieldmark.core.wording import counted, some
 from fieldmark.methods import configured
-from fieldmark.photos.cameras import class_follows_camera
 from fieldmark.photos.duplicates import views_under_several_labels
 from fieldmark.photos.names import similar_names
 from fieldmark.photos.photo import Photo
@@ -81,7 +80,7 @@ def _shortcuts(data: EncodedSet) -> Iterator[Finding]:
                 "backdrop, as in a burst's frames after the animal has left, remove them."
             )
             yield Finding("backdrop", paths, message)
-    if warning := class_follows_camera(signatures, data.labels):
+    if warning := data.camera_warning():
         yield Finding("camera", [], warning)
 
 

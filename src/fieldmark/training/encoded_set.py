@@ -10,6 +10,7 @@ from fieldmark.core.paging import release
 from fieldmark.core.scratch import empty_or_memmap
 from fieldmark.core.threads import thread_limit
 from fieldmark.core.types import Array, Regions
+from fieldmark.photos.cameras import class_follows_camera
 from fieldmark.photos.duplicates import augmented_from, find_duplicates, tied
 from fieldmark.photos.photo import Photo
 from fieldmark.run.extractor import Encoded
@@ -62,6 +63,11 @@ class EncodedSet:
     @property
     def labels(self) -> Array:
         return np.array([photo.label for photo in self.photos])
+
+    def camera_warning(self) -> str | None:
+        """Names the classes that their camera gives away, if there are any."""
+        signatures, digests = [frame.signature for frame in self.frames], [frame.digest for frame in self.frames]
+        return class_follows_camera(signatures, self.labels, digests)
 
     @cached_property
     def _duplicates(self) -> tuple[Array, Array]:

@@ -14,7 +14,6 @@ from fieldmark.core.wording import some
 from fieldmark.model.feature_check import reference_features
 from fieldmark.model.predictor import Predictor
 from fieldmark.model.saving import behaviour
-from fieldmark.photos.cameras import class_follows_camera
 from fieldmark.photos.names import similar_names
 from fieldmark.photos.photo import NO_ANIMAL, Photo, as_photos
 from fieldmark.recipe import Recipe
@@ -94,7 +93,7 @@ def train(
                 log.warning(f"One picture has {len(names)} labels: {paths}. Keep only the right one.")
         if repeats := len(photos) - len(data.photos) - len(data.unreadable):
             log.warning(f"Exact copies of other photos count once: {repeats} found. 'fieldmark check' lists them.")
-        if message := class_follows_camera([frame.signature for frame in data.frames], data.labels):
+        if message := data.camera_warning():
             log.warning(message)
         pile = encode_pile(recipe.extractor, unlabelled, data, runner, seed) if unlabelled else None
         return fit_predictor(recipe, data, runner, seed, with_photos=with_photos, pile=pile)[0]
