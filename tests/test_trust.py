@@ -10,6 +10,7 @@ from scipy.stats import binom
 
 import fieldmark
 from fieldmark.classify.parts.classifier import PartKernels
+from fieldmark.model.calibration import UNKNOWN
 from fieldmark.trust import calibration
 from fieldmark.trust.validation import fit_and_validate
 
@@ -86,3 +87,19 @@ def test_a_class_that_is_all_in_one_group_leaves_no_estimate_but_still_answers(c
     assert "Estimated accuracy: none" in cli("train", tmp_path / "labels.csv", "-o", tmp_path / "m", *quick).out
     found = cli("predict", tmp_path / "m", tmp_path / "photos")
     assert [row["label"] for row in found.rows] == ["a"] * 14 + ["b"] * 8 and "best guesses" not in found.err
+
+
+def test_cells_that_are_nearly_all_of_one_uniform_class_are_seldom_unknown(rng):
+    """With fewer cells than axes, a cell lies further within the axes the more cells there were to train on."""
+    centres, looks = 0.5 * rng.normal(size=(2, 2, 300)), rng.normal(size=(3, 2, 300)) / np.sqrt(3)
+
+    def cells(count):
+        y = (np.arange(count) % 12 == 0).astype(int)
+        variation = 3 * np.tensordot(rng.normal(size=(count, 3)), looks, 1) + rng.normal(size=(count, 2, 300))
+        return (3 + centres[y] + variation).astype(np.float32), y
+
+    (X, y), (new, _), model = cells(120), cells(300), PartKernels()
+    rules = fit_and_validate(model, X, y, np.arange(120) // 12, np.ones(120), 0).calibration
+    for known in (X, new):
+        novelty = rules.novelty(model.class_scores(known).novelty_features, np.ones(len(known)))
+        assert np.mean(novelty > UNKNOWN) <= 0.08

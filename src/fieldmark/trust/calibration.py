@@ -91,26 +91,41 @@ def _clue_weights(clues: Array, is_new: Array) -> Array:
     return LogisticRegression().fit((clues - clues.mean(axis=0)) / deviations, is_new).coef_[0] / deviations
 
 
+def usable_weights(given: Sequence[float], known: Array, own: Array) -> Array:
+    """A classifier's weights for its novelty features, less one that misleads on these photos.
+
+    Nothing is more familiar than a training photo. Where the weights find those, `own`, newer than the held-out
+    ones, `known`, a feature is following how much was trained on, and would make the final model call known photos
+    `unknown`. That happens where a small set is nearly all one uniform class.
+    """
+    weights = np.array(given) / (known.std(axis=0) + 1e-9)
+    own_levels, known_levels = (np.quantile(features @ weights, [0.5, KNOWN_KEPT]) for features in (own, known))
+    if (own_levels > known_levels).any():
+        excess = weights * (own.mean(axis=0) - known.mean(axis=0))
+        weights[excess.argmax()] = 0
+    return weights
+
+
 def calibrate(
     known: ClassScores,
     y: Array,
     remoteness: Array,
     mixed: ClassScores | None,
     is_new: Array,
-    clue_weights: Sequence[float] | None = None,
+    given_weights: Array | None = None,
 ) -> Calibration:
     """`known` holds the folds' held-out photos, with their labels and remoteness. `mixed` holds those of the
-    folds that withheld classes, and `is_new` marks the withheld. `clue_weights` are the classifier's, if it has any."""
-    if clue_weights is None or len(y) < ENOUGH_FOR_CLUES:
+    folds that withheld classes, and `is_new` marks the withheld. `given_weights` are from `usable_weights`."""
+    if given_weights is None:
         weights = _clue_weights(known.novelty_features[:0] if mixed is None else mixed.novelty_features, is_new)
     else:
-        weights = np.array(clue_weights) / (known.novelty_features.std(axis=0) + 1e-9)
+        weights = given_weights
     result = Calibration(fit_temperature(known.scores, y), 0.9, weights, np.zeros(3), np.ones(3), 0.0)
     signs = result.signs(known.novelty_features, remoteness)
     result.centres, result.deviations = signs.mean(axis=0), np.maximum(signs.std(axis=0), [1e-9, 1e-9, 0.05])
     result.unsure_below = _unsure_below(result.probabilities(known.scores), y)
     result.least_margin = float(np.quantile(margins(known.scores), THIN_MARGINS))
-    if clue_weights is not None and len(y) >= ENOUGH_FOR_CLUES:
+    if given_weights is not None:
         _decide_by_clearance(result, known, y)
     share = min(1.0, KNOWN_KEPT * (1 + 1 / len(y)))
     result.unknown_above = float(np.quantile(result.strangeness(known.novelty_features, remoteness), share))

@@ -12,12 +12,14 @@ from fieldmark.core.scratch import in_strips
 from fieldmark.core.types import Array
 from fieldmark.model.batch_accuracy import AccuracyGauge
 from fieldmark.model.calibration import Calibration, margins
-from fieldmark.trust.calibration import ENOUGH, calibrate, fit_gauge, preset
+from fieldmark.trust.calibration import ENOUGH, ENOUGH_FOR_CLUES, calibrate, fit_gauge, preset, usable_weights
 
 FOLDS = 5
 """Each then trains on four fifths of the photos, which keeps the estimate only a little low."""
 MOST_SCORES = 10_000_000
 """Photos times classes that calibration works on. With the most classes that is still a thousand photos."""
+OWN_PHOTOS = 500
+"""Enough of the training photos to tell how the final model scores them on average."""
 
 
 class Validated(Protocol):
@@ -48,6 +50,10 @@ def _sampled(splits: list[Split], verdicts: list[ClassScores]) -> tuple[Array, C
     return np.concatenate([test[::every] for _, test in splits]), ClassScores.joined(thinned)
 
 
+def _evenly(rows: Array, most: int) -> Array:
+    return rows[:: -(-len(rows) // most)]
+
+
 def _for_each_photo(verdicts: list[ClassScores], measure: Callable[[Array], Array]) -> Array:
     return np.concatenate([in_strips(measure, each.scores, 256) for each in verdicts])
 
@@ -60,7 +66,7 @@ def fit_and_validate(
     folds = make_folds(y, groups, FOLDS, rng)
     if sum(len(test) for _, test in folds) < ENOUGH:
         classifier.fit_held_out(X, y, groups, [])
-        calibration = preset(classifier.class_scores(X[:: -(-len(y) // 500)]), remoteness)
+        calibration = preset(classifier.class_scores(_evenly(X, OWN_PHOTOS)), remoteness)
         return Validation(calibration, None, np.zeros(0, int), np.zeros(0, int), np.zeros(0), np.zeros(0))
     withheld = withhold_classes(folds, y, rng)[: None if classifier.novelty_weights is None else 1]
     verdicts = classifier.fit_held_out(X, y, groups, folds + withheld)
@@ -70,7 +76,11 @@ def fit_and_validate(
     if withheld:
         mixed_rows, mixed = _sampled(withheld, verdicts[len(folds) :])
         is_new = np.isinf(mixed.scores[np.arange(len(mixed_rows)), y[mixed_rows]])
-    calibration = calibrate(known, y[rows], remoteness[rows], mixed, is_new, classifier.novelty_weights)
+    weights = None
+    if classifier.novelty_weights is not None and len(rows) >= ENOUGH_FOR_CLUES:
+        own = classifier.class_scores(X[np.sort(_evenly(rows, OWN_PHOTOS))])
+        weights = usable_weights(classifier.novelty_weights, known.novelty_features, own.novelty_features)
+    calibration = calibrate(known, y[rows], remoteness[rows], mixed, is_new, weights)
     answers = (
         _for_each_photo(of_folds, lambda scores: scores.argmax(axis=1)),
         _for_each_photo(of_folds, lambda scores: calibration.probabilities(scores).max(axis=1)),
