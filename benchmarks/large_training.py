@@ -15,6 +15,7 @@ from fieldmark.core.arrays import strips, unit
 from fieldmark.core.scratch import empty_or_memmap
 from fieldmark.core.types import Regions
 from fieldmark.methods import configured
+from fieldmark.photos.bursts import Shot
 from fieldmark.photos.signature import Signature
 from fieldmark.run.features import Frame
 from fieldmark.run.runner import Runner
@@ -37,7 +38,7 @@ def fit(count):
     for strip in strips(count):
         vectors[strip] = unit(means[y[strip]] + np.roll(noise[: len(y[strip])], strip.start // 2048, axis=3))
     frames = [
-        Frame((0, 0, 9, 9), f"{n:032}", Signature(np.ones((48, 48, 3), np.uint8), np.nan, "")) for n in range(count)
+        Frame((0, 0, 9, 9), f"{n:032}", Signature(np.ones((48, 48, 3), np.uint8), Shot(), "")) for n in range(count)
     ]
     regions = [Regions(np.ones((17, 4), np.float32), np.ones(17, np.float32))] * count
     model, photos = Recognizer(), [Photo(b"")] * count

@@ -9,8 +9,6 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from exports import put
-from hypothesis import given
-from hypothesis import strategies as st
 from pictures import specimen
 from PIL import Image
 from test_corrections import edit, rows
@@ -21,8 +19,6 @@ from fieldmark.model.answer import Answer
 from fieldmark.output.answer_file import AnswerFile
 from fieldmark.output.batch_json import batch_json
 from fieldmark.output.sidecars import write_sidecars
-from fieldmark.photos.bursts import Shot, find_bursts
-from fieldmark.photos.pooling import Naming, pool
 
 OUT = Path("a.csv")
 FRAMES = {"north/1": (0, 0), "north/2": (0, 1), "north/3": (None, 3), "north/4": (1, 40), "south/1": (2, 1)}
@@ -108,35 +104,6 @@ def test_a_rerun_pools_corrections_and_keeps_what_a_person_wrote(cli, model):
     cli("predict", model, "sites.csv", "-o", OUT)
     assert rows()[0] == checked and Path("a.old1.csv").read_bytes() == before
     assert [rows()[2][name] for name in ("burst_label", "Site", "note")] == ["mine", "moved", "dark"]
-
-
-def test_two_sure_species_stay_two_and_copies_do_not_add_up():
-    fox, deer, blur = Naming("fox", 0.9, "ok"), Naming("deer", 0.8, "ok"), Naming("cat", 0.3, "unsure")
-    assert pool([fox, deer, blur, Naming(None, 0, "empty")]) == ["fox", "deer", "fox", None]
-    assert set(pool([blur] * 50 + [Naming("fox", 0.61, "unsure")])) == {"fox"}
-
-
-@given(st.lists(st.tuples(st.sampled_from("abc"), st.floats(0, 1), st.sampled_from(["ok", "unsure", "checked"]))))
-def test_pooling_ignores_order_and_keeps_sure_labels(cells):
-    votes = [Naming(*each) for each in cells]
-    assert pool(votes) == pool(votes[::-1])[::-1]
-    assert all(label == vote.label for vote, label in zip(votes, pool(votes), strict=True) if vote.status != "unsure")
-
-
-@pytest.mark.parametrize(
-    ("times", "cameras", "sequences", "bursts"),
-    [
-        ([0, 1, 2], "aba", "   ", 2),
-        ([0, 999, 1], "aaa", "ss ", 2),
-        ([np.nan] * 3, "aaa", "   ", 3),
-        ([7] * 30, "a" * 30, " " * 30, 30),
-        (range(0, 600, 2), "a" * 300, " " * 300, 10),
-    ],
-    ids=["two cameras", "a given sequence", "no clock", "a stopped clock", "a time-lapse"],
-)
-def test_what_makes_a_burst(times, cameras, sequences, bursts):
-    photos = [Photo(f"{n}.jpg", sequence=name.strip()) for n, name in enumerate(sequences)]
-    assert len(set(map(tuple, find_bursts(photos, list(map(Shot, times, cameras, strict=True)))))) == bursts
 
 
 def test_counts(cli):

@@ -91,11 +91,8 @@ def test_copies_and_bursts_join_and_look_alikes_on_one_backdrop_do_not(rng):
     marked[0].paste((255, 255, 255), (100, 100, 116, 116))
     marked[1].paste((0, 0, 255), (300, 200, 316, 216))
     signatures = [Signature.of(decode(Photo(p))) for p in (frame, frame.resize((200, 200)), burst, *marked)]
-    signatures += [
-        Signature(Signature.of(decode(Photo(specimen(1, rng)))).thumbnail, t, "camera") for t in (100, 101, 160)
-    ]
-    copies, groups = find_duplicates(signatures, np.zeros(8))
-    assert copies.tolist() == [0, 0, 1, 2, 3, 4, 5, 6] and groups.tolist() == [0, 0, 0, 1, 2, 3, 3, 4]
+    copies, groups = find_duplicates(signatures, np.zeros(5))
+    assert copies.tolist() == [0, 0, 1, 2, 3] and groups.tolist() == [0, 0, 0, 1, 2]
 
 
 def test_check_finds_each_fault_and_changes_nothing(cli, tmp_path):

@@ -166,5 +166,5 @@ class Pile:
 
 def _rows(space: Space, described: dict[int, Encoded]) -> list[tuple]:
     vectors = space.compactor(np.stack([each.vectors for each in described.values()])).astype(np.float16)
-    shots = (each.frame.signature for each in described.values())
+    shots = (each.frame.signature.shot for each in described.values())
     return [(n, v.tobytes(), shot.taken, shot.camera) for n, v, shot in zip(described, vectors, shots, strict=True)]

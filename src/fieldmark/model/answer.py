@@ -9,6 +9,7 @@ from fieldmark.core.errors import PhotoError
 from fieldmark.core.types import Array
 from fieldmark.graph.forms import largest
 from fieldmark.model.notebook import figure
+from fieldmark.photos.bursts import Shot
 from fieldmark.photos.photo import Box, Photo
 
 
@@ -30,8 +31,8 @@ class Answer:
     vote: float = field(default=np.nan, repr=False)
     """Its part in `likely_accuracy`."""
     error: PhotoError | None = field(default=None, repr=False)
-    taken: float = field(default=np.nan, repr=False)
-    """When the photo's EXIF says it was taken, in seconds on the camera's clock."""
+    shot: Shot = field(default_factory=Shot, repr=False)
+    """What the photo's EXIF says of its camera and time."""
 
     def __repr__(self) -> str:
         facts = [f"{self.label} ({self.confidence:.0%})" if len(self.classes) else "", self.status, self.message]
@@ -47,6 +48,11 @@ class Answer:
             order = np.flatnonzero(self.probabilities >= largest(self.probabilities, count)[-1])
         order = order[np.argsort(-self.probabilities[order], kind="stable")[:count]]
         return list(zip(self.classes[order].tolist(), self.probabilities[order].tolist(), strict=True))
+
+    @property
+    def taken(self) -> float:
+        """When the photo's EXIF says it was taken, in seconds on the camera's clock."""
+        return self.shot.taken
 
     @property
     def label(self) -> Any:

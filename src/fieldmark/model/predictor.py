@@ -140,9 +140,9 @@ class Predictor:
         message = "; ".join(filter(None, ["the picture is blank" * blank, frame.note, photo.company]))
         status = self.calibration.status(chances.max(), float(found["clearance"]), novelty)
         vote = float(self.gauge.votes(found["scores"][None])[0]) if self.gauge else np.nan
-        taken = frame.signature.taken
+        shot = frame.signature.shot
         return Answer(
-            photo, status, message, self.classes, chances / chances.sum(), novelty, box, frame.digest, vote, taken=taken
+            photo, status, message, self.classes, chances / chances.sum(), novelty, box, frame.digest, vote, shot=shot
         )
 
     def answer(self, photo: Photo, runner: Runner) -> tuple[Answer, Encoded]:

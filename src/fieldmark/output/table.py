@@ -44,7 +44,7 @@ def as_row(answer: Answer, model: str = "", top: int = 1) -> Row:
             suffix = f"_{rank}" if rank > 1 else ""
             row |= {"label" + suffix: label, "confidence" + suffix: round(confidence, 4)}
     row["checked"] = "yes" if answer.status == "checked" else None
-    row["taken"] = time_text(time_of(answer.photo, Shot(answer.taken, "")))
+    row["taken"] = time_text(time_of(answer.photo, answer.shot))
     row |= {"burst": answer.photo.path and row["path"], "burst_label": row["label"]}
     return row | answer.photo.details
 

@@ -38,9 +38,7 @@ class Picture:
     image: Image.Image
     """The part inside the box, possibly smaller than in the original."""
     box: Box
-    taken: float
-    """When the camera took it, in seconds; NaN if the file does not say."""
-    camera: str
+    exif: Exif
     size: tuple[int, int]
     """Of the whole upright original."""
     note: str
@@ -125,7 +123,7 @@ def cut(whole: Whole, photo: Photo, detail: int | None) -> Picture:
         image = whole.image if photo.box is None else whole.image.crop((x, y, x + width, y + height))
         if (shrink := _shrink((width, height), detail) // whole.shrunk) > 1 and image.mode != "LAB":
             image = image.reduce(shrink)
-        return Picture(_srgb(image, whole.profile), box, whole.exif.taken, whole.exif.camera, whole.size, whole.note)
+        return Picture(_srgb(image, whole.profile), box, whole.exif, whole.size, whole.note)
 
 
 def _shrink(size: tuple[int, int], detail: int | None) -> int:

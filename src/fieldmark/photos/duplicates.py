@@ -1,14 +1,12 @@
-"""Copies and bursts, told from small thumbnails and the camera's clock.
+"""Copies and near-copies, told from small thumbnails.
 
 Two photos are compared by their *largest* local difference, so that different objects on one backdrop stay
 apart however much backdrop they share.
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 import cv2
@@ -19,18 +17,13 @@ from scipy.sparse.csgraph import connected_components
 
 from fieldmark.core.arrays import unit
 from fieldmark.core.types import Array
-from fieldmark.photos.signature import SIDE, SMALL, STOPPED_CLOCK, Signature
+from fieldmark.photos.signature import SIDE, SMALL, Signature
 
 NEIGHBOURS = 6
 """How many of its most alike earlier photos each photo is compared with."""
 COPY_DIFFERENCE = 9
-BURST_DIFFERENCE = 22
+VIEW_DIFFERENCE = 22
 """The largest local difference, in grey levels, that recompressing or a moment's movement makes."""
-BURST_GAP = 2.0
-BURST_LENGTH = 10.0
-"""Seconds between the frames of a burst, and in all, at most."""
-FRAME_RATE = 120
-"""Frames a second of the fastest cameras."""
 TURNS = [partial(np.rot90, k=k) for k in (1, 2, 3)] + [lambda a, k=k: np.rot90(a[:, ::-1], k) for k in range(4)]
 """The seven ways in which a picture can be mirrored and turned."""
 
@@ -98,22 +91,7 @@ def _same_view(one: Array, other: Array) -> bool:
     view = min(views, key=lambda view: cv2.norm(view, middle))
     gain = np.clip(middle.mean() / max(view.mean(), 1), 0.8, 1.25)
     contrast = float(middle.std(axis=(0, 1)).mean())
-    return _difference(middle, view * gain) <= min(BURST_DIFFERENCE, 0.6 * contrast)
-
-
-def _timed_bursts(signatures: Sequence[Signature], labels: Array) -> Iterator[tuple[int, int]]:
-    timed = sorted((s.camera, labels[i], s.taken, i) for i, s in enumerate(signatures) if np.isfinite(s.taken))
-    runs: list[list[tuple]] = []
-    for shot in timed:
-        if not (runs and runs[-1][-1][:2] == shot[:2] and shot[2] - runs[-1][-1][2] <= BURST_GAP):
-            runs.append([])
-        runs[-1].append(shot)
-    at_instant = Counter((camera, taken) for camera, _, taken, _ in timed)
-    for run in runs:
-        (camera, _, start, _), length = run[0], run[-1][2] - run[0][2]
-        stopped = length == 0 and STOPPED_CLOCK < len(run) < at_instant[camera, start]
-        if length <= BURST_LENGTH and len(run) <= FRAME_RATE * (length + 1) and not stopped:  # longer is a time-lapse
-            yield from pairwise(shot[3] for shot in run)
+    return _difference(middle, view * gain) <= min(VIEW_DIFFERENCE, 0.6 * contrast)
 
 
 def augmented_from(name: str) -> str | None:
@@ -123,11 +101,11 @@ def augmented_from(name: str) -> str | None:
 
 
 def find_duplicates(signatures: Sequence[Signature], labels: Array) -> tuple[Array, Array]:
-    """A number for each photo that it shares with its copies, and one shared with its bursts and turns as well.
+    """A number for each photo that it shares with its copies, and one shared with its near-copies and turns as well.
 
-    Copies and turns are found across labels, bursts only within one.
+    Copies and turns are found across labels, near-copies only within one.
     """
-    copies, related, coarse = [], list(_timed_bursts(signatures, labels)), _coarse(signatures)
+    copies, related, coarse = [], [], _coarse(signatures)
     for i, j in _alike(coarse, 0.85, NEIGHBOURS):
         if _is_copy(signatures[i], signatures[j]):
             copies.append((i, j))

@@ -17,6 +17,7 @@ Rectangle = tuple[float, float, float, float]
 """(x, y, width, height) in any unit."""
 SIDEWAYS, MIRRORED = (5, 6, 7, 8), (2, 4, 5, 7)
 """The EXIF orientations that swap width and height, and those that mirror."""
+IN_MEMORY = "A picture in memory"
 NO_ANIMAL = "the detector found no animal in it"
 
 
@@ -50,6 +51,8 @@ class Photo:
     columns: tuple[str, ...] = ()
     cells: tuple[str, ...] = ()
     """The source's own columns, such as the site. All photos of a table share one tuple of names."""
+    utc_offset: float | None = None
+    """Seconds by which `taken` is ahead of UTC, if its source says."""
 
     @property
     def details(self) -> dict[str, str]:
@@ -61,7 +64,7 @@ class Photo:
 
     @property
     def name(self) -> str:
-        return str(self.path or "A picture in memory")
+        return str(self.path or IN_MEMORY)
 
     @property
     def company(self) -> str:

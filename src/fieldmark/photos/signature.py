@@ -6,12 +6,11 @@ import numpy as np
 from PIL import Image
 
 from fieldmark.core.types import Array
+from fieldmark.photos.bursts import Shot
 from fieldmark.photos.decode import Picture
 
 SIDE = 48
 """Of the thumbnail, in pixels."""
-STOPPED_CLOCK = 10
-"""More photos than this at one instant, under several labels, mean that the clock was never set."""
 SMALL = 160
 """Below this many pixels a side, JPEG's blur and blocks show even in the thumbnail."""
 
@@ -19,15 +18,16 @@ SMALL = 160
 @dataclass(frozen=True)
 class Signature:
     thumbnail: Array
-    taken: float
+    shot: Shot
     camera: str
+    """The make and model."""
     size: tuple[int, int] = (SMALL, SMALL)
     """Of the whole original."""
 
     @classmethod
     def of(cls, picture: Picture) -> Signature:
         small = picture.image.resize((SIDE, SIDE), Image.Resampling.BILINEAR)
-        return cls(np.asarray(small), picture.taken, picture.camera, picture.size)
+        return cls(np.asarray(small), Shot.of(picture.exif), picture.exif.camera, picture.size)
 
     @property
     def blank(self) -> bool:

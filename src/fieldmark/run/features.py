@@ -9,6 +9,7 @@ from PIL import Image
 from fieldmark.core.stage import Describer
 from fieldmark.core.trees import Tree
 from fieldmark.core.types import Description, LocalFeatures
+from fieldmark.photos.bursts import Shot
 from fieldmark.photos.decode import Picture, cut, pixel_digest
 from fieldmark.photos.identity import digest_of
 from fieldmark.photos.photo import Box, Photo
@@ -16,7 +17,7 @@ from fieldmark.photos.signature import Signature
 from fieldmark.run.open_photos import open_photo
 from fieldmark.run.store import Shelf
 
-LAYOUT = 4
+LAYOUT = 5
 """Of the stored entries, and of how files are decoded for them. It is part of their keys."""
 
 
@@ -41,7 +42,8 @@ class Frame:
 
     @classmethod
     def from_tree(cls, tree: Tree) -> Frame:
-        signature = Signature(**tree["signature"] | {"size": tuple(tree["signature"]["size"])})
+        stored = tree["signature"]
+        signature = Signature(**stored | {"size": tuple(stored["size"]), "shot": Shot(*stored["shot"])})
         return cls(tuple(tree["box"]), tree["digest"], signature, tree["note"])
 
 

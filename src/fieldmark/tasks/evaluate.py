@@ -12,7 +12,9 @@ import numpy as np
 from fieldmark.core.errors import InputError
 from fieldmark.core.types import Array
 from fieldmark.core.wording import counted, some
+from fieldmark.photos.bursts import Shot
 from fieldmark.photos.duplicates import tied
+from fieldmark.photos.labelled_bursts import burst_groups
 from fieldmark.photos.names import class_name, spreadsheet_twins
 from fieldmark.photos.photo import NO_ANIMAL, Photo
 from fieldmark.recognizer import Recognizer
@@ -41,7 +43,7 @@ class Assessment:
     in_top5: Array
     statuses: Array
     groups: Array
-    """The same number for boxes of one file, its exact copies, and photos of one `Photo.group`."""
+    """The same number for boxes of one file, its exact copies, a burst, and photos of one `Photo.group`."""
     seen_in_training: int
     """How many photos the model was trained on. They are left out, unless there are no others."""
     only_seen: bool
@@ -113,6 +115,7 @@ class Assessment:
 class _Judged(NamedTuple):
     photo: Photo
     digest: str
+    shot: Shot
     row: tuple
 
 
@@ -134,7 +137,7 @@ def assess(model: Recognizer, photos: Sequence[Photo]) -> Assessment:
         if len(answer.classes):
             truth, best = known[str(answer.photo.label)], [known[str(label)] for label, _ in answer.ranking(5)]
             row = truth, best[0], answer.confidence, truth in best, answer.status
-            judged.append(_Judged(answer.photo, answer.digest, row))
+            judged.append(_Judged(answer.photo, answer.digest, answer.shot, row))
         else:
             log.warning(f"Left out {answer.photo.name}: {answer.message or NO_ANIMAL}.")
             left_out.append((answer.photo, answer.message or NO_ANIMAL))
@@ -157,7 +160,9 @@ def assess(model: Recognizer, photos: Sequence[Photo]) -> Assessment:
         left_out += [(photo, "the model was trained on it") for photo in seen]
 
     truths, guesses, confidences, in_top5, statuses = map(np.array, zip(*(each.row for each in judged), strict=True))
-    groups = tied(len(judged), enumerate((each.digest, each.photo.group) for each in judged))
+    bursts = burst_groups([each.photo for each in judged], [each.shot for each in judged])
+    ties = [(each.digest, each.photo.group, burst) for each, burst in zip(judged, bursts, strict=True)]
+    groups = tied(len(judged), enumerate(ties))
     results = truths, guesses, confidences, in_top5, statuses, groups, len(seen), only_seen
     return Assessment(model, [each.photo for each in judged], *results, dict(never_trained), unreadable, left_out)
 

@@ -12,6 +12,7 @@ from fieldmark.core.threads import thread_limit
 from fieldmark.core.types import Array, Regions
 from fieldmark.photos.cameras import class_follows_camera
 from fieldmark.photos.duplicates import augmented_from, find_duplicates, tied
+from fieldmark.photos.labelled_bursts import burst_groups
 from fieldmark.photos.photo import Photo
 from fieldmark.run.extractor import Encoded
 from fieldmark.run.features import Frame
@@ -36,6 +37,7 @@ class EncodedSet:
     def append(self, photos: Sequence[Photo], encoded: Iterable[Encoded | PhotoError]) -> None:
         """Photos that carry their labels, with what an extractor gives for them."""
         vars(self).pop("_duplicates", None)
+        vars(self).pop("_bursts", None)
         most = len(self.photos) + len(photos)
         with thread_limit(1):
             for photo, result in zip(photos, encoded, strict=True):
@@ -73,6 +75,12 @@ class EncodedSet:
     def _duplicates(self) -> tuple[Array, Array]:
         return find_duplicates([frame.signature for frame in self.frames], self.labels)
 
+    @cached_property
+    def _bursts(self) -> list[int]:
+        """A number for each of the `_files`."""
+        shots = [self.frames[row].signature.shot for _, row in self._files]
+        return burst_groups([photo for photo, _ in self._files], shots)
+
     @property
     def copies(self) -> list[list[Photo]]:
         """Sets of files that hold one picture, whatever their labels."""
@@ -85,7 +93,7 @@ class EncodedSet:
     def groups(self) -> Array:
         """The same number for copies, bursts, boxes of one file and photos of one `Photo.group`."""
         ties = []
-        for photo, row in self._files:
+        for (photo, row), burst in zip(self._files, self._bursts, strict=True):
             original = augmented_from(photo.name)
             ties.append(
                 (
@@ -93,6 +101,7 @@ class EncodedSet:
                     [
                         self._duplicates[1][row],
                         self.frames[row].digest,
+                        burst,
                         photo.group,
                         original and (original, photo.label),
                     ],
