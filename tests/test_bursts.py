@@ -1,11 +1,13 @@
 """Which frames make a burst, the label that they give together, and the folds and intervals that follow."""
 
 import json
+import struct
 import time
 from pathlib import Path
 
 import numpy as np
 import pytest
+from exports import put
 from hypothesis import given
 from hypothesis import strategies as st
 from pictures import specimen
@@ -16,6 +18,8 @@ import fieldmark
 from fieldmark import Photo
 from fieldmark.model.answer import Answer
 from fieldmark.photos.bursts import Shot, find_bursts
+from fieldmark.photos.pixels.exif import read_exif
+from fieldmark.photos.pixels.reconyx import read_note
 from fieldmark.photos.pooling import Naming, pool
 
 QUICK = {"method": "kdes-pyramid", "settings": {"words": 8, "levels": (1,), "kinds": ["colour"]}}
@@ -227,3 +231,81 @@ def test_frame_numbers_are_no_sequences(numbers):
 @pytest.mark.parametrize(("numbers", "bursts"), [("123123", [*range(6)]), ("112233", [0, 0, 1, 1, 2, 2])])
 def test_frame_numbers_are_told_from_sequences_with_no_times(numbers, bursts):
     assert bursts_of([Photo(f"{n}.jpg", sequence=number) for n, number in enumerate(numbers)]) == bursts
+
+
+CLOCK_CHANGE = [("02:30:00", "+02:00"), ("02:30:01", "+01:00"), ("02:59:59", "+02:00"), ("02:00:01", "+01:00")]
+"""The night on which summer time ends. The first two are an hour apart, and the last two are two seconds apart."""
+
+
+@pytest.mark.parametrize("source", ["exif", "table", "table beside exif", "coco"])
+def test_times_are_compared_in_true_time_and_shown_on_the_cameras_clock(source):
+    for n, (clock, zone) in enumerate(CLOCK_CHANGE):
+        tags = {Base.DateTimeOriginal: f"2024:10:27 {clock}", Base.OffsetTimeOriginal: zone}
+        shoot(f"photos/{n}.jpg", tags=tags if "exif" in source else ())
+    times = [f"2024-10-27T{clock}{'' if 'exif' in source else zone}" for clock, zone in CLOCK_CHANGE]
+    put(Path(), "a.csv", "\n".join(["path,taken", *(f"photos/{n}.jpg,{text}" for n, text in enumerate(times))]))
+    images = [{"id": n, "file_name": f"photos/{n}.jpg", "datetime": text} for n, text in enumerate(times)]
+    put(Path(), "a.json", {"images": images, "annotations": [], "categories": []})
+    photos = fieldmark.read_unlabelled({"exif": "photos", "coco": "a.json"}.get(source, "a.csv"))
+    assert bursts_of(photos) == [0, 1, 2, 2]
+    rows = fieldmark.rows([Answer(photo, "empty") for photo in photos])
+    assert [row["taken"] for row in rows] == [text[:19] for text in times]
+
+
+def test_a_frame_that_lost_its_offset_stays_in_its_burst():
+    zones = [{Base.OffsetTimeOriginal: "-05:00"}, {}, {Base.OffsetTimeOriginal: "   :  "}]
+    assert bursts_of([shoot(f"{n}.jpg", n, tags=tags) for n, tags in enumerate(zones)]) == [0, 0, 0]
+
+
+def reconyx(second, event, serial="A", kind="HyperFire"):
+    """The tags of a frame whose only time is in its maker note."""
+    year, month, day, hour, minute, second = time.gmtime(NOON + second)[:6]
+    if kind == "UltraFire":
+        note = b"RECONYXUF".ljust(0x35, b"\0") + struct.pack(
+            "<2BI5BH", 1, 3, event, second, minute, hour, day, month, year
+        )
+        return {Base.MakerNote: (note.ljust(0x4B, b"\0") + serial.encode()).ljust(200, b"\0")}
+    counts = struct.pack("<4H", 1, 3, *divmod(event, 65536))
+    if kind == "HyperFire 2":
+        note = b"RECONYXH2".ljust(0x36, b"\0") + counts + struct.pack("<6H", second, minute, hour, day, month, year)
+    else:
+        clock = struct.pack(">6H" if kind == "big-endian" else "<6H", second, minute, hour, month, day, year)
+        note = b"\x01\xf1\x03".ljust(14, b"\0") + counts + clock
+    note = note.ljust(0x7E if kind == "HyperFire 2" else 0x2A, b"\0") + serial.encode("utf-16-le")
+    return {Base.MakerNote: note.ljust(200, b"\0")}
+
+
+@pytest.mark.parametrize("kind", ["HyperFire", "big-endian", "HyperFire 2", "UltraFire"])
+def test_a_maker_note_gives_the_time_and_the_burst(kind):
+    frames = [
+        (0, 70_000, "A"), (10, 70_000, "A"),  # one trigger, with slow frames
+        (11, 70_001, "A"),  # the next trigger
+        (11, 70_001, "B"),  # another camera
+        (86_400, 70_001, "A"),  # the same number after a reset
+    ]  # fmt: skip
+    photos = [shoot(f"{n}.jpg", tags=reconyx(*frame, kind)) for n, frame in enumerate(frames)]
+    assert fieldmark.rows([Answer(Photo(photos[1]), "empty")])[0]["taken"] == "2024-05-01T12:00:10"
+    assert bursts_of(photos) == [0, 0, 1, 2, 3]
+    assert bursts_of(photos, gap=1800) == [0, 0, 0, 1, 2] and bursts_of(photos, gap=0) == [*range(5)]
+
+
+def test_a_corrected_clock_wins_over_the_maker_note_and_a_damaged_note_costs_nothing():
+    whole = reconyx(0, 1)[Base.MakerNote]
+    for note in (whole, whole[:20], whole[:2] + b"\xff" * 99, "text"):
+        photo = Photo(shoot("1.jpg", 3600, tags={Base.MakerNote: note}))
+        assert fieldmark.rows([Answer(photo, "empty")])[0]["taken"] == "2024-05-01T13:00:00"
+
+
+def test_triggers_that_follow_at_once_stay_in_one_fold():
+    frames = [shoot(f"{n}.jpg", None, n // 6, reconyx(n + n // 6 * 600, n // 3)) for n in range(12)]
+    assert len(set(bursts_of(frames))) == 4
+    assert independent([Photo(frame, label="ab"[n // 6]) for n, frame in enumerate(frames)]) == [1, 1]
+
+
+def test_real_maker_notes_agree_with_their_exif(data):
+    files = sorted((data / "exports/camtrap-dp/media").glob("*.JPG"))
+    for file in files:
+        with Image.open(file) as image:
+            exif, note = read_exif(image), image.getexif().get_ifd(IFD.Exif)[Base.MakerNote]
+        assert read_note(note) == (exif.taken, 4, "H2RXEM06043616") and exif.trigger == 4
+    assert bursts_of([*map(Photo, files)]) == [0] * 10

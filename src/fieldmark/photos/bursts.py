@@ -43,7 +43,8 @@ class Shot(NamedTuple):
 
     @classmethod
     def of(cls, exif: Exif) -> Shot:
-        return cls(exif.taken, sys.intern(f"{exif.camera} {exif.serial}".strip()))
+        camera = sys.intern(f"{exif.camera} {exif.serial}".strip())
+        return cls(exif.taken, camera, exif.utc_offset, exif.trigger)
 
 
 class _Frame(NamedTuple):

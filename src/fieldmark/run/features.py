@@ -17,7 +17,7 @@ from fieldmark.photos.signature import Signature
 from fieldmark.run.open_photos import open_photo
 from fieldmark.run.store import Shelf
 
-LAYOUT = 5
+LAYOUT = 6
 """Of the stored entries, and of how files are decoded for them. It is part of their keys."""
 
 

@@ -38,7 +38,7 @@ def read_camtrap_dp(file: Path, document: Any, finder: Finder) -> Iterable[Entry
                 finder,
                 relative=True,
                 location=places.get(deployment) or deployment,
-                taken=given_time(taken),
+                time=given_time(taken),
                 left_out="with no identified animal",
             )
             times.setdefault(deployment, []).append((datetime.fromisoformat(taken), row["mediaID"]))

@@ -35,7 +35,7 @@ def read_coco(file: Path, document: Any, finder: Finder) -> Iterable[Entry]:
             upright=upright,
             location=_optional(image.get("location")),
             sequence=_optional(image.get("seq_id")),
-            taken=given_time(_optional(image.get("datetime"))),
+            time=given_time(_optional(image.get("datetime"))),
         )
     for annotation in annotations:
         image, category = text(annotation["image_id"]), text(annotation["category_id"])

@@ -39,7 +39,8 @@ class Entry:
     """The boxes were drawn on the upright picture, even if `size` is that of the stored one."""
     location: str = ""
     sequence: str = ""
-    taken: float | None = None
+    time: tuple[float | None, float | None] = (None, None)
+    """When it was taken on the camera's clock, and that clock's offset from UTC."""
     left_out: str = "with no label"
     """What is said of it if it has no mark."""
 
@@ -88,7 +89,8 @@ def as_listing(source: Path, form: str, entries: Iterable[Entry], request: Reque
                 (several and entry.location) or entry.sequence or None,
                 drawn_on=size,
                 sequence=entry.sequence or None,
-                taken=entry.taken,
+                taken=entry.time[0],
+                utc_offset=entry.time[1],
                 columns=columns,
                 cells=(entry.location,) if columns else (),
             )

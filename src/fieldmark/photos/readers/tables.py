@@ -116,6 +116,7 @@ def read_table(file: Path, request: Request) -> Listing:
                 drawn_on=size,
                 sequence=row.get("sequence") or None,
                 taken=taken,
+                utc_offset=time.utc_offset if time else None,
                 columns=names,
                 cells=tuple(sys.intern(" ".join(cells[i].splitlines())) for i in own.values()),
             )

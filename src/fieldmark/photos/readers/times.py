@@ -1,4 +1,4 @@
-"""Dates and times, as tables and spreadsheets write them. All are taken on the camera's clock, so a zone is ignored."""
+"""Dates and times, as tables and spreadsheets write them. A time stays on its clock, with its offset beside it."""
 
 import re
 import unicodedata
@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from fieldmark.core.errors import InputError
+from fieldmark.photos.pixels.exif import offset_seconds
 
 DAY = 86_400
 ORDERS = ("dmy", "mdy", "ymd")
@@ -22,7 +23,7 @@ _MONTHS = (
 _CLOCK = re.compile(
     r"(?P<date>.*?)[\s,t_-]+(?:at )?(?P<hour>\d\d?)"
     r"(?:[:.h-](?P<minute>\d\d)(?:[:.-](?P<second>\d\d(?:[.,]\d+)?))?|(?= ?[ap]))"
-    r" ?(?:(?P<half>[ap])\.? ?m\.?)? ?(?:z|utc|gmt|uhr|[a-z]{1,3}t)? ?(?:[+-]\d\d?(?::?\d\d)?)?"
+    r" ?(?:(?P<half>[ap])\.? ?m\.?)? ?(?P<zone>z|utc|gmt|uhr|[a-z]{1,3}t)? ?(?P<offset>[+-]\d\d?(?::?\d\d)?)?"
 )
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:[t_ -]?(\d\d)(\d\d)(\d\d)?z?)?")
 _WEEKDAY = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
@@ -35,6 +36,8 @@ class Time(NamedTuple):
     """Its midnight, in seconds since 1970."""
     clock: float | None
     """Seconds since midnight, unless only a date was written."""
+    utc_offset: float | None = None
+    """Seconds by which that clock is ahead of UTC, if the text says."""
 
 
 def _plain(text: str) -> str:
@@ -61,7 +64,8 @@ def readings(text: str) -> dict[str, Time]:
     found = _CLOCK.fullmatch(text)
     if not found or (since_midnight := _clock(found)) is None:
         return {}
-    return {order: Time(day, since_midnight) for order, day in _days(found["date"]).items()}
+    offset = offset_seconds(found["offset"] or ("+0" if found["zone"] in ("z", "utc", "gmt") else ""))
+    return {order: Time(day, since_midnight, offset) for order, day in _days(found["date"]).items()}
 
 
 def _counted_seconds(text: str) -> float | None:
@@ -110,13 +114,13 @@ def _day(parts: list[str], order: str) -> float | None:
     return None
 
 
-def given_time(text: str) -> float | None:
-    """In seconds, if the text is a date with a time of day, and can mean only one."""
+def given_time(text: str) -> tuple[float | None, float | None]:
+    """In seconds, with its offset from UTC, if the text is a date with a time of day, and can mean only one."""
     times = set(readings(text).values())
     if len(times) != 1:
-        return None
-    day, clock = times.pop()
-    return None if clock is None else day + clock
+        return None, None
+    day, clock, offset = times.pop()
+    return (None, None) if clock is None else (day + clock, offset)
 
 
 class TimeColumn:
