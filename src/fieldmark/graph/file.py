@@ -20,13 +20,14 @@ def to_onnx(function: Callable[..., Outputs], inputs: Inputs, metadata: Mapping[
     """Whatever no output needs is left out."""
     trace = Trace()
     arguments = [trace.new(dtype, len(shape), name) for name, (dtype, shape) in inputs.items()]
+    declared = [_declared(value, shape) for value, (_, shape) in zip(arguments, inputs.values(), strict=True)]
     outputs = []
     for name, value in function(*arguments).items():
         outputs.append(trace.new(value.dtype, value.ndim, name))
         trace.add("Identity", [value], outputs[-1:])
     needed: set[str] = set()
     graph = _graph(trace.nodes, outputs, needed)
-    graph.input.extend(_declared(value, shape) for value, (_, shape) in zip(arguments, inputs.values(), strict=True))
+    graph.input.extend(declared)
     graph.initializer.extend(numpy_helper.from_array(a, name) for name, a in trace.constants.items() if name in needed)
     opsets = [helper.make_opsetid("", OPSET)]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="fieldmark")
