@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -42,15 +44,35 @@ def fingerprint(tree: Tree, digits: int = 11) -> str:
     return "m" + digest.hexdigest()[:digits]
 
 
+def _checksum(named: dict[str, Array]) -> int:
+    """Of the arrays' names, types, shapes and values. A CRC finds a disk's faults, at over a gigabyte a second."""
+    crc = 0
+    for name, array in sorted(named.items()):
+        crc = zlib.crc32(f"{name} {array.dtype} {array.shape}".encode(), crc)
+        crc = zlib.crc32(array.reshape(-1).view(np.uint8).data, crc)
+    return crc
+
+
 def tree_to_bytes(tree: Tree) -> bytes:
     text, arrays = split_tree(tree)
     named = {str(number): array.copy() for number, array in enumerate(arrays)}  # in C order, as it needs them
-    return save(named | {"tree": np.frombuffer(text, np.uint8)})
+    named["tree"] = np.frombuffer(text, np.uint8)
+    return save(named | {"checksum": np.array([_checksum(named)], np.uint32)})
 
 
-def tree_from_bytes(data: bytes) -> Tree | None:
-    """None if the bytes are damaged."""
-    with suppress(SafetensorError, KeyError):
-        arrays = load(data)
-        return join_tree(arrays["tree"].tobytes(), lambda number: arrays[str(number)])
+def tree_from_bytes(data: bytes, *, require_checksum: bool = False) -> Tree | None:
+    """None if the bytes are damaged. The trees in project files of format 1 may have no checksum."""
+    with suppress(SafetensorError, KeyError, ValueError):
+        named = load(data)
+        checksum = named.pop("checksum", None)
+        intact = not require_checksum if checksum is None else checksum.tolist() == [_checksum(named)]
+        if intact:
+            return join_tree(named["tree"].tobytes(), lambda number: named[str(number)])
+    return None
+
+
+def read_cached(path: Path) -> Tree | None:
+    """The tree in a cache's file. None if that is missing or damaged, and so has to be computed again."""
+    with suppress(OSError):
+        return tree_from_bytes(path.read_bytes(), require_checksum=True)
     return None

@@ -6,12 +6,14 @@ It is the stages' own code, traced. Predicting, the pages and `export` all run i
 import threading
 import uuid
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 import numpy as np
 
 from fieldmark.classify.base import ClassScores
+from fieldmark.core.errors import InputError
 from fieldmark.core.protocols import Traceable, TraceableClassifier, TraceableDescriber, offers
 from fieldmark.core.trees import Tree, fingerprint
 from fieldmark.core.types import Array, Description, Regions
@@ -123,8 +125,13 @@ class ModelGraph:
 
     def open_meanwhile(self) -> None:
         """Open a stored graph on another core, while the caller finds and decodes its photos."""
+
+        def open_quietly() -> None:
+            with suppress(InputError, OSError):  # the caller meets the same error, and reports it
+                self.session("cpu")
+
         if is_stored(self.key):
-            threading.Thread(target=self.session, args=["cpu"]).start()
+            threading.Thread(target=open_quietly).start()
 
     def judge(self, photo: Photo, device: str) -> tuple[Encoded, Outputs]:
         """The photo's vectors, and its `JUDGEMENT`."""

@@ -1,8 +1,10 @@
 """The store: work that is kept on disk because it would take long to do again.
 
-It is only ever a shortcut, so an entry that cannot be read or written is computed instead. Entries are written
-whole or not at all, so runs can share it. Each is filed under a key made from all that shaped it: a photo's content,
-or where reading the photo is the work to be spared, its `stamp`. A shelf drops the entries that were used longest ago.
+It is only ever a shortcut, so an entry that is damaged, or cannot be read or written, is computed instead.
+Entries are written whole or not at all, so runs can share it.
+
+Each is filed under a key made from all that shaped it: a photo's content, or where reading the photo is the work to be
+spared, its `stamp`. A shelf drops the entries that were used longest ago.
 """
 
 import math
@@ -16,7 +18,7 @@ from pathlib import Path
 
 from fieldmark.core.files import DRAFTS, replacing
 from fieldmark.core.scratch import cache_folder
-from fieldmark.core.trees import Tree, tree_from_bytes, tree_to_bytes
+from fieldmark.core.trees import Tree, read_cached, tree_to_bytes
 from fieldmark.photos.identity import short_key
 
 RESERVE = 1_000_000_000
@@ -63,9 +65,8 @@ class Shelf:
         return self._path(key) if self.holds(key) else None
 
     def get(self, key: object) -> Tree | None:
-        with suppress(OSError):
-            return tree_from_bytes(path.read_bytes()) if (path := self.file(key)) else None
-        return None
+        path = self.file(key)
+        return read_cached(path) if path else None
 
     def put(self, key: object, tree: Tree, reserve: int = 0) -> None:
         if self.max_bytes:

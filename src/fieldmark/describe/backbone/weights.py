@@ -1,6 +1,7 @@
 """Finding a backbone's weights and converting them, once, into the form that runs."""
 
 import hashlib
+import json
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from safetensors import SafetensorError
 from fieldmark.core.errors import InputError
 from fieldmark.core.files import replacing
 from fieldmark.core.scratch import weights_folder
-from fieldmark.core.trees import Tree, tree_from_bytes, tree_to_bytes
+from fieldmark.core.trees import Tree, read_cached, tree_to_bytes
 
 
 class Release(NamedTuple):
@@ -83,13 +84,11 @@ def converted(backbone: str, precision: str) -> Tree:
     """A backbone as it runs, converted now if need be."""
     name, _, checksum = identify(backbone).partition("@")
     target = _home(checksum) / f"{precision}-{CONVERSION}.safetensors"
-    if target.exists() and (tree := tree_from_bytes(target.read_bytes())):
+    if tree := read_cached(target):
         return tree
     from fieldmark.describe.backbone.conversion import convert
 
     source = _source(name, checksum)
-    if _checksum(source) != checksum:
-        raise InputError(f"The weights in {source} are not {name} as needed; name the right folder with --backbone.")
     try:
         tree = convert(source, precision)
     except InputError:
@@ -104,20 +103,40 @@ def converted(backbone: str, precision: str) -> Tree:
 
 def depth(backbone: str, precision: str) -> int:
     """How many blocks it has. That is noted, so that opening a model need not read the weights."""
-    note = _home(identify(backbone).partition("@")[2]) / "depth"
-    if not note.exists():
-        blocks = converted(backbone, precision)["blocks"]
-        with replacing(note) as file:
-            file.write(b"%d" % len(blocks))
-    return int(note.read_bytes())
+    path = _home(identify(backbone).partition("@")[2]) / "depth.safetensors"
+    note = read_cached(path)
+    if not note:
+        note = {"blocks": len(converted(backbone, precision)["blocks"])}
+        with replacing(path) as file:
+            file.write(tree_to_bytes(note))
+    return note["blocks"]
 
 
 def _source(name: str, checksum: str) -> Path:
+    """A folder with exactly these weights: the one that the user last named, or else a download."""
     note = _home(checksum) / "folder"
-    if note.exists() and (folder := Path(os.fsdecode(note.read_bytes()))).is_dir():
-        return folder
+    named = Path(os.fsdecode(note.read_bytes())) if note.exists() else None
+    if named and all((named / file).is_file() for file in FILES):
+        if _checksum(named) != checksum:
+            raise InputError(f"The weights in {named} are not {name} as needed; name the right folder with --backbone.")
+        return named
     if name not in PUBLISHED:
         raise InputError("This model was trained on weights from a folder; name that folder with --backbone.")
     from fieldmark.describe.backbone.download import download
 
-    return download(name, PUBLISHED[name].revision, FILES)
+    for again in (False, True):
+        folder = download(name, PUBLISHED[name].revision, FILES, again=again)
+        if _is_intact(folder, checksum):
+            return folder
+    raise InputError(
+        f"The download of {name} in {folder} is damaged, also after a second try; check the disk and any proxy, "
+        "or name a folder of weights with --backbone."
+    )
+
+
+def _is_intact(folder: Path, checksum: str) -> bool:
+    try:
+        json.loads((folder / FILES[0]).read_bytes())
+        return _checksum(folder) == checksum
+    except OSError, ValueError:
+        return False
