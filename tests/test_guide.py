@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import zlib
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +12,8 @@ from pictures import specimen, write_classes
 from PIL import Image, ImageDraw
 
 import fieldmark
+from fieldmark.core.arrays import unit
+from fieldmark.core.errors import InputError
 from fieldmark.tasks.guide import pairs, separation
 from fieldmark.tasks.guide.comparing import facing_away, loose
 
@@ -130,6 +133,53 @@ def test_many_classes_give_each_ones_nearest_and_say_what_is_left_out(odd):
     assert {"plain", "twin"} in alike[:2] and set().union(*alike) == set(classes) and len(alike) < 12
     found = fieldmark.guide(odd, top=1)
     assert len(found.pairs) == 1 and f"{len(alike) - 1} more look-alike pairs" in fieldmark.guide_page(found)
+
+
+def test_expected_confusions_are_those_of_regressions_that_never_saw_the_photo(rng, monkeypatch):
+    from fieldmark.tasks.guide import confusion
+
+    monkeypatch.setattr(confusion, "SHARPNESSES", [5])
+    monkeypatch.setattr(confusion, "AT_A_TIME", 5)
+    sketches, labels, expected = rng.normal(size=(12, 2, 4)), np.arange(12) % 3, np.zeros((3, 3))
+    vectors = unit(sketches.reshape(12, -1))
+    for i in range(12):
+        others, targets = np.delete(vectors, i, 0), np.eye(3)[np.delete(labels, i)]
+        weights = np.linalg.solve(others.T @ others + confusion.PENALTY * np.eye(8), others.T @ targets)
+        powers = np.exp(5 * vectors[i] @ weights)
+        expected[labels[i]] += powers / powers.sum()
+    expected = (expected + expected.T) * (1 - np.eye(3))
+    assert confusion.expected_confusions(sketches, labels, 3) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize(("confused", "first"), [([], [(1, 2)]), ([["g", "h", 2]], [(6, 7), (1, 2)])])
+def test_the_most_confused_pair_comes_first_though_each_has_another_with_a_nearer_mean(rng, confused, first):
+    """A third of the photos of b and c look the same. The rest are near a and d, but easily told from them."""
+    labels = np.repeat(np.arange(8), 30)
+    looks = np.eye(32)[labels] + 2 * np.eye(32)[8 + labels // 2]
+    shared = np.isin(labels, [1, 2]) & (np.arange(240) % 3 == 0)
+    looks[shared] = 2 * np.eye(32)[20]
+    sketches = np.rint(127 * unit(looks + rng.normal(0, 0.05, looks.shape)))[:, None].astype(np.int8)
+    examples = SimpleNamespace(sketches=sketches, labels=labels)
+    predictor = SimpleNamespace(examples=examples, classes=np.array([*"abcdefgh"]), estimate={"confused": confused})
+    assert pairs.look_alikes(predictor)[: len(first)] == first
+
+
+def test_a_class_is_found_as_people_type_it_or_else_suggested(model):
+    predictor = fieldmark.load(model).predictor_
+    names = ["031.Black_billed_Cuckoo", "033.Yellow_billed_Cuckoo", "Rüppell's Fox", "1.cat", "2.Cat", "A+"]
+    predictor.classes = np.array(names)
+    typed = ["black-billed cuckoo", "033 yellow billed cuckoo", "ruppells fox", "2.cat", "a+"]
+    assert [predictor.class_number(name) for name in typed] == [0, 1, 2, 4, 5]
+    refused = {
+        "blak billed cukoo": "mean 031.Black",
+        "cuckoo": "mean 031.*, 033",
+        "032.Black_billed_Cuckoo": "mean 031.Black",
+        "cat": "any of 1.cat, 2.Cat",
+        "A-": "no class",
+    }
+    for name, advice in refused.items():
+        with pytest.raises(InputError, match=advice):
+            predictor.class_number(name)
 
 
 def test_the_command_writes_its_own_page_and_refuses_bad_input(cli, model, shapes, tmp_path):

@@ -12,17 +12,16 @@ from fieldmark.core.arrays import strips
 from fieldmark.core.errors import InputError, PhotoError
 from fieldmark.core.threads import thread_limit
 from fieldmark.core.types import Array
-from fieldmark.core.wording import some
 from fieldmark.graph.forms import Outputs
 from fieldmark.model.answer import Answer
 from fieldmark.model.batch_accuracy import AccuracyGauge
 from fieldmark.model.calibration import Calibration
+from fieldmark.model.class_lookup import find_class
 from fieldmark.model.evidence.rules import evidence_map
 from fieldmark.model.examples import Examples
 from fieldmark.model.explanation import Explanation, share_out
 from fieldmark.model.graph import ModelGraph, has_graph, judgement
 from fieldmark.model.part_names import named
-from fieldmark.photos.names import class_name
 from fieldmark.photos.photo import NO_ANIMAL, Photo
 from fieldmark.recipe import Recipe
 from fieldmark.run.extractor import Encoded, forgiving
@@ -60,12 +59,7 @@ class Predictor:
         return named(self.recipe.locator.names(), self.given_names)
 
     def class_number(self, wanted: Any) -> int:
-        """An exact match comes first, where two names differ only in spacing."""
-        if wanted in (classes := self.classes.tolist()):
-            return classes.index(wanted)
-        if (name := class_name(str(wanted))) not in (names := [class_name(str(label)) for label in classes]):
-            raise InputError(f"The model has no class {wanted!r}; choose from {some(classes, 10)}.")
-        return names.index(name)
+        return find_class(wanted, self.classes.tolist())
 
     def withdraw_estimate(self) -> None:
         """For labels that were chosen as hard cases, on which folds say far too little."""

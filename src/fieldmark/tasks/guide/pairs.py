@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from fieldmark.core.arrays import unit
 from fieldmark.core.errors import InputError, PhotoError
 from fieldmark.core.sampling import stratified_sample
 from fieldmark.core.threads import thread_limit
@@ -20,6 +19,7 @@ from fieldmark.photos.photo import Box, Photo
 from fieldmark.recognizer import Recognizer
 from fieldmark.run.extractor import Encoded
 from fieldmark.tasks.guide.comparing import compare
+from fieldmark.tasks.guide.confusion import expected_confusions
 from fieldmark.tasks.guide.entry import Entry
 from fieldmark.tasks.guide.sample import Encode, Specimen
 
@@ -49,16 +49,19 @@ class Guide:
 
 
 def look_alikes(predictor: Predictor) -> list[tuple[int, int]]:
-    """The pairs that training confused most, then each class with its nearest by their mean parts, nearest first."""
+    """The pair that training confused most, then the others by how many mistakes they had or are likely to have."""
     examples, classes = predictor.examples, predictor.classes.tolist()
-    sums = np.zeros((len(classes), examples.sketches[0].size), np.float32)
-    np.add.at(sums, examples.labels, examples.sketches.reshape(len(examples.labels), -1))
-    likeness = unit(sums) @ unit(sums).T
-    np.fill_diagonal(likeness, -np.inf)
-    few = len(classes) <= FEW_CLASSES
-    near = combinations(range(len(classes)), 2) if few else enumerate(likeness.argmax(axis=1).tolist())
-    confused = [(classes.index(one), classes.index(other)) for one, other, _ in predictor.estimate["confused"]]
-    pairs = confused + sorted(near, key=lambda pair: -likeness[pair])
+    mistakes = expected_confusions(examples.sketches, examples.labels, len(classes))
+    confused = []
+    for one, other, count in predictor.estimate["confused"]:
+        first, second = classes.index(one), classes.index(other)
+        mistakes[first, second] = mistakes[second, first] = max(mistakes[first, second], count)
+        confused.append((first, second))
+    np.fill_diagonal(mistakes, -1)
+    enough = 0 if len(classes) <= FEW_CLASSES else 1
+    often = [(first, second) for first, second in np.argwhere(mistakes >= enough).tolist()]
+    nearest = list(enumerate(mistakes.argmax(axis=1).tolist()))
+    pairs = confused[:1] + sorted(often + nearest, key=lambda pair: -mistakes[pair])
     return list(dict.fromkeys((min(pair), max(pair)) for pair in pairs))
 
 
