@@ -1,10 +1,16 @@
 """A user's own keywords and ratings stay in view beside ours."""
 
 import io
+import json
+import re
+import shlex
+import shutil
+import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from manual import PAGES
 from PIL import Image
 from PIL.ExifTags import Base
 from test_surveys import answer, keywords
@@ -82,3 +88,33 @@ def test_a_sidecar_of_ours_alone_takes_up_keywords_that_the_photo_gains():
     guess("fox")
     Image.new("RGB", (8, 8)).save(PHOTO, xmp=packet(bag("dc:subject", "snow")))
     assert guess("fox")[0] == ["snow", "fox (guess)"]
+
+
+@pytest.mark.skipif(not shutil.which("exiftool"), reason="needs ExifTool")
+def test_the_manuals_exiftool_line_replaces_our_keywords_and_keeps_the_users():
+    page = PAGES["docs/camera-traps.md"]
+    Path("keywords.args").write_text("".join(re.findall(r"```text\n(.*?)```", page, re.DOTALL)))
+    line = shlex.split(re.search(r"exiftool -[^`\n]*", page)[0])
+    folder = Path(line[-1], "north")
+    folder.mkdir(parents=True)
+    own, bare, alone = (folder / name for name in ("own (1).JPG", "bare.jpg", "no sidecar.jpg"))
+    words = ["snow, deep", "owl (unsure)"]
+    checked = bag("dc:subject", "cat (checked)") + bag("lr:hierarchicalSubject", "Fieldmark|cat (checked)")
+    for photo, xmp in ((own, packet(bag("dc:subject", *words))), (bare, b""), (alone, packet(checked))):
+        Image.new("RGB", (8, 8)).save(photo, xmp=xmp)
+    untouched, date = alone.read_bytes(), int(bare.stat().st_mtime)
+
+    def exiftool(*words):
+        return subprocess.run(["exiftool", *words], capture_output=True, text=True, check=True).stdout
+
+    for label in ("red-deer/elk", "fox"):
+        write_sidecars([answer(label, name=str(photo)) for photo in (own, bare)])
+        exiftool(*line[1:])
+        if label != "fox":  # as Lightroom would, unknown to the sidecar
+            exiftool("-overwrite_original", "-XMP-dc:Subject+=later", own)
+    exiftool(*line[1:])
+    first, second = json.loads(exiftool("-j", "-struct", "-Subject", "-HierarchicalSubject", own, bare))
+    assert sorted(first["Subject"]) == sorted([*words, "later", "fox (guess)"])
+    assert first["HierarchicalSubject"] == [*words, "Fieldmark|fox (guess)"]
+    assert (second["Subject"], second["HierarchicalSubject"]) == (["fox (guess)"], ["Fieldmark|fox (guess)"])
+    assert not list(folder.glob("*_original")) and alone.read_bytes() == untouched and int(bare.stat().st_mtime) == date

@@ -37,9 +37,11 @@ def test_a_read_only_project_is_counted_and_refuses_what_it_cannot_save(cli, pro
     (tmp_path / "archive").mkdir()
     copy, connect = project.copy(tmp_path / "archive/copy.db"), sqlite3.connect
 
-    def read_only(path, **options):
+    def read_only(path, *more, **options):
         """As SQLite opens a file that it may not write. File modes would not bind root."""
-        return connect(f"{copy.as_uri()}?mode=ro", uri=True, **options) if path == copy else connect(path, **options)
+        if path == copy:
+            path, options = f"{copy.as_uri()}?mode=ro", options | {"uri": True}
+        return connect(path, *more, **options)
 
     monkeypatch.setattr(sqlite3, "connect", read_only)
     counted = cli("counts", copy)
