@@ -29,7 +29,7 @@ def address(start, tmp_path_factory):
 
 @pytest.fixture
 def page(browser, address):
-    page, faults = browser.new_page(viewport={"width": 1280, "height": 900}), []
+    page, faults = browser.new_page(viewport={"width": 1366, "height": 657}), []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     page.on("request", lambda sent: sent.url.startswith((address, "data:", "blob:")) or faults.append(sent.url))
@@ -43,6 +43,7 @@ def test_upload_result_explanation_and_download(page, download, shapes, tmp_path
     (tmp_path / "<i>notes.jpg").write_text("text")
     page.set_input_files("#files", [tmp_path / "<i>notes.jpg", shapes / "test/a/0.png", shapes / "test/b/1.png"])
     expect(page.locator("#progress")).to_have_text("3 photos")
+    page.select_option("#order", "added")
     expect(page.locator(".answer strong")).to_have_text(["Cannot be used", "<b>x</b>", "green"])
     expect(page.locator(".answer").first).to_contain_text("not a picture")
     expect(page.locator(".answer img").last).to_have_js_property("naturalWidth", 80)
@@ -140,7 +141,7 @@ def test_the_keyboard_alone_is_enough_and_the_next_row_is_near(page, shapes):
     expect(page.locator("#files")).to_be_focused()
     explained(page, *(shapes / f"test/{kind}/{n}.png" for n in (0, 1) for kind in "ab"))
     expect(page.locator("#progress")).to_have_text("4 photos")
-    page.locator("#filters button:visible").last.focus()
+    page.select_option("#order", "added"), page.focus("#order")
     for keys, label, path in (
         (["Tab", "ArrowDown"], "green", "0.png"),
         (["Enter", "Tab", "Tab", "Enter"], "<b>x</b>", "1.png"),
@@ -164,9 +165,9 @@ def test_doubtful_photos_are_counted_and_filtered_and_an_unknown_one_gets_no_cla
     page.locator("#filters button", has_text=f"doubtful {doubtful}").click()
     expect(page.locator(".answer:visible")).to_have_count(doubtful)
     assert 1 <= doubtful < 9
-    page.locator(".answer").last.click()
+    page.locator(".answer", has_text="blank.png").click()
     expect(page.locator("#label")).to_have_text("Like no known class")
-    expect(page.locator(".answer strong").last).to_have_text("Like no known class")
+    expect(page.locator(".answer", has_text="blank.png").locator("strong")).to_have_text("Like no known class")
 
 
 def test_on_a_phone_a_part_and_its_pictures_share_the_screen_and_the_text_can_be_read(page, shapes):
@@ -188,6 +189,24 @@ def test_on_a_phone_a_part_and_its_pictures_share_the_screen_and_the_text_can_be
     expect(page.locator("#similar li")).to_have_count(12)
     sizes = page.locator("body *:visible").evaluate_all("(all) => all.map((each) => getComputedStyle(each).fontSize)")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360 and min(float(s[:-2]) for s in sizes) >= 12
+
+
+def test_the_least_confident_answers_come_first_and_the_file_keeps_the_order_added(page, download, shapes, tmp_path):
+    one, other = (Image.open(shapes / f"test/{kind}/0.png") for kind in "ab")
+    paths = [tmp_path / f"{share}.png" for share in (0, 0.9, 0.5, 0.2, 0.6, 0.4)]
+    for path in paths:
+        Image.blend(one, other, float(path.stem)).save(path)
+    page.set_input_files("#files", paths)
+    expect(page.locator("#progress")).to_have_text("6 photos")
+    rows = list(csv.DictReader(download(page.locator("#download")).read_text("utf-8-sig").splitlines()))
+    assert [row["path"] for row in rows] == [path.name for path in paths]
+    sureness = {row["path"]: (row["status"] != "unknown", float(row["confidence"])) for row in rows}
+    names = page.locator(".answer .name").all_text_contents()
+    assert names == sorted(sureness, key=sureness.get) != [*sureness]
+    page.locator(".answer").first.click(), page.keyboard.press("j")
+    expect(page.locator("#path")).to_have_text(names[1])
+    page.select_option("#order", "surest")
+    expect(page.locator(".answer .name")).to_have_text(sorted(sureness, key=sureness.get, reverse=True))
 
 
 def test_a_batch_gets_its_likely_accuracy(page, shapes):

@@ -1,6 +1,7 @@
 """The page in a headless browser, when replies are late or fail, the server stops or changes, or boxes are needed."""
 
 import csv
+import re
 import shutil
 import socket
 import threading
@@ -42,10 +43,12 @@ def server(model):
 
 @pytest.fixture
 def page(browser, server):
-    page, faults = browser.new_page(viewport={"width": 1280, "height": 900}), []
+    page, faults = browser.new_page(viewport={"width": 1366, "height": 657}), []
     page.on("pageerror", lambda error: faults.append(error))
     page.goto(f"http://127.0.0.1:{server.port}/")
     expect(page.locator("#about")).to_contain_text("3 classes")
+    # These tests find rows by their place. The menu itself is hidden until there are some.
+    page.evaluate("import('/static/serve/batch.js').then(({ batch }) => { batch.order = 'added'; })")
     yield page
     page.close()
     assert not faults
@@ -128,6 +131,23 @@ def test_a_batch_waits_for_a_stopped_server_and_a_failed_request_can_be_tried_ag
     page.unroute("**/api/predict?*")
     page.click("#retry")
     expect(page.locator(".answer strong")).to_have_text([*"abc" * 3])
+
+
+def test_reasons_and_training_photos_wait_for_a_stopped_server_and_then_appear(page, server, model, photos):
+    answered(page, photos[:2])
+    server.stop()
+    page.locator("#parts button").last.click()
+    expect(page.locator("#for-tiles .missing").first).to_be_visible()
+    assert "not found" not in page.locator("#comparison").inner_text()
+    server.start(fieldmark.load(model))
+    expect(page.locator("#for-tiles img").first).to_have_js_property("naturalWidth", 200)
+    server.stop()
+    page.locator(".answer").nth(1).click(), page.click("#download")
+    expect(page.locator("[role=alert]:visible")).to_have_text([re.compile("does not answer")])
+    server.start(fieldmark.load(model))
+    expect(page.locator("#for")).to_have_text("b")
+    expect(page.locator("[role=alert]:visible")).to_have_count(0)
+    assert not page.locator("#note").text_content()
 
 
 def test_a_file_that_has_gone_costs_its_batch_no_other_answer(page, server, model, photos):

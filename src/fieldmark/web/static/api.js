@@ -8,6 +8,29 @@ export class Trouble extends Error {
   }
 }
 
+const POLL = 1000; // milliseconds between two looks for a stopped server
+
+/**
+ * Whether the server has stopped, or has been started again with another token.
+ * @param {{status?: number}} error
+ */
+export const isAway = (error) => error.status === 0 || error.status === 403;
+
+/** @type {Promise<void> | null} */
+let waiting = null;
+
+/** Resolves once the server lets this page in again. */
+export function serverBack() {
+  const isBack = () => fetch(import.meta.url, { method: "HEAD" }).then((reply) => reply.ok, () => false);
+  async function wait() {
+    do await new Promise((done) => setTimeout(done, POLL));
+    while (!(await isBack()));
+    waiting = null;
+  }
+  waiting ??= wait();
+  return waiting;
+}
+
 export async function call(path, options) {
   const response = await fetch(`/api/${path}`, options).catch(async () => {
     const there = await fetch(import.meta.url, { method: "HEAD" }).then(() => true, () => false);

@@ -1,7 +1,7 @@
 // The page of `serve`: taking in photos, and the figures of the batch.
 
 import { $, complain, counted, element, percent, save, send, wrapping } from "./api.js";
-import { add, adopt, batch, clear, retry, rowsToSave, start, stateOf } from "./serve/batch.js";
+import { add, adopt, batch, clear, haltOn, retry, rowsToSave, start, stateOf } from "./serve/batch.js";
 import { refreshDetail } from "./serve/detail.js";
 import { drawList, selectFirstOf } from "./serve/list.js";
 
@@ -84,7 +84,7 @@ $("download").onclick = async () => {
     await save(await send("csv", rowsToSave()), "answers.csv");
     complain(null);
   } catch (error) {
-    complain(error);
+    complain(haltOn(error) ? null : error);
   }
 };
 $("clear").onclick = () => confirm(`Take all ${counted(batch.entries.length, "row")} off the list?`) && clear();

@@ -1,7 +1,7 @@
 // A photo's evidence, and each part beside the same part in both rival classes. Both pages show it in their #reasons.
 // Pointing at a part previews it, and a click holds it.
 
-import { $, element, percent, placeBox, sentence, wrapping } from "./api.js";
+import { $, element, isAway, percent, placeBox, sentence, serverBack, wrapping } from "./api.js";
 
 $("reasons").innerHTML = `
   <dl id="odds"></dl>
@@ -120,9 +120,24 @@ function look(part) {
 
 const missing = (text) => element("div", { className: "missing" }, text);
 
-export function tile({ label, path, url }) {
-  const absent = missing(path ? `${path} was not found` : "No photo");
-  if (!url) return absent;
-  const image = element("img", { src: url, alt: `A labelled photo of ${label}`, title: path ?? "", onerror: () => image.replaceWith(absent) });
+/**
+ * A labelled photo; or in its place, why it cannot be shown.
+ * @param {{label: string, path: string | null, url: string | null}} example
+ */
+export function tile(example) {
+  const { label, path, url } = example;
+  const absent = path ? `${path} was not found` : "No photo";
+  if (!url) return missing(absent);
+  const image = element("img", { src: url, alt: `A labelled photo of ${label}`, title: path ?? "" });
+  image.onerror = async () => {
+    const reply = await fetch(url).catch(() => ({ status: 0 })); // an image does not tell why it failed
+    const mayPass = isAway(reply) || reply.status === 200;
+    const causes = { 404: absent, 409: "The server now runs another model" };
+    const note = missing(mayPass ? "Waiting for the server…" : (causes[reply.status] ?? "It cannot be shown"));
+    image.replaceWith(note);
+    if (!mayPass) return;
+    await serverBack();
+    if (note.isConnected) note.replaceWith(tile(example));
+  };
   return image;
 }

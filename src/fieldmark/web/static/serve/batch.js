@@ -1,12 +1,11 @@
 // The photos and their answers, all from one model. It outlasts a stopped server and a reload.
 
-import { Trouble, get, post } from "../api.js";
+import { Trouble, get, isAway, post, serverBack } from "../api.js";
 
 const AT_ONCE = 2; // requests, so that one is uploaded while the other is worked on
 const EACH_THREAD = 24; // photos in a request for each of the server's threads, which then seldom stand idle
 const MOST_PHOTOS = 512; // of the 1,000 that a request may hold
 const FORM = 10_000; // bytes of a request beside its photo
-const POLL = 1000; // milliseconds between two looks for a stopped server
 const PATIENCE = 3000; // milliseconds, after which a request's files are checked: Firefox waits for ever on one that has gone
 const STORED = "fieldmark-batch";
 const PAUSING = [0, 403, 409]; // the server has gone, wants a new token or has another model, whatever the photo
@@ -18,6 +17,8 @@ export const batch = {
   about: null,
   /** The fingerprint of the model that gave the rows. */
   model: "",
+  /** How the list is sorted: a value of the menu `order`. */
+  order: "least sure",
   /** @type {Trouble | null} Why nothing is being sent. */
   halt: null,
   /** @type {(changed: any[]) => void} */
@@ -26,7 +27,6 @@ export const batch = {
 const sending = new Set();
 let running = 0;
 let allowance = 1; // photos in the next request. It doubles, so that the first answers come at once.
-let looking;
 
 /** A row's status, or why there is no row: `lost` with a reload, `failed`, needs a `box`, or `waiting`. */
 export const stateOf = (entry) =>
@@ -43,14 +43,13 @@ export function start() {
 }
 
 async function connect() {
-  clearTimeout(looking);
   try {
     const about = await get("model");
     if (about.model !== batch.model && batch.entries.some((entry) => entry.row)) throw new Trouble("The server now runs another model.", 409);
     Object.assign(batch, { about, model: about.model, halt: null });
   } catch (error) {
     batch.halt = error;
-    if (error.status === 0) looking = setTimeout(connect, POLL);
+    if (isAway(error)) serverBack().then(connect);
   }
   changed(batch.entries.filter((entry) => !entry.row));
 }
@@ -88,15 +87,24 @@ async function checked({ file, path }) {
   return file;
 }
 
+/**
+ * Returns whether the error is the server's and not one request's. The batch then says so until it has passed.
+ * @param {Trouble} error
+ */
+export function haltOn(error) {
+  if (!PAUSING.includes(error.status)) return false;
+  if (!batch.halt) {
+    batch.halt = error;
+    connect();
+  }
+  return true;
+}
+
 async function ask(route, fields, signal) {
   try {
     return await post(`${route}?model=${batch.model}`, fields, signal);
   } catch (error) {
-    if (PAUSING.includes(error.status) && !batch.halt) {
-      batch.halt = error;
-      if (error.status === 403) batch.onChange([]);
-      else connect();
-    }
+    haltOn(error);
     throw error;
   }
 }
@@ -170,7 +178,7 @@ function store() {
   try {
     sessionStorage.removeItem(STORED);
     const entries = batch.entries.map(({ path, stamp, size, box, row }) => ({ path, stamp, size, box, row }));
-    sessionStorage.setItem(STORED, JSON.stringify({ model: batch.model, entries }));
+    sessionStorage.setItem(STORED, JSON.stringify({ model: batch.model, order: batch.order, entries }));
     return true;
   } catch {
     return !batch.entries.length;

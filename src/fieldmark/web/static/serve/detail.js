@@ -1,12 +1,13 @@
 // One photo's answer, its reasons, and similar photos. Nothing of one photo stays once another is chosen.
 
-import { $, element, sentence, wrapping } from "../api.js";
+import { $, element, isAway, sentence, serverBack, wrapping } from "../api.js";
 import { showParts, tile } from "../parts.js";
 import { askAbout, batch, setBox, stateOf } from "./batch.js";
 import { drawBox } from "./box.js";
 
 const HEADLINES = { unknown: "Like no known class", error: "Cannot be used", failed: "Not answered", lost: "Not answered", box: "Needs a box", waiting: "Waiting…" };
 const CAUTIONS = { unsure: "It lies between known classes.", unknown: "It is like nothing that the model was trained on. Below is only the closest class." };
+const WAITING = "Waiting for the server…"; // the batch says why
 let entry, drawnFrom, held, redo;
 let turn = 0;
 let searches = 0;
@@ -54,7 +55,11 @@ async function load(route, fields, draw) {
     await picture.decode();
     if (own === turn) draw({ ...found, picture });
   } catch (error) {
-    if (own === turn) showOnly(null, error.message, () => load(route, fields, draw));
+    const again = () => load(route, fields, draw);
+    if (own === turn && isAway(error)) {
+      showOnly(null, WAITING);
+      serverBack().then(() => own === turn && again());
+    } else if (own === turn) showOnly(null, error.message, again);
   }
   if (own === turn) $("detail").ariaBusy = "false";
 }
@@ -88,8 +93,11 @@ function askForBox() {
 async function find(part) {
   const [asked, search] = [drawnFrom, ++searches];
   const [hits, error] = await askAbout(entry, "similar", { part: part?.name }).then((found) => [found], (failure) => [[], failure]);
-  if (asked !== drawnFrom || search !== searches) return;
-  $("found-title").textContent = error?.message ?? `The most similar training photos${part ? `, by ${part.title}` : ""}`;
+  const isWanted = () => asked === drawnFrom && search === searches;
+  if (!isWanted()) return;
+  const away = error && isAway(error);
+  if (away) serverBack().then(() => isWanted() && find(part));
+  $("found-title").textContent = away ? WAITING : error?.message ?? `The most similar training photos${part ? `, by ${part.title}` : ""}`;
   $("similar").replaceChildren(...hits.map((hit) =>
     element("li", {}, tile(reachable(hit)), ...wrapping(`${hit.label} `), element("span", { className: "light" }, hit.score.toFixed(2)))));
   $("found").hidden = false;

@@ -16,8 +16,10 @@ const items = new Map();
 let filter = "all";
 let wanted = [];
 let current;
+/** @type {any[]} The batch's entries in the list's order. */
+let listed = [];
 
-const shown = () => batch.entries.filter((entry) => FILTERS[filter](stateOf(entry)));
+const shown = () => listed.filter((entry) => FILTERS[filter](stateOf(entry)));
 const buttonOf = (entry) => items.get(entry)?.firstChild;
 const filterButtons = Object.keys(FILTERS).map((name) => element("button", { type: "button", value: name, onclick: () => setFilter(name) }));
 $("filters").append(...filterButtons);
@@ -33,15 +35,44 @@ export function drawList(changed) {
   if (!batch.entries.length) {
     for (const item of items.values()) URL.revokeObjectURL(item.url);
     items.clear();
+    listed = [];
     $("answers").replaceChildren();
     show((current = null));
   }
-  for (const entry of batch.entries) if (!items.has(entry)) $("answers").append(newItem(entry));
+  for (const entry of batch.entries.filter((each) => !items.has(each))) {
+    $("answers").append(newItem(entry));
+    listed.push(entry);
+  }
+  // Not before all are answered, so that rows do not keep moving under the pointer.
+  const unfinished = batch.entries.some((entry) => ["waiting", "box"].includes(stateOf(entry)));
+  if (!unfinished) sort();
   changed.filter((entry) => items.has(entry)).forEach(drawRow);
   const first = wanted.find((entry) => items.has(entry) && !["error", "failed"].includes(stateOf(entry)));
   if (first && stateOf(first) !== "waiting") select(first);
   drawFilters();
 }
+
+/** Rows with no guess come last. An `unknown` one's confidence is only among classes that it is unlike. */
+function sort() {
+  const sign = { "least sure": 1, surest: -1 }[batch.order];
+  const place = ({ row }) => {
+    if (row?.confidence == null) return Number.MAX_VALUE;
+    return sign * (row.status === "unknown" ? row.confidence - 1 : row.confidence);
+  };
+  const sorted = sign ? batch.entries.toSorted((one, other) => place(one) - place(other)) : [...batch.entries];
+  if (sorted.every((entry, row) => entry === listed[row])) return;
+  listed = sorted;
+  const focused = /** @type {HTMLElement} */ (document.activeElement);
+  for (const entry of listed) $("answers").append(items.get(entry));
+  focused?.focus({ preventScroll: true });
+}
+
+$("order").onchange = () => {
+  batch.order = $("order").value;
+  sort();
+  $("answers").scrollTop = 0;
+  drawFilters();
+};
 
 function newItem(entry) {
   const onclick = () => {
@@ -100,7 +131,8 @@ function setFilter(name) {
 
 function drawFilters() {
   const [states, rows] = [batch.entries.map(stateOf), shown()];
-  $("filters").hidden = !states.length;
+  $("filters").hidden = $("sorting").hidden = !states.length;
+  $("order").value = batch.order;
   for (const button of filterButtons) {
     const [name, count] = [button.value, states.filter(FILTERS[button.value]).length];
     Object.assign(button, { textContent: `${name} ${count}`, ariaPressed: `${name === filter}`, hidden: !count && name !== "doubtful" && name !== filter });
@@ -114,9 +146,9 @@ function drawFilters() {
 
 /** The nearest row that the filter shows, even if it hides the current one. */
 function neighbour(step) {
-  let place = batch.entries.indexOf(current) + step;
-  while (batch.entries[place] && !FILTERS[filter](stateOf(batch.entries[place]))) place += step;
-  return batch.entries[place];
+  let place = listed.indexOf(current) + step;
+  while (listed[place] && !FILTERS[filter](stateOf(listed[place]))) place += step;
+  return listed[place];
 }
 
 function select(entry) {
