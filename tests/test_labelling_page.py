@@ -1,12 +1,14 @@
 """The labelling page in headless Chromium, served by the real command."""
 
 import csv
+import itertools
 import json
 import re
 import shutil
 import subprocess
 import threading
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from fastapi.testclient import TestClient
@@ -18,6 +20,25 @@ from fieldmark.labelling.session import Session
 from fieldmark.web.labelling import create_labelling_app
 
 NAMES = {"a": "<b>red</b>", "b": "green", "c": "blue"}
+LAPTOP = {"width": 1366, "height": 657}
+WITNESS = """
+const send = window.fetch;
+window.fetch = (path, options) => {
+  const { photos = [], label } = path === "/api/labels" ? JSON.parse(options.body) : {};
+  const box = (selector) => document.querySelector(selector).getBoundingClientRect();
+  for (const { number } of photos) {
+    const selector = `#grid img[src="/api/photos/${number}/picture"]`;
+    const { top, bottom, left, right, height } = box(selector);
+    const [ceiling, floor] = [Math.max(box("header").bottom, 0), Math.min(box("#decide").top, innerHeight)];
+    const between = top + 3 >= ceiling && bottom - 3 <= floor;
+    const drawn = height > 0 && (label === null || document.querySelector(selector).naturalWidth > 0);
+    const inView = between && drawn && left >= 0 && right <= innerWidth && !document.querySelector("dialog[open]");
+    if (!inView) window.unseen(`Photo ${number} was decided out of view.`);
+  }
+  return send(path, options);
+};
+"""
+"""Checks every decision of every test, by other means than the page's own."""
 
 
 @pytest.fixture
@@ -33,7 +54,9 @@ def taught(described, pile, tmp_path):
 @pytest.fixture
 def visit(start, browser):
     """Starts the command, and returns it with a way to open tabs."""
-    context, faults, servers = browser.new_context(viewport={"width": 1280, "height": 900}), [], []
+    context, faults, servers = browser.new_context(viewport=LAPTOP), [], []
+    context.expose_function("unseen", lambda fault: faults.append(fault))
+    context.add_init_script(WITNESS)
 
     def serve(*words):
         servers.append(start("fieldmark", "label", *words, stdout=subprocess.PIPE))
@@ -48,6 +71,7 @@ def visit(start, browser):
             )
             page.goto(address)
             expect(page.locator(".photo").first).to_be_visible()
+            settle(page)
             return page
 
         return servers[-1], tab
@@ -68,11 +92,15 @@ def click(locator):
 
 
 def shown(page):
-    return [Path(name).name for name in page.locator(".photo img").evaluate_all("all => all.map(each => each.alt)")]
+    return [
+        Path(name).name for name in page.locator(".photo img:visible").evaluate_all("all => all.map(each => each.alt)")
+    ]
 
 
 def settle(page):
-    expect(page.locator("#work")).to_have_attribute("aria-busy", "false")
+    """Until a decision is saved, and the next photos have been in view for long enough."""
+    page.wait_for_timeout(60)
+    expect(page.locator("#work[aria-busy=true], #grid[aria-busy=true]")).to_have_count(0)
 
 
 def wait_for_guesses(page):
@@ -84,6 +112,7 @@ def wait_for_guesses(page):
 def decide_group(page, truth):
     """As a careful person would, by mouse."""
     expect(page.locator(".photo").first).to_be_visible()
+    settle(page)
     names, proposal = (
         [NAMES[truth[name]] for name in shown(page)],
         re.search(r" as (.*) Enter", page.locator("#accept").text_content())[1],
@@ -157,6 +186,7 @@ def test_browsing_confirming_merging_and_reasons(visit, taught):
     page = visit(taught)[1]()
     click(page.locator("#class-list button", has_text="green"))
     expect(page.locator("#question")).to_have_text("green")
+    wait_for_guesses(page), settle(page)
     click(page.locator(".photo").first), click(page.locator("#accept"))
     settle(page), wait_for_guesses(page)
     click(page.locator("#filters button", has_text="checked 4"))
@@ -229,11 +259,135 @@ def test_a_second_tab_a_reload_and_a_stopped_server_lose_nothing_and_are_noticed
         expect(page.locator("#about")).to_contain_text(f"{9 + len(group)} checked")
         expect(page.locator(".photo").first).to_be_visible()
     server.kill(), server.wait()
-    expect(one.locator("#offline")).to_contain_text("does not answer")
-    waiting = shown(one)
-    one.keyboard.press("x")
-    expect(one.locator("#trouble")).to_contain_text("may not have been saved")
-    assert shown(one) == waiting and [labels_in(taught)[name] for name in group] == ["nothing of interest"] * len(group)
+    expect(one.locator("#trouble")).to_contain_text("does not answer")
+    assert [labels_in(taught)[name] for name in group] == ["nothing of interest"] * len(group)
+
+
+def test_a_stopped_server_gets_one_true_message_in_view_that_clears_itself(visit, taught):
+    server, tab = visit(taught)
+    page, reloaded, held = tab(), tab(), []
+    page.route("**/api/status?*", lambda route: held.append(route))  # so that the decision finds the server gone
+    while not held:
+        page.wait_for_timeout(50)
+    server.kill(), server.wait()
+    page.keyboard.press("x")
+    alert = page.locator("[role=alert]:visible")
+    expect(alert.last).to_contain_text("may not have been saved")
+    page.route("**/api/status?*", lambda route: route.continue_())
+    for route in held:
+        route.continue_()
+    expect(alert).to_have_text([re.compile("may not have been saved")])
+    expect(alert).to_be_in_viewport(ratio=1)
+    assert "Everything" not in alert.text_content()
+    tab = visit(taught, "--port", urlsplit(page.url).port)[1]
+    expect(alert).to_have_text([re.compile("open the new address.*may not have been saved")])
+    reloaded.reload()
+    expect(reloaded.locator("h1")).to_contain_text("Open the address")
+    tab()
+    expect(alert).to_have_count(0)
+    expect(page.locator("#saved")).to_contain_text("was not saved")
+    expect(reloaded.locator("#about")).to_contain_text("9 checked")
+    settle(page), page.keyboard.press("x")
+    expect(page.locator("#saved")).to_contain_text("nothing of interest")
+
+
+def start_audit(page, size):
+    click(page.locator("nav a", has_text="Results"))
+    expect(page.locator("#accuracy")).to_contain_text("An audit will tell")
+    page.fill("#audit-size", str(size)), click(page.locator("#auditing button"))
+    expect(page.locator("#hint")).to_contain_text("Audit")
+    settle(page)
+
+
+def decisions_of(page):
+    """A list that grows by the number of photos in each decision that the page sends."""
+    sizes = []
+    page.on("request", lambda sent: sent.url.endswith("/labels") and sizes.append(len(sent.post_data_json["photos"])))
+    return sizes
+
+
+def test_an_audit_decides_only_photos_in_view_in_any_window_and_leaves_none_out(visit, taught, pile):
+    with Project(taught) as project:  # enough labels for the guide
+        for kind, name in NAMES.items():
+            for file in [file for file in pile[1] if pile[1][file] == kind][3:6]:
+                project.label(pile[0] / file, name)
+    page, before = visit(taught)[1](), len(labels_in(taught))
+    sizes = decisions_of(page)
+    start_audit(page, 50)
+    expect(page.locator("#guide")).to_be_visible()
+    # A laptop, the same zoomed to 150%, a phone, and a large screen.
+    for width, height in itertools.cycle([(1366, 657), (911, 438), (380, 740), (1920, 1000)]):
+        page.set_viewport_size({"width": width, "height": height}), settle(page)
+        group = shown(page)
+        page.keyboard.press("Enter"), settle(page)
+        assert sizes[-1] == len(group)
+        if sum(sizes) >= 50:
+            break
+    assert len(labels_in(taught)) == before + 50
+
+
+def test_photos_that_are_scrolled_away_or_covered_or_have_no_picture_are_not_decided(visit, taught):
+    page, held = visit(taught)[1](), []
+    sizes = decisions_of(page)
+    start_audit(page, 60)
+    pictures = page.locator(".photo img").evaluate_all("all => all.map(each => each.src)")
+    page.route(pictures[0], lambda route: route.fulfill(status=404))
+    page.route(pictures[1], lambda route: held.append(route))
+    page.reload(wait_until="domcontentloaded")
+    expect(page.locator(".photo img").nth(2)).to_have_js_property("complete", True)
+    group = shown(page)
+    expect(page.locator("#accept")).to_contain_text(f"Accept {len(group) - 2} as")
+    page.keyboard.press("Enter")
+    expect(page.locator(".photo")).to_have_count(2)
+    held[-1].continue_(), page.unroute(pictures[1]), settle(page)
+    page.keyboard.press("x"), settle(page)
+    page.keyboard.press("x"), page.keyboard.press("s"), settle(page)
+    assert sizes == [len(group) - 2, 1, 1] and group[0] not in labels_in(taught)
+
+    page.keyboard.press("o")
+    page.wait_for_timeout(100)
+    page.keyboard.press("Enter"), page.keyboard.press("Enter"), settle(page)  # the first closes the large photo
+    page.evaluate("document.body.style.paddingBottom = '2000px'; scrollTo(0, 1000)")
+    page.keyboard.press("Enter"), settle(page)
+    assert len(sizes) == 3
+
+    click(page.locator("nav a", has_text="Browse"))
+    expect(page.locator(".photo")).to_have_count(60)
+    wait_for_guesses(page), page.evaluate("scrollTo(0, 400)"), settle(page)
+    page.keyboard.press("a"), page.keyboard.press("x"), settle(page)
+    assert len(sizes) == 4 and 0 < sizes[-1] < 20
+
+
+def test_a_double_press_or_a_held_key_decides_once_and_the_page_says_what_was_saved(visit, taught):
+    page = visit(taught)[1]()
+    sizes = decisions_of(page)
+    start_audit(page, 80)
+    for _ in range(4):
+        page.keyboard.press("Enter"), page.wait_for_timeout(250)
+    assert len(sizes) == 1
+    expect(page.locator("#saved")).to_contain_text(f"Saved {sizes[0]} photo")
+    settle(page)
+    page.dblclick("#accept", delay=120), settle(page)
+    assert len(sizes) == 2
+    page.keyboard.down("Enter"), settle(page)
+    page.focus("#accept")
+    page.keyboard.down("Enter"), page.keyboard.up("Enter"), settle(page)
+    assert len(sizes) == 3
+
+
+def test_enter_accepts_after_a_click_on_undo_and_there_is_a_redo(visit, taught):
+    page = visit(taught)[1]()
+    sizes = decisions_of(page)
+    start_audit(page, 40)
+    click(page.locator("#undo")), settle(page)
+    page.keyboard.press("Enter"), settle(page)
+    assert len(sizes) == 1 and len(accepted := labels_in(taught)) == 8 + sizes[0]
+    expect(page.locator("#redo")).to_be_disabled()
+    for key in ("r", "Control+Shift+Z"):
+        page.keyboard.press("u"), settle(page)
+        expect(page.locator("#about")).to_contain_text(" 8 checked")
+        page.keyboard.press(key), settle(page)
+        assert labels_in(taught) == accepted
 
 
 def test_it_needs_its_token_serves_only_its_photos_and_never_waits_for_a_refit(taught, pile, monkeypatch):

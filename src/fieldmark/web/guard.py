@@ -23,7 +23,7 @@ TOKEN_PAGE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="refresh" content="3">
+<meta http-equiv="refresh" content="3; url=/">
 <title>Fieldmark</title>
 <link rel="icon" href="data:,">
 <h1>Open the address that Fieldmark printed</h1>

@@ -55,8 +55,10 @@ $("renaming").onsubmit = (event) => {
   const name = spelled(typed) === old ? typed : spelled(typed);
   const merges = project.status.classes.some((each) => each.name === name);
   if (!name || name === old || (merges && !confirm(`Merge “${old}” into “${name}”?`))) return;
-  change("rename", { old, new: name }, () => {
+  function redraw() {
     $("new-name").value = "";
+    $("new-name").blur();
     return browse({ label: name.normalize().replace(/\s+/g, " ") });
-  });
+  }
+  change("rename", { old, new: name }, { said: `Renamed ${old} to ${name}`, redraw, redrawAnew: browsing.show });
 };

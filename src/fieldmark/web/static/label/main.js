@@ -1,10 +1,11 @@
 // The labelling page: its three views, what stands around them, and the keys.
 
-import { $, complain, counted, element, wrapping } from "../api.js";
+import { $, counted, element, wrapping } from "../api.js";
 import { browse, browsedClass, browsing } from "./browsing.js";
 import { decidingKey } from "./deciding.js";
+import { clearGrid } from "./grid.js";
 import { labelling } from "./labelling.js";
-import { change, project, refreshStatus } from "./project.js";
+import { change, inWords, project, refreshStatus, report } from "./project.js";
 import { results } from "./results.js";
 
 const POLL = 1000; // milliseconds within which another tab's labels or a stopped server are noticed
@@ -14,7 +15,8 @@ let drawing, drawnClasses;
 
 async function redraw() {
   drawing = true;
-  await view().show().catch(complain);
+  project.outOfDate = false;
+  await view().show().catch(report);
   drawing = false;
 }
 
@@ -24,7 +26,8 @@ function enter() {
   [$("work").hidden, $("figures").hidden] = [view() === results, view() !== results];
   $("browsing").hidden = view() !== browsing;
   $("pages").hidden = $("advice").hidden = $("guide").hidden = $("decide").hidden = true;
-  $("grid").replaceChildren();
+  clearGrid();
+  report(null);
   return redraw().then(project.onStatus);
 }
 
@@ -37,15 +40,16 @@ project.onStatus = () => {
   $("describing").hidden = !status.describing;
   if (status.described) Object.assign($("meter"), { max: status.photos, value: status.described });
   $("described").textContent = `Looked at ${status.described} of ${status.photos}.${status.described ? " You can label meanwhile." : ""}`;
-  if (status.trouble) complain({ message: status.trouble });
   $("faults").hidden = !status.unusable;
   $("faults").firstChild.textContent = `${counted(status.unusable, "file")} cannot be used`;
   $("faults").lastChild.replaceChildren(...status.faults.map((fault) => element("li", {}, fault)));
-  $("undo").disabled = !status.undo;
-  $("undo").title = status.undo ? `${counted(status.undo.photos, "photo")}: ${status.undo.kind === "imported" ? "imported" : (status.undo.label ?? "skipped")}` : "";
+  for (const way of ["undo", "redo"]) {
+    $(way).disabled = !status[way];
+    $(way).title = status[way] ? inWords(status[way]) : "";
+  }
   drawClasses(status.classes);
   view().onStatus(status);
-  if (!project.busy && !drawing && view().stale(status)) redraw();
+  if (!project.busy && !drawing && (project.outOfDate || view().stale(status))) redraw();
 };
 
 function drawClasses(classes) {
@@ -59,17 +63,50 @@ function drawClasses(classes) {
   $("names").replaceChildren(...classes.map(({ name }) => new Option(name)));
 }
 
-$("undo").onclick = () => change("undo", { action: project.status.undo.action }, redraw);
+for (const [way, done] of [["undo", "Undid"], ["redo", "Redid"]]) {
+  $(way).onclick = () => {
+    const last = project.status[way];
+    change(way, { action: last.action }, { said: `${done} ${inWords(last)}`, redraw });
+  };
+}
+
+// What was clicked gives up the focus, or Enter would press it again instead of accepting.
+document.addEventListener("click", (event) => {
+  const control = /** @type {Element} */ (event.target).closest("button, a, summary");
+  const byPointer = event.detail > 0;
+  if (byPointer && control instanceof HTMLElement && !$("viewer").open) control.blur();
+}, { capture: true });
+
+/**
+ * The button for undoing or redoing that a key presses, if any.
+ * @param {KeyboardEvent} event
+ */
+function historyButton(event) {
+  const key = event.key.toLowerCase();
+  if (!(event.ctrlKey || event.metaKey)) return { u: $("undo"), r: $("redo") }[key];
+  return { z: event.shiftKey ? $("redo") : $("undo"), y: $("redo") }[key];
+}
 
 document.onkeydown = (event) => {
   const [key, target] = [event.key.toLowerCase(), /** @type {HTMLElement} */ (event.target)];
+  if (event.repeat && key === "enter") return event.preventDefault(); // held, it would press a button again and again
   if (target.matches("input") && key === "escape") target.blur();
-  if ($("viewer").open || target.matches("input, select") || (target.matches("button, a, summary") && ["enter", " "].includes(key))) return;
-  if (event.repeat && !key.startsWith("arrow")) return event.preventDefault(); // a held key must not accept unseen photos
-  if (event.ctrlKey || event.metaKey ? key === "z" : key === "u") $("undo").click();
+  if ($("viewer").open || target.matches("input, select")) return;
+  if (target.matches("button, a, summary") && ["enter", " "].includes(key)) return;
+  if (event.repeat && key.length === 1) return event.preventDefault(); // a held key decides once
+  const button = historyButton(event);
+  if (button) button.click();
   else if (event.ctrlKey || event.metaKey || event.altKey || !decidingKey(key)) return;
   event.preventDefault();
 };
+
+// So that scrolling to a photo brings it out from under the header and the bar.
+const bars = new ResizeObserver(() => {
+  const style = document.documentElement.style;
+  style.setProperty("--top", `${$("top").offsetHeight}px`);
+  style.setProperty("--bar", `${$("decide").offsetHeight}px`);
+});
+for (const id of ["top", "decide"]) bars.observe($(id));
 
 for (await refreshStatus(); !project.status; await refreshStatus()) await new Promise((done) => setTimeout(done, POLL));
 window.onhashchange = enter;

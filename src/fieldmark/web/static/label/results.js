@@ -1,7 +1,7 @@
 // The view of the accuracy, the counts and the progress, with the audit and the downloads.
 
-import { $, call, complain, counted, element, get, newest, percent, save, send, wrapping } from "../api.js";
-import { change, project } from "./project.js";
+import { $, call, counted, element, get, newest, percent, save, send, wrapping } from "../api.js";
+import { change, project, report } from "./project.js";
 
 const askResults = newest(() => get("results"));
 let revision = -1;
@@ -57,7 +57,9 @@ function plot(points) {
 
 $("auditing").onsubmit = (event) => {
   event.preventDefault();
-  change("audit", { count: Number($("audit-size").value) }, () => (location.hash = "#label"), results.show);
+  const count = Number($("audit-size").value);
+  const redraw = () => (location.hash = "#label");
+  change("audit", { count }, { said: "", redraw, redrawAnew: results.show });
 };
 
 $("downloads").onclick = async ({ target }) => {
@@ -69,9 +71,9 @@ $("downloads").onclick = async ({ target }) => {
     if (sidecars) await send("sidecars", {});
     else await save(await call(`download/${target.value}`), target.value);
     $("written").textContent = sidecars ? "The keywords are written." : "";
-    complain(null);
+    report(null);
   } catch (error) {
-    complain(error);
+    report(error);
   } finally {
     Object.assign(target, { disabled: false, ariaBusy: "false", textContent: text });
   }

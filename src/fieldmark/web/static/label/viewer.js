@@ -1,6 +1,6 @@
 // One photo, large, with the reasons for its label.
 
-import { $, element, get, newest, percent } from "../api.js";
+import { $, element, get, isAway, newest, percent, serverBack } from "../api.js";
 import { showParts } from "../parts.js";
 import { project } from "./project.js";
 
@@ -36,6 +36,10 @@ async function explain(versus) {
   } catch (error) {
     $("viewer-note").textContent = error.message;
     [$("large").hidden, $("reasons").hidden] = [false, true];
+    if (!isAway(error)) return;
+    const photo = current;
+    await serverBack();
+    if ($("viewer").open && photo === current) openLarge(photo);
   }
 }
 
