@@ -107,7 +107,12 @@ class MatchKernel(ChannelEncoder[KernelWords]):
         return learned | {"channels_": channels}
 
     def unpack_learned(self, learned: Tree) -> Tree:
-        return learned | {"channels_": {name: _with_whitening(**each) for name, each in learned["channels_"].items()}}
+        """Files of format 1 hold a G too, which is worked out anew like any other."""
+        channels = {
+            name: _with_whitening(channel["mean"], channel["words"], channel["gamma"])
+            for name, channel in learned["channels_"].items()
+        }
+        return learned | {"channels_": channels}
 
     def encode(self, description: Description, regions: Regions) -> Array:
         if regions.mirrored:
