@@ -267,7 +267,7 @@ def reconyx(second, event, serial="A", kind="HyperFire"):
         return {Base.MakerNote: (note.ljust(0x4B, b"\0") + serial.encode()).ljust(200, b"\0")}
     counts = struct.pack("<4H", 1, 3, *divmod(event, 65536))
     if kind == "HyperFire 2":
-        note = b"RECONYXH2".ljust(0x36, b"\0") + counts + struct.pack("<6H", second, minute, hour, day, month, year)
+        note = b"RECONYXH2".ljust(0x36, b"\0") + counts + struct.pack("<6H", second, minute, hour, month, day, year)
     else:
         clock = struct.pack(">6H" if kind == "big-endian" else "<6H", second, minute, hour, month, day, year)
         note = b"\x01\xf1\x03".ljust(14, b"\0") + counts + clock

@@ -27,8 +27,8 @@ def read_note(note: bytes) -> Note | None:
                 clock = list(struct.unpack_from(">6H", note, 0x16))
             second, minute, hour, month, day, year = clock
             trigger, serial = high << 16 | low, note[0x2A:0x48].decode("utf-16-le", "replace")
-        elif note.startswith(b"RECONYXH2\0"):  # HyperFire 2
-            frames, high, low, second, minute, hour, day, month, year = struct.unpack_from("<9H", note, 0x38)
+        elif note.startswith(b"RECONYXH2\0"):  # HyperFire 2. Real files have the month first; ExifTool 12 swaps it
+            frames, high, low, second, minute, hour, month, day, year = struct.unpack_from("<9H", note, 0x38)
             trigger, serial = high << 16 | low, note[0x7E:0x9C].decode("utf-16-le", "replace")
         elif note.startswith(b"RECONYXUF\0"):  # UltraFire
             frames, trigger, second, minute, hour, day, month, year = struct.unpack_from("<BI5BH", note, 0x36)
