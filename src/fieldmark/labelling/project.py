@@ -82,7 +82,7 @@ class Project:
 
     def add_labels(self, sources: Photos) -> None:
         """Whatever `train` reads, or labelled `Photo`s. What was decided in the project is never replaced."""
-        photos = _listed(sources, lambda paths: read_labelled(paths, None))
+        photos = _listed(sources, lambda paths: read_labelled(paths, None, pile=[]))
         refuse_too_many_classes(names := [tidy(photo.label) for photo in photos])
         self.files.identify(files := self.files.add(photos))
         given: dict[int, set[str]] = {}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from fieldmark.core.errors import InputError
 from fieldmark.photos.photo import Photo
@@ -17,6 +18,8 @@ class Listing:
     """What was passed over, for the user to read."""
     form: str = ""
     """What the source was taken for."""
+    timelapse: Path | None = None
+    """The table that it was read from, if that is Timelapse's, whose labels are for whole frames."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from fieldmark.core.errors import InputError
 from fieldmark.core.wording import counted, some
@@ -19,6 +20,7 @@ from fieldmark.photos.readers.class_folders import class_folders
 from fieldmark.photos.readers.columns import ROLES
 from fieldmark.photos.readers.documents import read_json
 from fieldmark.photos.readers.folders import named_photo, photos_in
+from fieldmark.photos.readers.frame_labels import covering, detections_beside, detections_in, on_boxes
 from fieldmark.photos.readers.megadetector import detector_of, read_detections
 from fieldmark.photos.readers.published import read_published
 from fieldmark.photos.readers.table_files import TABLES
@@ -27,6 +29,14 @@ from fieldmark.photos.readers.tables import lists_labels, read_table
 log = logging.getLogger(__name__)
 Sources = str | os.PathLike | Iterable[str | os.PathLike]
 _OTHER_WORKBOOKS = (".xls", ".ods", ".numbers")
+_NO_LABELS = (
+    "{} is a detector's output, which holds a model's guesses and no person's labels. Name it beside labels for its "
+    "whole frames, such as Timelapse's table, or give it to predict."
+)
+_NO_DETECTOR = (
+    "No detector's file for these photos lies beside {}, so its labels are taken for whole frames. A model that will "
+    "be shown boxes must learn from boxes: name the detector's file after the table. For whole frames, add --no-boxes."
+)
 
 
 def read_labelled(
@@ -37,6 +47,7 @@ def read_labelled(
     most: int | None = None,
     columns: Mapping[str, str] | None = None,
     class_level: int | None = None,
+    pile: Sources | None = None,
 ) -> list[Photo]:
     """The photos of class folders, label tables, labelling tools' exports, projects, CUB-200-2011 or Stanford Dogs.
 
@@ -44,21 +55,43 @@ def read_labelled(
     replaces an earlier one's for the same photo or box. A list of more than `most` labels is refused at once.
     `columns` names a table's column for a role, as in {"label": "Species"}. With `class_level` 2, the classes are
     the folders inside stations' folders, and with 3, a level further down.
+
+    Labels of whole frames go on the boxes of a detector's file among the sources, or of one beside Timelapse's table.
+    For a project, `pile` names the sources of its photos. Only their boxes are then used, if any are named, and
+    a frame with no box keeps its label.
     """
     request, listings, tables = Request(True, split, boxes, most, _roles(columns)), [], {}
-    for i, path in enumerate(_paths(sources)):
+    paths, pile_paths = _paths(sources), _paths(pile or [])
+    documents = {path: _json(path) for path in paths + pile_paths}
+    detector_files = [path for path, document in documents.items() if detector_of(document)]
+    unused = [path for path in paths if path in detector_files]
+    if paths and unused == paths:
+        raise InputError(_NO_LABELS.format(unused[0]))
+    named = {file: detections_in(file, documents.pop(file)) for file in detector_files}
+    for i, path in enumerate(path for path in paths if path not in named):
         if path.is_dir():
             listing = read_published(path, split) or _labelled_folder(path, request, class_level)
         elif is_project(path):
             listing = read_project(path, labelled=True)
         elif is_export(path):
-            listing = _single_labels(_document(path, request), path)
+            listing = _single_labels(read_export_file(path, request, documents[path]), path)
         elif path.suffix.lower() in TABLES:
             tables[i], listing = path, read_table(path, request)
             listing = _single_labels(listing, path) if split else listing  # `check` reports them as conflicts
         else:
             raise unknown_format(path)
+        if boxes and not is_project(path) and not any(photo.box for photo in listing.photos):
+            detectors = covering(listing.photos, named)
+            if listing.timelapse and not (named or pile_paths):
+                detectors = covering(listing.photos, detections_beside(listing.timelapse))
+                if not detectors:
+                    listing.notes.append(_NO_DETECTOR.format(listing.timelapse))
+            if detectors:
+                listing = on_boxes(listing, path, detectors, keep_frames=pile is not None)
+                unused = [file for file in unused if file not in detectors]
         listings.append(_announced(listing, path, boxes))
+    if unused and boxes:
+        raise InputError(_NO_LABELS.format(unused[0]))
     names = [{str(photo.label) for photo in listing.photos} for listing in listings]
     for i, table in tables.items():
         for name, twin in spreadsheet_twins(names[i], set().union(*names[:i], *names[i + 1 :])).items():
@@ -106,12 +139,14 @@ def _roles(columns: Mapping[str, str] | None) -> Mapping[str, str]:
     return columns or {}
 
 
-def _document(file: Path, request: Request, min_confidence: float | None = None) -> Listing:
-    document = read_json(file) if file.suffix.lower() == ".json" else None
-    if detector := detector_of(document):
-        if request.labelled:
-            raise InputError(f"{file} is {detector}'s output, which holds a model's guesses and no person's labels; "
-                             "give it to predict.")  # fmt: skip
+def _json(path: Path) -> Any:
+    """None for any other kind of source."""
+    return read_json(path) if path.suffix.lower() == ".json" and not path.is_dir() and not is_project(path) else None
+
+
+def _document(file: Path, request: Request, min_confidence: float | None) -> Listing:
+    document = _json(file)
+    if detector_of(document):
         return read_detections(file, document, min_confidence)
     return read_export_file(file, request, document)
 

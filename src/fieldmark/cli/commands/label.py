@@ -45,7 +45,9 @@ def label(
         raise InputError(f"There is no project {project}; to start one, name a folder of photos after it.")
     boxes, columns = not no_boxes, named_columns(column)
     photos = read_unlabelled(paths, boxes=boxes, columns=columns) if paths else []
-    labels = read_labelled(labelled, None, boxes=boxes, columns=columns, class_level=class_level) if labelled else []
+    labels = []
+    if labelled:
+        labels = read_labelled(labelled, None, boxes=boxes, columns=columns, class_level=class_level, pile=paths or [])
     show.writable(project)
     with Project(project, backbone=backbone, n_jobs=jobs, device=device) as opened:
         opened.file.require_writable()

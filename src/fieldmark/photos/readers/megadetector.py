@@ -46,7 +46,7 @@ def box_of(detection: dict[str, Any]) -> Rectangle:
     return x, y, width, height
 
 
-def read_detections(file: Path, document: Any, min_confidence: float | None) -> Listing:
+def read_detections(file: Path, document: Any, min_confidence: float | None, *, surest_first: bool = False) -> Listing:
     """`min_confidence` defaults to the threshold that the file recommends."""
     detector, photos, missing, videos = detector_of(document), [], [], []
     unlisted, clutter = set[str](), []
@@ -70,7 +70,10 @@ def read_detections(file: Path, document: Any, min_confidence: float | None) -> 
                 photos.append(Photo(path, problem=f"{detector} failed on it ({frame.get('failure')})"))
             else:
                 unlisted |= {str(detection["category"]) for detection in frame["detections"]} - categories.keys()
-                boxes, others = _found(frame["detections"], categories, min_confidence)
+                detections = frame["detections"]
+                if surest_first:
+                    detections = sorted(detections, key=lambda detection: -number(detection["conf"]))
+                boxes, others = _found(detections, categories, min_confidence)
                 found = [Photo(path, box, True, others=others, unmirrored=detector == "MegaDetector") for box in boxes]
                 photos += found or [Photo(path, empty=True, others=others)]
     notes = [f"{file}: {len(videos)} videos were left out, since video is not read: {some(videos)}."] if videos else []

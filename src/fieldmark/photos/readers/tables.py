@@ -23,9 +23,11 @@ from fieldmark.photos.readers.columns import (
     header_score,
     is_answers,
     read_header,
+    simple,
     unused_box_columns,
 )
 from fieldmark.photos.readers.folders import SPLITS, choose_split
+from fieldmark.photos.readers.frame_labels import camera_groups
 from fieldmark.photos.readers.paths import Finder, is_url
 from fieldmark.photos.readers.table_files import TABLES, Table, open_table
 from fieldmark.photos.readers.times import DAY, Time, TimeColumn, readings
@@ -128,7 +130,12 @@ def read_table(file: Path, request: Request) -> Listing:
         notes.append(f"{file}: rows {some(untimed)} have a date but no time of day, nor have their photos; add one.")
     if request.boxes and (unused := unused_box_columns(columns)):
         notes.append(f"{file}: no box was read from {some(unused)}; name its four columns with --column.")
-    return Listing(photos, notes, f"a table ({columns})")
+    if "folder" not in columns.roles or not request.labelled:
+        return Listing(photos, notes, f"a table ({columns})")
+    is_timelapse = simple(columns.names[columns.roles["folder"]]) == "relativepath"
+    if is_timelapse and "group" not in columns.roles:
+        photos = camera_groups(photos, [cells[columns.roles["folder"]] for _, _, cells in rows])
+    return Listing(photos, notes, f"a table ({columns})", file if is_timelapse else None)
 
 
 def _time_cell(row: Mapping[str, str]) -> str:
