@@ -14,7 +14,6 @@ from pictures import specimen
 
 import fieldmark
 from fieldmark import InputError, Photo, Project
-from fieldmark.labelling import reasons
 from fieldmark.output.batch_json import batch_json
 from fieldmark.photos import project_file
 
@@ -270,16 +269,3 @@ def test_the_smallest_piles(count, pile, backbone, tmp_path):
             project.label(photo, n)
         assert [answer.status for answer in project.answers()] == ["checked"] * count
         assert not project.audit() and len(project.counts()) == count
-
-
-def test_reasons_rest_on_the_likeliest_classes_and_on_any_rival(project, pile, teach, monkeypatch):
-    monkeypatch.setattr(reasons, "CLASSES", 1)
-    teach([Photo(pile[0] / name) for name in list(pile[1])[:80]])
-    state, explainer = project.state(), reasons.Reasons(project.pile)
-    kinds = {number: pile[1][file.photo.path.name] for number, file in state.files.items()}
-    number = next(number for number, kind in kinds.items() if kind == "a")
-    for rival in "bc":
-        why, grounds = explainer.explain(state, number, "a", rival)
-        counts = Counter(kinds[each] for each in grounds)
-        assert counts.keys() == {"a", rival} and max(counts.values()) <= reasons.EACH and number not in grounds
-        assert why.rival == rival and why.margin > 0

@@ -1,144 +1,142 @@
-"""Why a photo of a project looks like one class and not another, and what tells two of its classes apart."""
+"""Why a photo of a project looks like one class and not another, according to the model that makes the guesses.
 
-import threading
-from collections.abc import Sequence
+The model gives its margin as weights on the photo's compact vector, the compactor shares those among the parts, and
+the encoder among the patches.
+
+A labelled photo is judged as if it had no label. The model has learned it by heart, so its only reason would be
+that the photo looks like itself, even where the label is wrong.
+"""
+
 from dataclasses import replace
 
 import numpy as np
 
-from fieldmark.classify.parts.classifier import PartKernels
-from fieldmark.core.errors import InputError, PhotoError
-from fieldmark.core.sampling import stratified_sample
+from fieldmark.classify.parts.tuning import WHOLE_REGION
+from fieldmark.core.errors import InputError
+from fieldmark.core.evidence import BlockTerm, Pair
+from fieldmark.core.protocols import SharesBlockTerms, offers
+from fieldmark.core.threads import thread_limit
 from fieldmark.core.types import Array
 from fieldmark.labelling.guesses import Guesses
-from fieldmark.labelling.pile import OUTGROWN, Pile
+from fieldmark.labelling.pile import Pile
 from fieldmark.labelling.state import State
-from fieldmark.model.evidence.rules import evidence_map
+from fieldmark.model.evidence.grid import on_grid
+from fieldmark.model.examples import Examples
 from fieldmark.model.explanation import Explanation, share_out
-from fieldmark.photos.photo import Photo
-from fieldmark.recipe import Recipe
 from fieldmark.run.extractor import Encoded, Extractor
-from fieldmark.tasks.guide.comparing import compare
-from fieldmark.tasks.guide.entry import Entry
-from fieldmark.tasks.guide.sample import Specimen
+from fieldmark.run.features import describe, feature_shelf
+from fieldmark.run.runner import Runner
 from fieldmark.training.encoded_set import EncodedSet
 from fieldmark.training.examples import choose_examples
-from fieldmark.training.fitting import require_classes
+from fieldmark.training.pile_model import Margin, UnsolvedPileModel
 
-CLASSES, EACH = 20, 15
-"""A photo's reasons rest on its likeliest classes, and so many labelled photos of each. More would only make the wait
-longer."""
-GUIDE_EACH = 20
-"""Of a class, in its guide. They are the first that were labelled, so that the guide soon stops changing."""
-
-
-def _grounds(guesses: Guesses, row: int, named: list[str]) -> Array:
-    """Which of the labelled photos a row's reasons rest on. A class gives the same ones for every row."""
-    likeliest = np.argsort(-guesses.scores[row])[:CLASSES]
-    classes = np.union1d(likeliest, np.flatnonzero(np.isin(guesses.classes, named)))
-    members = [np.flatnonzero(guesses.y == each) for each in classes]
-    return np.concatenate([own[stratified_sample(guesses.y[own], EACH, 0)] for own in members])
+NEAREST = 6
+"""The examples come from so many labelled photos of each of the two classes: twice what a part shows, since not every
+part is visible in each. Each has to be described, so more would make the wait longer."""
+SAME_VECTOR = 0.8
+"""The least cosine between a photo's stored vector and a fresh one. Rounding, even another processor's, leaves it near
+1; it is far lower if the photo has changed, or the pile's axes have been learned again."""
 
 
-class Reasons:
-    """The default classifier on a project's labels. It is refitted only when reasons are asked for."""
+def explain(pile: Pile, state: State, number: int, label: str, rival: str) -> tuple[Explanation, list[int]]:
+    """A photo's reasons, for two of the guesses' classes; and the number of the photo in each example's `row`."""
+    guesses, row, photo = state.guesses, state.rows[number], state.files[number].photo
+    space, runner = pile.space, pile.files.runner
+    assert space
+    extractor, encoder = space.extractor.on(runner.device), space.extractor.encoder
+    assert encoder
+    assert offers(encoder, SharesBlockTerms)
 
-    def __init__(self, pile: Pile) -> None:
-        self.pile, self.lock = pile, threading.Lock()
-        self._extractor: Extractor | None = None
-        self._encoded: dict[int, Encoded | PhotoError] = {}
-        self._labels: dict[int, str] = {}
-        self._tuned_on: set[int] = set()
-        self._entries: dict[tuple[str, str], tuple[object, Entry]] = {}
+    frame, description = describe(extractor.describers, photo, feature_shelf())
+    regions = extractor.locator.regions(description)
+    encoded = Encoded(frame, regions, encoder.encode(description, regions))
+    fresh, stored = space.compactor(encoded.vectors[None])[0], guesses.vectors[row]
+    if fresh.shape != stored.shape or fresh @ stored < SAME_VECTOR * (stored @ stored):
+        raise InputError("This photo's guess is being renewed; ask for its reasons again in a moment.")
 
-    def _extract(self, photos: Sequence[Photo]) -> list[Encoded | PhotoError]:
-        assert self._extractor
-        return list(self._extractor.extract(photos, self.pile.files.runner, ""))
+    classes = guesses.classes.tolist()
+    pair = classes.index(label), classes.index(rival)
+    held_out = _held_out(guesses, row)
+    margin = _margin(guesses, row, pair, held_out)
+    lead = float(margin.scores[pair[0]] - margin.scores[pair[1]])
+    blocks = space.compactor.block_terms(encoded.vectors, margin.weights)
+    terms = _region_terms(blocks, len(regions.weights), lead)
+    patches = encoder.share_block_terms(description, regions, blocks)
 
-    def _encode(self, photos: dict[int, Photo]) -> Extractor:
-        assert self.pile.space
-        if self._extractor is not (extractor := self.pile.space.extractor):
-            self._extractor, self._encoded, self._labels, self._tuned_on, self._entries = extractor, {}, {}, set(), {}
-        if new := [number for number in photos if number not in self._encoded]:
-            self._encoded |= zip(new, self._extract([photos[number] for number in new]), strict=True)
-        return extractor
+    nearest = {each: _nearest(state, row, each, held_out) for each in pair}
+    examples, numbers = _examples(state, number, encoded, nearest, extractor, runner)
+    probabilities = guesses.calibration.probabilities(margin.scores[None])[0]
+    why = Explanation(
+        label=label,
+        rival=rival,
+        margin=lead,
+        parts=share_out(encoded, terms, extractor.locator.names(), examples, {pair[0]: label, pair[1]: rival}),
+        confidence=float(probabilities[pair[0]]),
+        status="checked" if row in guesses.labelled else str(guesses.table["status"][row]),
+        photo=photo,
+        training=examples,
+        rival_probability=float(probabilities[pair[1]]),
+        box=frame.box,
+        evidence=on_grid(patches, terms, regions.visible_boxes, frame.box[2:]),
+    )
+    return why, numbers
 
-    def _fit(self, state: State, labels: dict[int, str]) -> None:
-        photos = {number: replace(state.files[number].photo, label=label) for number, label in labels.items()}
-        (data := EncodedSet()).append([*photos.values()], map(self._encoded.__getitem__, photos))
-        require_classes(data.labels)
-        if len(labels) > OUTGROWN * len(self._tuned_on.intersection(labels)):
-            self._classifier, self._tuned_on = PartKernels().fit(data.vectors, data.labels), set(labels)
-        else:
-            self._classifier.refit(data.vectors, data.labels)
-        self._examples = choose_examples(data, np.unique(data.labels, return_inverse=True)[1], 0)
-        number_of = {id(photo): number for number, photo in photos.items()}
-        self.numbers, self._labels = [number_of[id(photo)] for photo in data.photos], labels
 
-    def explain(self, state: State, number: int, label: str, rival: str) -> tuple[Explanation, list[int]]:
-        """With the project's own probabilities; and the photo of each example's row."""
-        guesses, row = state.guesses, state.rows[number]
-        sample = _grounds(guesses, row, [label, rival])
-        numbers, names = state.numbers[guesses.labelled[sample]].tolist(), guesses.classes[guesses.y[sample]].tolist()
-        # A photo is left out of its own reasons, unless it is all that its class has.
-        alone = names.count(label) == 1
-        labels = {
-            n: name for n, name in zip(numbers, names, strict=True) if n in state.files and (n != number or alone)
-        }
-        with self.lock:
-            extractor = self._encode({n: state.files[n].photo for n in [*labels, number]})
-            if isinstance(encoded := self._encoded[number], PhotoError):
-                raise encoded
-            if labels != self._labels:
-                self._fit(state, labels)
-            classes = self._classifier.classes_.tolist()
-            if not {label, rival} <= set(classes):
-                raise InputError("The labelled photos of these classes cannot be read, so there is nothing to compare.")
-            one, other = classes.index(label), classes.index(rival)
-            terms = self._classifier.contributions(encoded.vectors[None])[0].astype(float)
-            differences, photo = terms[:, one] - terms[:, other], state.files[number].photo
-            parts = share_out(
-                encoded, differences, extractor.locator.names(), self._examples, {one: label, other: rival}
-            )
-            assert extractor.encoder
-            recipe = Recipe(extractor.describers, extractor.locator, extractor.encoder, self._classifier)
-            chances = dict(
-                zip(guesses.classes.tolist(), guesses.probabilities(np.array([row]))[0].tolist(), strict=True)
-            )
-            why = Explanation(
-                label=label,
-                rival=rival,
-                margin=float(differences.sum()),
-                parts=parts,
-                confidence=chances[label],
-                status=str(guesses.table["status"][row]),
-                photo=photo,
-                training=self._examples,
-                rival_probability=chances[rival],
-                box=encoded.frame.box,
-                evidence=evidence_map(recipe, photo, encoded, (one, other), differences),
-            )
-            return why, self.numbers
+def _held_out(guesses: Guesses, row: int) -> Array:
+    """Which labels to do without, as a mask: the photo's own, and the same label on its burst's other frames.
 
-    def guide(self, state: State, one: str, other: str) -> Entry:
-        """What tells two classes apart, judged on people's labels alone."""
-        decided = sorted(state.decisions.items(), key=lambda item: item[1].first)
-        chosen = {
-            name: [number for number, each in decided if each.label == name and number in state.files][:GUIDE_EACH]
-            for name in (one, other)
-        }
-        photos = {number: state.files[number].photo for numbers in chosen.values() for number in numbers}
-        bursts = self.pile.bursts()
-        with self.lock:
-            names = self._encode(photos).locator.names()
-            if (one, other) not in self._entries or self._entries[one, other][0] != chosen:
-                specimens = {
-                    name: [
-                        Specimen(photos[n], photos[n].name, encoded, encoded.frame.box, bursts.get(n, -n))
-                        for n in numbers
-                        if isinstance(encoded := self._encoded[n], Encoded)
-                    ]
-                    for name, numbers in chosen.items()
-                }
-                self._entries[one, other] = chosen, compare(specimens, self._extract, names)
-            return self._entries[one, other][1]
+    A class must keep a label, so its only burst keeps the other frames' labels, and its only photo its own.
+    """
+    itself = guesses.labelled == row
+    its_class = np.isin(guesses.y, guesses.y[itself])
+    its_burst = its_class & (guesses.bursts[guesses.labelled] == guesses.bursts[row])
+    for held_out in (its_burst, itself):
+        if held_out.sum() < its_class.sum():
+            return held_out
+    return np.zeros(len(itself), bool)
+
+
+def _margin(guesses: Guesses, row: int, pair: Pair, held_out: Array) -> Margin:
+    assert guesses.model
+    if not held_out.any():
+        return replace(guesses.model.margin(guesses.vectors[row], pair), scores=guesses.scores[row])
+    kept = ~held_out
+    with thread_limit(1):  # as for the guesses
+        model = UnsolvedPileModel(guesses.vectors[guesses.labelled[kept]], guesses.y[kept], guesses.pile)
+    return model.margin(guesses.vectors[row], pair)
+
+
+def _region_terms(blocks: list[BlockTerm], count: int, lead: float) -> Array:
+    """Each region's part of the `lead`. The whole photo takes what belongs to no visible part, such as the offset."""
+    terms = np.zeros(count)
+    for block in blocks:
+        terms[block.region] += block.term
+    terms[WHOLE_REGION] += lead - terms.sum()
+    return terms
+
+
+def _nearest(state: State, row: int, of_class: int, held_out: Array) -> list[int]:
+    """The numbers of a class's labelled photos that the model finds most like this one, of those that can be shown."""
+    guesses = state.guesses
+    assert guesses.model
+    rows = guesses.labelled[(guesses.y == of_class) & ~held_out & (guesses.labelled != row)]
+    cosines = guesses.model.embed(guesses.vectors[rows]) @ guesses.model.embed(guesses.vectors[row])
+    numbers = state.numbers[rows[np.argsort(-cosines)]].tolist()
+    return [number for number in numbers if number in state.files and not state.files[number].problem][:NEAREST]
+
+
+def _examples(
+    state: State, number: int, encoded: Encoded, nearest: dict[int, list[int]], extractor: Extractor, runner: Runner
+) -> tuple[Examples, list[int]]:
+    """The `nearest` photos of each class as examples, and each row's photo.
+
+    The explained photo comes first, in a class of its own that is never shown, so the set is never empty.
+    """
+    class_of = {number: len(state.guesses.classes)}
+    class_of |= {member: each for each, members in nearest.items() for member in members}
+    photos = [state.files[each].photo for each in class_of]
+    data = EncodedSet()
+    data.append(photos, [encoded, *extractor.extract(photos[1:], runner, "")])
+    number_of = dict(zip(photos, class_of, strict=True))
+    numbers = [number_of[photo] for photo in data.photos]  # without those that could not be read
+    return choose_examples(data, np.array([class_of[each] for each in numbers]), 0), numbers

@@ -15,8 +15,8 @@ import numpy as np
 from fieldmark.core.errors import InputError
 from fieldmark.core.types import Array
 from fieldmark.labelling.decisions import Decision
+from fieldmark.labelling.guides import Guides
 from fieldmark.labelling.project import Project
-from fieldmark.labelling.reasons import Reasons
 from fieldmark.labelling.state import State
 
 log = logging.getLogger(__name__)
@@ -60,7 +60,7 @@ class Session:
         self._awaits_new: bool | None = None
         """Whether added photos are on their way, and none is ready to be offered. None until that is known."""
         self.state: State | None = None
-        self.describing, self.reasons = True, Reasons(project.pile)
+        self.describing, self.guides = True, Guides(project.pile)
         self._round: list[int] = []
         self._next_round: list[int] = []
         self._first_round = False

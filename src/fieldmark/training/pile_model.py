@@ -5,12 +5,16 @@ means differ. A score mixes the cosine with the class's mean and a kernel ridge 
 in the pile then help to learn the metric and the means again, but the regression sees only people's labels.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
+from scipy.special import exprel
 
 from fieldmark.classify.base import ClassScores
 from fieldmark.classify.parts.metric import Blocks, learn_metric
 from fieldmark.classify.ridge import solve_positive
-from fieldmark.core.arrays import unit
+from fieldmark.core.arrays import lengths, unit
+from fieldmark.core.evidence import Pair
 from fieldmark.core.sampling import Split, stratified_sample
 from fieldmark.core.types import Array
 from fieldmark.kmeans import sum_by
@@ -42,8 +46,22 @@ def trusted_guesses(scores: Array) -> Array:
     return order[rank + 1 <= TRUSTED * np.bincount(guesses)[guesses[order]]]
 
 
-class PileModel:
-    """`y` numbers the classes from 0, and each has a photo; there are at least two."""
+@dataclass(frozen=True)
+class Margin:
+    """How the model judges one photo. One class's score less another's is `weights @ vector + offset`."""
+
+    scores: Array
+    """Of every class."""
+    weights: Array
+    """They hold for this photo alone, shape (dimensions,)."""
+    offset: float
+
+
+class UnsolvedPileModel:
+    """The model before its regression is solved for every class, which is most of the work with thousands of them.
+
+    `y` numbers the classes from 0, and each has a photo; there are at least two.
+    """
 
     def __init__(self, labelled: Array, y: Array, pile: Array) -> None:
         self.uses_pile = len(pile) >= PLENTY * (y.max() + 1)
@@ -54,10 +72,14 @@ class PileModel:
             votes = np.concatenate([weights, np.full(len(rows), GUESS_WEIGHT, np.float32)])
             self._learn_means(np.vstack([labelled, pile[rows]]), np.r_[y, scores[rows].argmax(axis=1)], votes)
         rows = stratified_sample(y, max(SUPPORTS, y.max() + 1), 0)
-        self.supports, y = self.embed(labelled[rows]), y[rows]
+        self.supports, self.support_classes = self.embed(labelled[rows]), y[rows]
+
+    def _solve(self, targets: Array) -> Array:
+        """The regression's coefficients for each column of `targets`, which has a row for each support."""
+        y = self.support_classes
         gram, sizes = self._kernel(self.supports), np.sqrt(np.bincount(y))[y]  # large classes give way, but not fully
         gram[np.diag_indices(len(y))] += PENALTY * sizes / sizes.mean()
-        self.duals = solve_positive(gram, np.eye(y.max() + 1, dtype=np.float32)[y])
+        return solve_positive(gram, targets)
 
     def _learn_means(self, vectors: Array, y: Array, weights: Array) -> None:
         block = Blocks(vectors, np.zeros(len(y), np.float32), weights, 1, vectors.shape[1])
@@ -72,6 +94,40 @@ class PileModel:
     def embed(self, vectors: Array) -> Array:
         """Unit vectors whose cosines tell the classes apart."""
         return unit(vectors @ self.metric)
+
+    def margin(self, vector: Array, pair: Pair) -> Margin:
+        """For one photo. The regression is symmetric, so one solve for the photo's kernel gives all its scores."""
+        y, embedded = self.support_classes, self.embed(vector)
+        targets = (y == pair[0]).astype(np.float32) - (y == pair[1])
+        duals, influences = self._solve(np.column_stack([targets, self._kernel(embedded)])).T
+        scores = MEAN_SHARE * (self.means @ embedded) + (1 - MEAN_SHARE) * np.bincount(y, influences)
+        return Margin(scores, *self._as_linear(vector, pair, duals))
+
+    def _as_linear(self, vector: Array, pair: Pair, duals: Array) -> tuple[Array, float]:
+        """A margin's weights and offset, given the first class's `duals` less the second's.
+
+        The kernel k of a cosine c is written k(0) + c · (k(c) − k(0)) / c, in which c is linear in the vector. So the
+        offset is the margin of a photo that is like no labelled one.
+        """
+        mapped = (vector @ self.metric).astype(float)
+        unrelated = np.exp(-SHARPNESS)
+        slopes = unrelated * SHARPNESS * exprel(SHARPNESS * (self.supports @ unit(mapped)))
+        by_means = self.means[pair[0]] - self.means[pair[1]]
+        by_regression = (duals * slopes) @ self.supports
+        weights = self.metric @ (MEAN_SHARE * by_means + (1 - MEAN_SHARE) * by_regression)
+        return weights / max(lengths(mapped), 1e-12), float((1 - MEAN_SHARE) * unrelated * duals.sum())
+
+
+class PileModel(UnsolvedPileModel):
+    """Ready to score many photos."""
+
+    def __init__(self, labelled: Array, y: Array, pile: Array) -> None:
+        super().__init__(labelled, y, pile)
+        self.duals = self._solve(np.eye(y.max() + 1, dtype=np.float32)[self.support_classes])
+
+    def margin(self, vector: Array, pair: Pair) -> Margin:
+        duals = self.duals[:, pair[0]] - self.duals[:, pair[1]]
+        return Margin(self.scores(vector[None])[0], *self._as_linear(vector, pair, duals))
 
     def scores(self, vectors: Array) -> Array:
         """Shape (photos, classes), each from about 0 to 1."""

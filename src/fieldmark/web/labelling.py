@@ -156,7 +156,7 @@ def create_labelling_app(session: Session) -> FastAPI:
         """The field guide's entry for two classes."""
         if not (session.state and one != other):
             raise InputError("A guide needs labelled photos of two classes.")
-        return with_pictures(session.reasons.guide(session.state, one, other))
+        return with_pictures(session.guides.entry(session.state, one, other))
 
     @app.post("/api/labels")
     def decide(labels: Labels) -> None:

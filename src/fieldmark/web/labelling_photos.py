@@ -8,6 +8,7 @@ import numpy as np
 from fastapi import APIRouter, HTTPException, Query, Response
 
 from fieldmark.core.errors import InputError, PhotoError
+from fieldmark.labelling.reasons import explain
 from fieldmark.labelling.session import Session
 from fieldmark.model.explanation import Example, Part
 from fieldmark.photos.decode import Picture, content, decode
@@ -21,6 +22,7 @@ TILE, LARGE = 320, 1200
 def photo_routes(session: Session) -> APIRouter:
     router, project = APIRouter(prefix="/api/photos/{number}"), session.project
     cores = threading.Semaphore(project.runner.threads)
+    explaining = threading.Lock()  # each explanation uses every core
 
     def picture(number: int, side: int) -> Picture:
         """Only a project's photo, and only while its file still holds it."""
@@ -60,7 +62,8 @@ def photo_routes(session: Session) -> APIRouter:
             state and number in state.rows and len(names) > 1 and set(names[:2]) <= set(state.guesses.classes.tolist())
         ):
             raise InputError("Reasons need labelled photos of two classes that the model has seen.")
-        found, numbers = session.reasons.explain(state, number, *names[:2])
+        with explaining:
+            found, numbers = explain(project.pile, state, number, *names[:2])
 
         def example(each: Example, part: Part) -> dict[str, Any]:
             query = "&".join(f"box={side}" for side in each.box or ())

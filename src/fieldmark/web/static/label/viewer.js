@@ -29,8 +29,8 @@ async function explain(versus) {
   try {
     const why = await reasonsFor(current, versus);
     if (!why) return;
-    // The label is a person's, or a guess from the whole pile, while the parts are compared with labelled photos alone.
-    $("viewer-note").textContent = why.margin < 0 ? `Part by part, it looks more like ${why.rival}.` : "";
+    // Only a person's label can trail its rival: the model then judges the photo as if it had none.
+    $("viewer-note").textContent = why.margin < 0 ? `Going by the other labels, it looks more like ${why.rival}.` : "";
     [$("large").hidden, $("reasons").hidden] = [true, false];
     showParts(why, project.status.classes.map(({ name }) => name), { samePhoto: versus !== "" });
   } catch (error) {
