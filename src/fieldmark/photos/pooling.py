@@ -55,6 +55,8 @@ def pool(namings: Sequence[Naming]) -> list[Any]:
     support from its own sightings, to which any number of copies of one view add less than that view itself.
     """
     sure = {naming.label for naming in namings if naming.status in ("checked", "ok")}
+    if len(namings) == 1 or all(naming.label in sure for naming in namings):  # most bursts, so it saves time
+        return [naming.label for naming in namings]
     frames: dict[str | int, _Frame] = {}
     for number, naming in enumerate(namings):
         if naming.label is not None:
