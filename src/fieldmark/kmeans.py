@@ -40,7 +40,7 @@ def kmeans(vectors: Array, count: int, rng: np.random.Generator, iterations: int
 
     There are fewer than `count` words if the vectors hold fewer distinct ones.
     """
-    from sklearn.cluster import KMeans
+    from sklearn.cluster import KMeans  # slow to import, and predicting needs only the functions above
 
     hashes = vectors @ np.sqrt(np.arange(1.0, vectors.shape[1] + 1, dtype=np.float32))
     start = sample(vectors[np.sort(np.unique(hashes, return_index=True)[1])], count, rng)

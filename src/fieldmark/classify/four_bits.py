@@ -15,8 +15,9 @@ RUN = 128
 
 def _runs(rows: Array) -> Array:
     """Rows of shape (dimensions, classes) as (runs, RUN, classes), filled up with zeros."""
-    if short := -len(rows) % RUN:
-        rows = np.pad(rows, ((0, short), (0, 0)))
+    missing = -len(rows) % RUN
+    if missing:
+        rows = np.pad(rows, ((0, missing), (0, 0)))
     return rows.reshape(-1, RUN, rows.shape[1])
 
 

@@ -43,8 +43,9 @@ class PyramidMatch:
             for level in range(self.levels + 1):
                 top = level == self.levels
                 grids = (level * len(self.shifts) + np.arange(len(self.shifts)))[:, None] * self.mixers[-1]
-                names, counts = np.unique((shifted >> level) @ self.mixers[:-1] * (not top) + grids, return_counts=True)
-                weight = 2.0 ** -(level + (not top)) / len(self.shifts)
+                bins = np.zeros_like(shifted) if top else shifted >> level
+                names, counts = np.unique(bins @ self.mixers[:-1] + grids, return_counts=True)
+                weight = 2.0 ** -(level if top else level + 1) / len(self.shifts)
                 found.append((names, np.full(len(names), owner, np.int32), (weight * counts).astype(np.float32)))
         return tuple(np.concatenate(each) for each in zip(*found, strict=True))
 

@@ -10,6 +10,8 @@ from fieldmark.graph.forms import softmax
 from fieldmark.locate.placing import place
 from fieldmark.locate.template_model import Candidates, Rules, fitness, learn
 
+STARTING_TOKENS = 10_000
+"""The templates start as the k-means of about this many salient tokens, which is hundreds for each."""
 SMALLEST = 0.06
 """A part's box reaches at least this share of the longer side from its centre."""
 BOX_DEVIATIONS = 1.6
@@ -40,7 +42,8 @@ class PartTemplates(Locator, Traceable):
     seed : for the starting templates
     """
 
-    sample_size, has_templates = 600, True
+    sample_size = 600
+    has_templates = True
 
     parts: int = 16
     beta: float = 0.04
@@ -85,14 +88,15 @@ class PartTemplates(Locator, Traceable):
         return Candidates(unit(centred), features.points * description.extent, self.salience * (salience - 1))
 
     def learn(self, gathered: list[Candidates]) -> None:
-        from fieldmark.kmeans import kmeans
+        from fieldmark.kmeans import kmeans  # it imports SciPy, which predicting does without
 
-        rng, count = np.random.default_rng(self.seed), max(self.parts, 10_000 // len(gathered))
-        chances = [(1 + photo.bias.astype(float) / max(self.salience, 1e-9)) ** 2 + 1e-9 for photo in gathered]
-        tokens = np.concatenate(
-            [p.features[rng.choice(len(c), count, p=c / c.sum())] for p, c in zip(gathered, chances, strict=True)]
-        )
-        start = kmeans(tokens, self.parts, rng)
+        rng, per_photo = np.random.default_rng(self.seed), max(self.parts, STARTING_TOKENS // len(gathered))
+        samples = []
+        for photo in gathered:
+            salience = 1 + photo.bias.astype(float) / max(self.salience, 1e-9)
+            chances = salience**2 + 1e-9
+            samples.append(photo.features[rng.choice(len(chances), per_photo, p=chances / chances.sum())])
+        start = kmeans(np.concatenate(samples), self.parts, rng)
         start = np.resize(start, (self.parts, start.shape[1]))
         self.templates_, self.relations_, self.usage_ = learn(start, gathered, self.rules, max_iter=self.max_iter)
 
@@ -101,7 +105,8 @@ class PartTemplates(Locator, Traceable):
         return Rules(self.beta, self.sparsity, self.coupling)
 
     def regions(self, description: Description) -> Regions:
-        (features, salience), photo = self._tokens(description), self.gather(description)
+        features, salience = self._tokens(description)
+        photo = self.gather(description)
         scores = fitness(self.templates_, photo)
         chosen, fits, used = place(scores, photo.places, self.relations_, self.rules, self.least_parts)
         visible = used.astype(np.float32)

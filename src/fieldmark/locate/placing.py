@@ -1,6 +1,7 @@
 """Template detection (equation 6) in a few rounds over all templates at once, which a graph runs well.
 
 The greedy search of `template_model.detect` places one template at a time, and nearly always ends in the same places.
+Neither can stand in for the other: saved models of `parts` answer by these rounds, and window templates by that search.
 """
 
 import numpy as np

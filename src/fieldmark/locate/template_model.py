@@ -54,13 +54,14 @@ def detect(scores: Array, places: Array, relations: Array, rules: Rules, *, at_l
     The search goes on after the score stops rising until `at_least` templates are placed. If diversity
     leaves no room for that many, the best of the rest take their best places regardless.
     """
-    from fieldmark.locate.greedy import greedy
+    from fieldmark.locate.greedy import greedy  # it imports Numba, which predicting with `parts` does without
 
     bonus = relations * np.float32(rules.coupling / max(len(relations) - 1, 1))
     chosen = greedy(scores, places, bonus, rules.diversity, at_least)
-    if at_least and (short := at_least - np.count_nonzero(chosen >= 0)) > 0:
+    missing = at_least - np.count_nonzero(chosen >= 0)
+    if missing > 0:
         rest = np.flatnonzero(chosen < 0)
-        rest = rest[np.argsort(-scores[rest].max(axis=1), kind="stable")[:short]]
+        rest = rest[np.argsort(-scores[rest].max(axis=1), kind="stable")[:missing]]
         chosen[rest] = scores[rest].argmax(axis=1)
     return chosen
 

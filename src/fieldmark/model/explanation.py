@@ -91,7 +91,8 @@ class Explanation:
     @property
     def peak(self) -> tuple[float, float]:
         """(x, y) of the cell most for the label, or the middle one of several, in the upright photo's pixels."""
-        (x, y, width, height), (rows, columns) = self.box, self.evidence.shape
+        x, y, width, height = self.box
+        rows, columns = self.evidence.shape
         ties = np.argwhere(np.isclose(self.evidence, self.evidence.max(), rtol=1e-6, atol=0))
         row, column = ties[np.square(ties - ties.mean(axis=0)).sum(axis=1).argmin()].tolist()
         return x + (column + 0.5) * width / columns, y + (row + 0.5) * height / rows
@@ -99,7 +100,8 @@ class Explanation:
     @property
     def summary(self) -> str:
         """A sentence on what decided."""
-        if part := self.deciding:
+        part = self.deciding
+        if part:
             return f"One part stands out: {part.title}, with {part.share:.0%} of the evidence."
         whole = sum(part.share for part in self.parts if not part.box)
         if not any(part.box for part in self.parts):
@@ -114,7 +116,7 @@ class Explanation:
         return f"{self.label} ({self.status}), {odds}"
 
     def __repr__(self) -> str:
-        shown = [*filter(lambda part: part.box, self.parts)][:SHOWN] + [part for part in self.parts if not part.box]
+        shown = [part for part in self.parts if part.box][:SHOWN] + [part for part in self.parts if not part.box]
         return "\n".join([self.headline, self.summary, *(f"{part.share:+5.0%}  {part.title}" for part in shown)])
 
     def _repr_html_(self) -> str:
@@ -162,21 +164,16 @@ def share_out(
         box = None if region == whole else in_pixels(examples.boxes[row, region], examples.frames[row])
         return Example(label, str(path) if path else None, box, row)
 
-    parts = [
-        Part(
-            names[k],
-            None if k == whole else in_pixels(encoded.regions.boxes[k], encoded.frame.box),
-            float(differences[k]),
-            [
-                example(row, k, label)
-                for c, label in classes.items()
-                for row in examples.closest(sketch, k, c, EXAMPLES)
-            ],
-            k,
-            numbers[k],
-            float(differences[k]) / total,
-        )
-        for k in range(len(names))
-        if encoded.regions.weights[k] > 0 or differences[k] != 0
-    ]
+    parts = []
+    for region, name in enumerate(names):
+        contribution = float(differences[region])
+        if encoded.regions.weights[region] <= 0 and contribution == 0:
+            continue
+        box = None if region == whole else in_pixels(encoded.regions.boxes[region], encoded.frame.box)
+        closest = [
+            example(row, region, label)
+            for number, label in classes.items()
+            for row in examples.closest(sketch, region, number, EXAMPLES)
+        ]
+        parts.append(Part(name, box, contribution, closest, region, numbers[region], share=contribution / total))
     return sorted(parts, key=lambda part: (part.box is None, -part.contribution))

@@ -96,7 +96,7 @@ def project(vectors: Array, means: Array, axes: Array, channels: int, dtype: typ
 
 def _inverse_root(matrix: Array) -> Array:
     """R, for which R Rᵀ is the inverse of a positive definite matrix. NumPy would widen it to float64."""
-    from scipy.linalg import cholesky
+    from scipy.linalg import cholesky  # only for learning, since predicting does without SciPy
     from scipy.linalg.lapack import strtri
 
     return strtri(cholesky(matrix, check_finite=False))[0]
@@ -104,7 +104,7 @@ def _inverse_root(matrix: Array) -> Array:
 
 def learn_metric(block: Blocks, y: Array, floor: float, shrinkage: float = SHRINKAGE, noise: float = NOISE) -> Array:
     """The matrix that maps one block's coordinates to the space in which cosines are taken."""
-    from fieldmark.kmeans import sum_by
+    from fieldmark.kmeans import sum_by  # it imports SciPy too
 
     x, votes, classes = block.coordinates, block.votes, y.max() + 1
     identity = np.eye(x.shape[1], dtype=np.float32)

@@ -150,7 +150,8 @@ class Backbone(Describer, TraceableDescriber, TwoLooks):
         for each in looks:
             owners.append(each.tokens.owner + before)
             before = before + each.tokens.values.shape[0]
-        channels = zip(*([each.tokens.values] * self.values + each.tokens.layers for each in looks), strict=True)
+        by_look = [[each.tokens.values, *each.tokens.layers] if self.values else each.tokens.layers for each in looks]
+        channels = zip(*by_look, strict=True)
         return dict(zip(self._channel_names(), map(np.concatenate, channels), strict=True)) | {
             "points": points,
             "salience": salience,
@@ -161,7 +162,8 @@ class Backbone(Describer, TraceableDescriber, TwoLooks):
         }
 
     def _channel_names(self) -> list[str]:
-        return [VALUES] * self.values + [f"layer {layer:02}" for layer in self.layers]
+        layers = [f"layer {layer:02}" for layer in self.layers]
+        return [VALUES, *layers] if self.values else layers
 
     def features(self, found: Outputs) -> dict[str, LocalFeatures]:
         names = self._channel_names()
