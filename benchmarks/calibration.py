@@ -1,12 +1,13 @@
 """Whether confidence, status, the estimate and a batch's likely accuracy keep their promises.
 
-python benchmarks/calibration.py [other_things] [confidence] [copies] [small] [shifted]
+python benchmarks/calibration.py [other_things] [confidence] [least_confident] [copies] [small] [shifted]
 """
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from fieldmark import Photo, Recognizer, load
+from fieldmark.trust.thresholds import right_in_least_confident_fifth
 from helpers.pictures import SHIFTS, shifted_copies
 from helpers.running import RESULTS, run_named, trained
 from helpers.sets import NAMES, at_fifteen, at_most, first, labels, split
@@ -33,6 +34,20 @@ def confidence():
         gaps = (record["label"] == record["truth"]) - record["confidence"]
         bins = (record["confidence"] * 15).astype(int).clip(max=14)
         print(f"{name}: calibration error {np.abs(np.bincount(bins, gaps)).sum() / len(gaps):.3f}")
+
+
+def least_confident():
+    """The `ok` answers and their least confident fifth, in each record of record_answers.py, whatever its release."""
+    for name in NAMES:
+        for path in sorted(RESULTS.glob(f"*-{name}.npz")):
+            record = np.load(path)
+            ok = record["status"] == "ok"
+            right, confidences = (record["label"] == record["truth"])[ok], record["confidence"][ok]
+            print(
+                f"{path.stem}: {ok.mean():.1%} of {len(ok)} ok, of which {right.mean():.1%} right; "
+                f"of their least confident fifth, {right_in_least_confident_fifth(confidences, right):.1%}; "
+                f"of those under 80%, {right[confidences < 0.8].sum()} of {np.sum(confidences < 0.8)}"
+            )
 
 
 def copies():
@@ -86,4 +101,4 @@ def shifted():
 
 
 if __name__ == "__main__":
-    run_named(other_things, confidence, copies, small, shifted)
+    run_named(other_things, confidence, least_confident, copies, small, shifted)

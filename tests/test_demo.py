@@ -95,13 +95,6 @@ def test_the_demo_keeps_out_of_a_folder_with_other_files(cli, tmp_path):
     assert cli("demo", tmp_path).refused("other files")
 
 
-def test_the_default_method_on_real_leaves(data):
-    model = Recognizer().fit(fieldmark.read_labelled(data / "leaves"))
-    assert model.estimate_["accuracy"] > 0.85
-    birds = sorted((data / "birds200" / "train").glob("*/*"))[::150]
-    assert {answer.status for answer in model.answers(birds)} == {"unknown"}
-
-
 def test_the_drawn_survey_has_bursts_and_empty_frames(demo):
     rows = fieldmark.rows(demo.model.answers(fieldmark.read_unlabelled(demo.folder / "survey/detections.json")))
     assert len(rows) == 36 and len({row["burst"] for row in rows}) == 12

@@ -1,11 +1,15 @@
 """Models and projects that releases have saved. Never renew them."""
 
+import csv
 import json
 import shutil
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
+from scipy.optimize import brentq
+from scipy.special import softmax
 
 import fieldmark
 
@@ -77,3 +81,27 @@ def test_a_project_of_format_1_opens_whole_and_goes_on(backbone, tmp_path):
         project.label(project.suggest(1)[0], "new")
         assert sum(row["checked"] for row in project.counts().values()) == 19
     assert len(fieldmark.read_labelled(folder / "survey.db")) == 19
+
+
+def test_a_released_model_calls_no_coin_flip_ok_in_its_answers_counts_or_export(cli, backbone, tmp_path):
+    """The file has the lowest threshold that 0.3.0 saved, 0.6, and a temperature that makes the photo's answer 0.7."""
+    model = fieldmark.load(HERE / "format2" / "0.3.0" / "parts.fieldmark", backbone=backbone)
+    photo, rules = RELEASED.parent / "a.png", model.predictor_.calibration
+    logs = np.log(model.predict_proba([photo])[0])
+    rules.temperature /= brentq(lambda power: softmax(power * logs).max() - 0.7, 1e-3, 1e3)
+    rules.unsure_below, rules.least_margin, rules.unknown_above = 0.6, -1e9, 1e9
+    model.save(path := tmp_path / "released.fieldmark")
+
+    answers = tmp_path / "answers.csv"
+    assert cli("predict", path, photo, "--backbone", backbone, "-o", answers).status == 0
+    (row,) = csv.DictReader(answers.read_text(encoding="utf-8-sig").splitlines())
+    assert float(row["confidence"]) == pytest.approx(0.7, abs=0.03) and row["status"] == "unsure"
+    assert row["model"] != model.fingerprint_  # so rows that the release wrote are answered again
+    counted = json.loads(cli("counts", answers, "--json").out)
+    assert [(line["status"], line["bursts"]) for line in counted] == [("unsure", 1)]
+
+    fieldmark.export(opened := fieldmark.load(path, backbone=backbone), tmp_path / "model.onnx")
+    facts = {entry.key: json.loads(entry.value) for entry in onnx.load(tmp_path / "model.onnx").metadata_props}
+    assert facts["unsure_below"] == 0.8
+    opened.save(tmp_path / "again.fieldmark")
+    assert fieldmark.load(tmp_path / "again.fieldmark").fingerprint_ == row["model"]

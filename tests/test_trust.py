@@ -4,14 +4,20 @@ import re
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pictures import specimen, write_classes
 from PIL import ImageFilter
 from scipy.stats import binom
 
 import fieldmark
+from fieldmark.classify.base import ClassScores
 from fieldmark.classify.parts.classifier import PartKernels
+from fieldmark.core.arrays import unit
+from fieldmark.labelling.guesses import Guesses
 from fieldmark.model.calibration import UNKNOWN
-from fieldmark.trust import calibration
+from fieldmark.trust import thresholds
+from fieldmark.trust.calibration import calibrate
 from fieldmark.trust.validation import fit_and_validate
 
 
@@ -35,19 +41,74 @@ def look_alikes(rng, classes, each, fading=1.0):
     return found, scores, scores.argmax(axis=1) == truths, np.array(list(map(rules.status, *signs, strict=True)))
 
 
-@pytest.mark.parametrize(("classes", "each"), [(2, 2), (2, 5), (12, 5)])
-def test_ok_holds_on_small_sets_and_known_photos_are_seldom_unknown(classes, each, rng):
-    """Models of two classes differ widely, so it takes more of them to tell."""
+def pooled(rng, classes, each):
+    """Whether each answer is right, and its status. Models of two classes differ widely, so it takes more of them."""
     models = [look_alikes(rng, classes, each)[2:] for _ in range(120 // classes)]
-    right, statuses = (np.concatenate(a) for a in zip(*models, strict=True))
-    assert right[statuses == "ok"].sum() >= 0.95 * (statuses == "ok").sum() and np.mean(statuses == "unknown") <= 0.1
+    return (np.concatenate(column) for column in zip(*models, strict=True))
+
+
+@pytest.mark.parametrize(("classes", "each", "least_ok"), [(2, 5, 0.05), (12, 5, 0.12)])
+def test_ok_holds_on_small_sets_and_known_photos_are_seldom_unknown(classes, each, least_ok, rng):
+    right, statuses = pooled(rng, classes, each)
+    ok = statuses == "ok"
+    assert ok.mean() >= least_ok and right[ok].mean() >= 0.95 and np.mean(statuses == "unknown") <= 0.1
+
+
+def test_two_photos_a_class_leave_look_alikes_unsure(rng):
+    _, statuses = pooled(rng, 2, 2)
+    assert np.mean(statuses == "ok") <= 0.02 and np.mean(statuses == "unknown") <= 0.1
 
 
 @pytest.mark.parametrize(("hits", "misses"), [(20, 0), (40, 1), (60, 2), (60, 1), (960, 40), (930, 70)])
 def test_the_threshold_follows_the_binomial_bound(hits, misses):
-    lucky = binom.sf(hits - 1, hits + misses, calibration.RIGHT_AT_LEAST)
-    found = calibration._unsure_below(np.tile([0.62, 0.38], (hits + misses, 1)), np.repeat([0, 1], [hits, misses]))
-    assert found == 0.6 if lucky <= calibration.DOUBT else found >= 0.9
+    lucky = binom.sf(hits - 1, hits + misses, thresholds.RIGHT_AT_LEAST)
+    right = np.ones(hits + misses, bool)
+    right[np.linspace(0, len(right) - 1, misses).astype(int)] = False
+    found = thresholds.least_confidence(np.full(len(right), 0.82), right)
+    assert found == 0.8 if lucky <= thresholds.DOUBT else found >= 0.9
+
+
+def mostly_easy(rng, count, doubtful, right_when_doubtful):
+    """Scores of two classes, of which the first always leads: clearly, or by `doubtful` in 18% of the photos."""
+    is_doubtful = rng.random(count) < 0.18
+    lead = np.where(is_doubtful, doubtful, 6) * rng.uniform(0.8, 1.2, count)
+    right = rng.random(count) < np.where(is_doubtful, right_when_doubtful, 0.999)
+    top = rng.normal(size=count)
+    return ClassScores.of(np.column_stack([top, top - lead])), right
+
+
+@pytest.mark.parametrize("weights", [None, (0, 0)], ids=["by confidence", "by clearance"])
+def test_many_easy_answers_do_not_carry_coin_flips_to_ok(weights, rng):
+    (held_out, right), (new, new_right) = (mostly_easy(rng, 3000, 1, 0.6) for _ in range(2))
+    weights = weights and np.array(weights, float)
+    rules = calibrate(held_out, (~right).astype(int), np.ones(3000), None, np.zeros(0, bool), weights)
+    confidence = rules.probabilities(new.scores).max(axis=1)
+    clearance = rules.clearance(new.scores, new.novelty_features)
+    ok = np.array([rules.status(*signs, 0) == "ok" for signs in zip(confidence, clearance, strict=True)])
+    assert ok.mean() > 0.75 and new_right[ok][np.argsort(confidence[ok])[:200]].mean() >= 0.8
+
+
+@given(st.integers(0, 10_000), st.integers(10, 2000), st.floats(0, 8))
+def test_the_held_out_answers_that_are_ok_are_no_coin_flips_however_poor_the_confidence(seed, count, boast):
+    rng = np.random.default_rng(seed)
+    chance = rng.beta(3, 0.4, count)
+    confidence, right = 1 - (1 - chance) / (1 + boast) - 1e-6, rng.random(count) < chance
+    kept = confidence >= (least := thresholds.least_confidence(confidence, right))
+    weakest = [is_right for _, is_right in sorted(zip(confidence[kept], right[kept], strict=True))]
+    weakest = weakest[: -(-len(weakest) // 5)]
+    assert least >= 0.8 and sum(weakest) >= 0.8 * len(weakest)
+
+
+def test_a_projects_guess_is_not_ok_when_it_is_a_coin_flip(rng):
+    """Two of the twelve classes overlap, and the others are easy."""
+    centres, y = rng.normal(size=(12, 32)), np.arange(2400) % 12
+    centres[1] = centres[0] + 0.25 * rng.normal(size=32)
+    vectors = unit(centres[y] + rng.normal(size=(len(y), 32))).astype(np.float32)
+    guesses = Guesses(vectors, [f"{kind:02}" if n < 600 else None for n, kind in enumerate(y)], np.arange(len(y)))
+    table = {name: column[600:] for name, column in guesses.table.items()}
+    ok, right = table["status"] == "ok", table["guess"] == y[600:]
+    assert ok.mean() > 0.6 and table["confidence"][ok].min() >= 0.8
+    assert right[ok][np.argsort(table["confidence"][ok])[:100]].mean() >= 0.75
 
 
 @pytest.mark.parametrize("fading", [1.0, 0.8])

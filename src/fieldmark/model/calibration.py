@@ -11,6 +11,8 @@ from fieldmark.graph.forms import largest, softmax
 
 UNKNOWN = 0.5
 """The novelty above which an answer is `unknown`."""
+LEAST_CONFIDENCE = 0.8
+"""No answer is `ok` with less, whatever the model. A mean of 95% right has room for answers that are coin flips."""
 ALWAYS = 1e9
 """Above any margin."""
 

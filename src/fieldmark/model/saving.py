@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from fieldmark.core.errors import InputError
-from fieldmark.core.trees import Tree
+from fieldmark.core.trees import Tree, fingerprint
 from fieldmark.core.wording import some
 from fieldmark.model import file as model_file
 from fieldmark.model.batch_accuracy import AccuracyGauge
-from fieldmark.model.calibration import Calibration
+from fieldmark.model.calibration import LEAST_CONFIDENCE, Calibration
 from fieldmark.model.examples import Examples
 from fieldmark.model.feature_check import check_features
 from fieldmark.model.predictor import Predictor
@@ -50,6 +50,14 @@ def save_predictor(predictor: Predictor, path: Path, method: str, seed: int) -> 
     model_file.write(path, behaviour(predictor) | facts)
 
 
+def _require_least_confidence(predictor: Predictor) -> None:
+    """Releases up to 0.3.0 saved thresholds from 0.6. Raising one changes statuses, and so the fingerprint, or a
+    file of answers would keep the old ones."""
+    if predictor.calibration.unsure_below < LEAST_CONFIDENCE:
+        predictor.calibration.unsure_below = LEAST_CONFIDENCE
+        predictor.fingerprint = fingerprint({"model": predictor.fingerprint, "unsure_below": LEAST_CONFIDENCE})
+
+
 def load_predictor(path: Path, photos: Path | None) -> tuple[Predictor, Tree]:
     """The predictor, and how it was trained: its method, settings and seed."""
     tree = model_file.read(path)
@@ -65,6 +73,7 @@ def load_predictor(path: Path, photos: Path | None) -> tuple[Predictor, Tree]:
         )
         predictor.given_names = dict(tree["part_names"])
         predictor.examples.find(path, tree["photos"], predictor.fingerprint, photos)
+        _require_least_confidence(predictor)
         for stage in predictor.recipe.stages:
             stage.validate()
         for describer, recorded in zip(describers, predictor.reference_features, strict=True):

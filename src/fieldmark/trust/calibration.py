@@ -4,31 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import betaincinv, log_softmax, softmax, stdtrit
+from scipy.special import log_softmax, softmax, stdtrit
 
 from fieldmark.classify.base import ClassScores
 from fieldmark.core.types import Array
 from fieldmark.model.batch_accuracy import AccuracyGauge, rescaled
 from fieldmark.model.calibration import Calibration, margins
+from fieldmark.trust.thresholds import UNPROVEN, by_clearance_first, by_confidence
 
 ENOUGH = 10
 """With fewer held-out photos than this, presets take the place of estimates."""
 ENOUGH_FOR_CLUES = 40
 """With fewer, the clues' deviations are too uncertain to weigh them by, and novelty rests on the top score."""
-RIGHT_WHEN_OK = 0.95
-"""What the status `ok` promises."""
-RIGHT_WHEN_CLEAR = 0.96
-"""The same, where it is judged by clearance: a point to spare for photos that get only one look."""
-RIGHT_AT_LEAST, DOUBT = 0.94, 0.2
-"""Few photos can look right by luck, so the share right must also reach this, but for this much doubt."""
-THRESHOLDS = np.linspace(0.6, 0.9, 7)
-"""Of confidence. Above the last, too few answers would be left to be of use."""
-THIN_MARGINS = 0.1
-"""The share of the folds' margins that is too thin for `ok`. New photos are often harder than the folds were."""
 NOVELTY_COST = 1.5
 """Deviations of the margin for each of novelty. Past this, withheld classes are called `ok` hardly less often."""
-THIN_SHARES = np.linspace(THIN_MARGINS, 0.9, 33)
-"""Of the held-out photos, from which the share that is too unclear for `ok` is chosen."""
 WEIGHED_LAGS = (0, 1.25, 2.5)
 """As `Calibration.lags`, for a classifier whose own clues leave the other signs less to add."""
 PRESET_MARGIN = 0.75
@@ -53,31 +42,14 @@ def fit_temperature(scores: Array, y: Array) -> float:
     return scale * float(np.exp(minimize_scalar(loss, bounds=(-5, 6), options={"xatol": 0.01}).x))
 
 
-def _mostly_right(right: Array, share: float = RIGHT_WHEN_OK) -> bool:
-    """Whether enough of these answers are right for `ok`, by Clopper and Pearson's lower bound too."""
-    hits, misses = np.count_nonzero(right), np.count_nonzero(~right)
-    return bool(hits >= share * (hits + misses + 1) and betaincinv(hits, misses + 1, DOUBT) >= RIGHT_AT_LEAST)
-
-
-def _unsure_below(probabilities: Array, y: Array) -> float:
-    """The least confidence above which enough answers are right."""
-    confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == y
-    cautious = max(THRESHOLDS[-1], 1 - len(y) / 300)  # under 30 photos leave the temperature in doubt
-    return float(next((least for least in THRESHOLDS if _mostly_right(right[confidence >= least])), cautious))
-
-
-def _decide_by_clearance(result: Calibration, known: ClassScores, y: Array) -> None:
-    """Let `ok` rest on the clearance, which keeps new classes out better than the confidence does."""
-    result.lags, result.novelty_cost = WEIGHED_LAGS, NOVELTY_COST * float(margins(known.scores).std())
-    clearances, right = result.clearance(known.scores, known.novelty_features), known.scores.argmax(axis=1) == y
-    confident = result.probabilities(known.scores).max(axis=1) >= THRESHOLDS[0]
-    bounds = np.quantile(clearances, THIN_SHARES).tolist()
-    if enough := [
-        least for least in bounds if _mostly_right(right[confident & (clearances >= least)], RIGHT_WHEN_CLEAR)
-    ]:
-        result.unsure_below, result.least_margin = float(THRESHOLDS[0]), enough[0]
-    else:
-        result.least_margin = bounds[0]
+def _set_ok_thresholds(result: Calibration, known: ClassScores, y: Array, *, by_clearance: bool) -> None:
+    """The clearance keeps new classes out better than the confidence does, where the novelty weights are good."""
+    confidence, right = result.probabilities(known.scores).max(axis=1), known.scores.argmax(axis=1) == y
+    if by_clearance:
+        result.lags, result.novelty_cost = WEIGHED_LAGS, NOVELTY_COST * float(margins(known.scores).std())
+    clearance = result.clearance(known.scores, known.novelty_features)
+    thresholds = by_clearance_first if by_clearance else by_confidence
+    result.unsure_below, result.least_margin = thresholds(confidence, clearance, right)
 
 
 def _clue_weights(clues: Array, is_new: Array) -> Array:
@@ -120,13 +92,10 @@ def calibrate(
         weights = _clue_weights(known.novelty_features[:0] if mixed is None else mixed.novelty_features, is_new)
     else:
         weights = given_weights
-    result = Calibration(fit_temperature(known.scores, y), 0.9, weights, np.zeros(3), np.ones(3), 0.0)
+    result = Calibration(fit_temperature(known.scores, y), UNPROVEN, weights, np.zeros(3), np.ones(3), 0.0)
     signs = result.signs(known.novelty_features, remoteness)
     result.centres, result.deviations = signs.mean(axis=0), np.maximum(signs.std(axis=0), [1e-9, 1e-9, 0.05])
-    result.unsure_below = _unsure_below(result.probabilities(known.scores), y)
-    result.least_margin = float(np.quantile(margins(known.scores), THIN_MARGINS))
-    if given_weights is not None:
-        _decide_by_clearance(result, known, y)
+    _set_ok_thresholds(result, known, y, by_clearance=given_weights is not None)
     share = min(1.0, KNOWN_KEPT * (1 + 1 / len(y)))
     result.unknown_above = float(np.quantile(result.strangeness(known.novelty_features, remoteness), share))
     if len(y) * (1 - KNOWN_KEPT) < 2:  # the quantile rests on a photo or two, so Student's prediction bound backs it
@@ -155,7 +124,7 @@ def preset(own: ClassScores, remoteness: Array) -> Calibration:
     weights, deviations = -np.eye(own.novelty_features.shape[1])[0], np.array([gap / 10, gap, 0.25])
     # One photo a class says nothing of how a class varies, so only the like of that very photo is `ok`.
     least = (PRESET_MARGIN if n > classes else 0.95) * float(margins(own.scores).mean())
-    return Calibration(gap / (4 + np.log(classes)), THRESHOLDS[-1], weights, centres, deviations, 0.0, least)
+    return Calibration(gap / (4 + np.log(classes)), UNPROVEN, weights, centres, deviations, 0.0, least)
 
 
 def fit_gauge(scores: Array, y: Array) -> AccuracyGauge:
