@@ -82,6 +82,9 @@ function caption({ label, status, confidence }) {
 
 /** Fit the photos to the window as it is now, and note which are in view. */
 export function look() {
+  // So that scrolling to a photo brings it out from under the header and the bar.
+  document.body.style.setProperty("--top", `${$("top").offsetHeight}px`);
+  document.body.style.setProperty("--bar", `${$("decide").offsetHeight}px`);
   if (fitted && tiles.length) {
     const { side, room } = fit(tiles.length);
     $("grid").style.setProperty("--side", `${side}px`);

@@ -100,14 +100,6 @@ document.onkeydown = (event) => {
   event.preventDefault();
 };
 
-// So that scrolling to a photo brings it out from under the header and the bar.
-const bars = new ResizeObserver(() => {
-  const style = document.documentElement.style;
-  style.setProperty("--top", `${$("top").offsetHeight}px`);
-  style.setProperty("--bar", `${$("decide").offsetHeight}px`);
-});
-for (const id of ["top", "decide"]) bars.observe($(id));
-
 for (await refreshStatus(); !project.status; await refreshStatus()) await new Promise((done) => setTimeout(done, POLL));
 window.onhashchange = enter;
 await enter();
