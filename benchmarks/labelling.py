@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 from sklearn.linear_model import LogisticRegression
 
 from fieldmark import Photo, Project, Recognizer, read_labelled
@@ -151,12 +152,12 @@ def generated(count):
     vectors = unit(rng.normal(size=(100, 256))[y] + 3 * rng.normal(size=(count, 256))).astype(np.float16)
     with tempfile.TemporaryDirectory(dir=RESULTS) as folder, Project(Path(folder, "pile.db")) as project:
         for n in range(count):
-            Path(folder, f"{n}.jpg").write_text(str(n))
+            Image.frombytes("L", (4, 1), n.to_bytes(4)).save(Path(folder, f"{n}.png"))
         project.add(folder)
-        project.files.identify(files := project.files.all())
-        numbers = [each.content for each in files]
-        project.pile.vectors = {n: (v.tobytes(), 1e9 + 5 * n, "camera") for n, v in zip(numbers, vectors, strict=True)}
-        project.pile.work, truth = lambda: (), dict(zip([each.photo.path for each in files], y, strict=True))
+        project.record.read(project.record.unread())
+        entries = project.record.entries()
+        project.pile.vectors = {each.object: v.tobytes() for each, v in zip(entries, vectors, strict=True)}
+        project.pile.work, truth = lambda: (), dict(zip([each.photo.path for each in entries], y, strict=True))
         project.add_labels([Photo(path, label=truth[path]) for path in list(truth)[: 300 if count < 5000 else 1000]])
         clicks, rounds, photos = [], [], project.suggest(20)
         for _ in range(3):

@@ -7,7 +7,7 @@ from fieldmark import InputError, read_labelled
 from fieldmark.output.answer_file import AnswerFile
 from fieldmark.output.sidecars import keyword
 from fieldmark.photos.pooling import Naming
-from fieldmark.tasks.counts import count
+from fieldmark.record.counts import count
 
 ASSENT = ["yes", "X", "Ok.", "1", "TRUE", "✔️", "Ja", "SÍ", "si", "WAHR", "VERDADERO", "ИСТИНА", "DOĞRU", "はい"]
 DOUBT = ["?", "yes?", "wrong", "todo", "To do", "-", "–", "FALSE", "FAŁSZ", "YANLIŞ", "não", "нет", "❌", "0"]
@@ -44,6 +44,6 @@ def test_any_other_mark_is_an_error_that_names_its_cell(tmp_path, mark):
         with pytest.raises(InputError, match=f"row {row}: the column 'checked' holds '{mark}'"):
             read_labelled(write(tmp_path, mark))
     with pytest.raises(InputError, match=f"2.jpg: the column 'checked' holds '{mark}'"):
-        AnswerFile(answers(tmp_path, mark), "m", 1, overwrite=False)
+        AnswerFile(answers(tmp_path, mark), [], overwrite=False)
     with pytest.raises(InputError, match=f"2.jpg: the column 'checked' holds '{mark}'"):
         count([{"path": "2.jpg", "label": "b", "status": "ok", "checked": mark}])

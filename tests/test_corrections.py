@@ -77,7 +77,7 @@ def test_only_checked_rows_are_labels(predict, cli, model, shapes, quick):
 
 @pytest.mark.parametrize("note", ['a 5" bird', "fine"])
 @pytest.mark.parametrize("ending", [b"", b"\r\n", b"\r\n\r\n"])
-def test_a_rerun_only_adds_to_an_edited_file(predict, shapes, note, ending):
+def test_a_rerun_keeps_changed_labels(predict, shapes, note, ending):
     predict()
     lines = OUT.read_bytes().splitlines()
     lines[2] = lines[2].replace(b",a,", f",{note},".encode(), 1)
@@ -85,7 +85,8 @@ def test_a_rerun_only_adds_to_an_edited_file(predict, shapes, note, ending):
     OUT.write_bytes(edited := b"\r\n".join(lines) + ending)
     shutil.copy(shapes / "train/a/0.png", "inbox/new.png")
     predict()
-    assert OUT.read_bytes().startswith(edited) and [row["path"] for row in rows()][9:] == [str(Path("inbox/new.png"))]
+    assert [row["label"] for row in rows()] == ["a", note, *"abbbcc", "corrected", "a"]
+    assert Path("a.old1.csv").read_bytes() == edited and rows()[9]["path"] == str(Path("inbox/new.png"))
 
 
 def test_a_quote_that_would_swallow_rows_is_named_and_nothing_changes(predict, cli, model):
@@ -108,6 +109,9 @@ def test_checked_rows_and_notes_survive_a_new_model(predict, renamed, delimiter)
     edit(
         {0: {"label": "mine", "checked": "yes"}, 1: {"Notes": "blurred, I think"}, 2: {"label": "unmarked"}}, delimiter
     )
+    predict()
+    assert rows(delimiter=delimiter)[0]["burst_label"] == "mine"
+    Path("a.old1.csv").unlink()
     before = OUT.read_bytes()
     predict()
     assert OUT.read_bytes() == before
@@ -134,10 +138,12 @@ def test_overwriting_sets_aside_a_file_with_checked_rows(predict):
     assert labels("a.old1.csv") == {"mine 1": 1} and labels("a.old2.csv") == {"mine 2": 1} and len(rows()) == 9
 
 
-def test_a_file_of_the_last_release_is_finished(predict):
+def test_a_file_with_fewer_columns_is_finished(predict):
     predict()
+    whole = OUT.read_bytes()
     OUT.write_text("".join(line.rsplit(",", 2)[0] + "\n" for line in OUT.read_text("utf-8-sig").splitlines()[:5]))
-    assert "already answers for 4" in predict().err and [bool(row["file_hash"]) for row in rows()] == [0] * 4 + [1] * 5
+    predict()
+    assert OUT.read_bytes() == whole
 
 
 def test_a_row_belongs_to_a_files_content_and_place(predict, shapes, tmp_path, monkeypatch):
@@ -147,7 +153,7 @@ def test_a_row_belongs_to_a_files_content_and_place(predict, shapes, tmp_path, m
     for name in ("a/0", "a/1", "c/2"):
         shutil.copy(shapes / f"train/b/{name[-1]}.png", f"inbox/{name}.png")
     predict("--sort-into", "sorted")
-    assert [row["label"] for row in rows()] == ["b", "mine", *"abbbccb", "b"]
+    assert [row["label"] for row in rows()] == [*"bbabbbccb", "mine"]
     new = Path("inbox/a/0.png").read_bytes()
     assert {path.parent.name for path in Path("sorted").glob("*/*") if path.read_bytes() == new} <= {"b", "unsure"}
     assert len(sorted_files()) == 11  # the copies of the photos that were replaced are the last ones, and stay

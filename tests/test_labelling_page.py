@@ -397,7 +397,7 @@ def test_it_needs_its_token_serves_only_its_photos_and_never_waits_for_a_refit(t
         while not client.get("/api/status", params={"token": app.state.token}).json()["fresh"]:
             pass
         assert [client.get(f"/api/photos/{n}/picture").status_code for n in (1, 91, "..%2f..")] == [200, 404, 404]
-        session.state.files[1].photo = fieldmark.Photo(__file__)
+        session.state.entries[1].photo = fieldmark.Photo(__file__)
         assert client.get("/api/photos/1/large").status_code == 404
         monkeypatch.setattr(session, "_refit", lambda: release.wait())
         release, seen = threading.Event(), set()

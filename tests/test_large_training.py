@@ -18,8 +18,8 @@ from fieldmark.classify.ridge import JITTER, LandmarkSums, ridge
 from fieldmark.core import scratch
 from fieldmark.core.arrays import strips, unit
 from fieldmark.core.sampling import stratified_sample
+from fieldmark.formats.sources import read_labelled
 from fieldmark.methods import configured, recipe_for
-from fieldmark.photos.sources import read_labelled
 from fieldmark.recognizer import Recognizer
 from fieldmark.run.extractor import Extractor
 from fieldmark.run.runner import Runner

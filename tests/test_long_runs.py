@@ -61,19 +61,20 @@ def test_after_a_full_disk_each_box_has_one_row(cli, model, survey, tmp_path, mo
     frames = [{"file": str(survey / f"00{n}.jpg"), "detections": detections[: n % 4]} for n in range(8)]
     (found := tmp_path / "found.json").write_text(json.dumps({"images": frames}))
     cli("predict", model, found, "-o", whole := tmp_path / "whole.csv")
-    out, write = tmp_path / "out.csv", AnswerFile.write
+    out, sync = tmp_path / "out.csv", os.fsync
 
-    def until_full(file, photo, row):
-        write(file, photo, row)
-        if rows_in(out) - 1 == room:
-            out.write_bytes(out.read_bytes()[: -4 * room])
+    def until_full(descriptor):
+        if rows_in(out) > room:
             raise OSError(errno.ENOSPC, "No space left on device")
+        sync(descriptor)
 
-    monkeypatch.setattr(AnswerFile, "write", until_full)
-    for room in range(1, 15):  # noqa: B007
-        assert cli("predict", model, found, "-o", out).refused("no room", "again")
-    room = None
+    monkeypatch.setattr(AnswerFile, "due", True)
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", until_full)
+        for room in range(1, 13, 2):
+            assert cli("predict", model, found, "-o", out).refused("no room", "again") and rows_in(out) > room
     assert cli("predict", model, found, "-o", out).status == 0 and out.read_bytes() == whole.read_bytes()
+    assert not list(tmp_path.glob("*.old*"))
 
 
 def test_the_cache_leaves_a_nearly_full_disk_alone_and_clears_dead_drafts(tmp_path, monkeypatch):

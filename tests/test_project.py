@@ -15,7 +15,6 @@ from pictures import specimen
 import fieldmark
 from fieldmark import InputError, Photo, Project
 from fieldmark.output.batch_json import batch_json
-from fieldmark.photos import project_file
 
 
 @pytest.fixture
@@ -142,16 +141,16 @@ def test_labels_that_are_brought_in_never_replace_the_projects(project, pile, tm
     assert len(project.history(pile[0] / "01.png")) == 1
 
 
-def test_boxes_are_labelled_one_by_one_and_bad_files_keep_their_answers(project, pile, tmp_path):
+def test_boxes_are_labelled_one_by_one_and_bad_files_keep_their_answers(project, pile, rng, tmp_path):
     boxes = [{"category": "1", "conf": 0.9, "bbox": [x, 0, 0.5, 1]} for x in (0, 0.5)]
     frames = [{"file": str(pile[0] / "00.png"), "detections": boxes}, {"file": "bare.png", "detections": []}]
-    shutil.copy(pile[0] / "01.png", tmp_path / "bare.png"), (tmp_path / "bad.jpg").write_text("text")
+    specimen(0, rng).save(tmp_path / "bare.png"), (tmp_path / "bad.jpg").write_text("text")
     (tmp_path / "md.json").write_text(json.dumps({"images": frames}))
     project.add([tmp_path / "md.json", tmp_path / "bad.jpg"])
     project.answers()
     project.label(Photo(pile[0] / "00.png", (40, 0, 40, 64)), "right")
     with Project(project.file.path) as again:
-        assert [(a.status, a.box) for a in again.answers()[90:]] == [
+        assert [(a.status, a.box) for a in (*again.answers()[:2], *again.answers()[-2:])] == [
             ("unknown", (0, 0, 40, 64)),
             ("checked", (40, 0, 40, 64)),
             ("empty", None),
@@ -183,20 +182,11 @@ def test_a_file_that_is_no_project_or_of_a_later_format_is_left_untouched(cli, d
     assert before == {path: path.read_bytes() for path in tmp_path.iterdir()}
 
 
-def test_an_earlier_format_is_migrated(project, pile, monkeypatch):
-    project.label(pile[0] / "00.png", "mine")
-    monkeypatch.setitem(project_file.MIGRATIONS, project_file.FORMAT, ["ALTER TABLE actions ADD COLUMN who TEXT"])
-    monkeypatch.setattr(project_file, "FORMAT", project_file.FORMAT + 1)
-    for _ in range(2):
-        with Project(project.file.path) as later:
-            assert checked(later) == {"00.png": "mine"} and later.file.query("SELECT who FROM actions") == [(None,)]
-
-
 LABELLER = """
 import itertools, sys
 from pathlib import Path
-from fieldmark.labelling.decisions import Decisions
-from fieldmark.photos.project_file import ProjectFile
+from fieldmark.record.decisions import Decisions
+from fieldmark.record.project_file import ProjectFile
 decisions = Decisions(ProjectFile(Path(sys.argv[1])))
 for n in itertools.count():
     decisions.record("chosen", [(1 + n % 90, f"{sys.argv[2]} {n}", None)])

@@ -11,7 +11,7 @@ from pictures import specimen
 
 from fieldmark import InputError, Project
 from fieldmark.labelling.session import Session
-from fieldmark.output.table import rows
+from fieldmark.record.rows import rows
 from fieldmark.web.labelling import create_labelling_app
 
 
@@ -140,8 +140,9 @@ def test_describing_says_that_the_disk_is_full_and_carries_on_once_there_is_room
         wait_until(lambda: session.fresh)
         status = client.get("/api/status").json()
         assert (status["trouble"], status["described"], status["photos"]) == ("", 252, 252)
-    in_memory = [each.content for each in project.files.all()]
-    assert in_memory == [number for (number,) in project.file.query("SELECT photo FROM files ORDER BY id")]
+    in_memory = [each.object for each in project.record.entries()]
+    with Project(project.file.path) as again:
+        assert in_memory == [each.object for each in again.record.entries()]
     assert len(set(in_memory)) == project.file.query("SELECT count(*) FROM vectors")[0][0] == 252
 
 

@@ -14,7 +14,7 @@ from test_corrections import edit
 import fieldmark
 from fieldmark import Project
 from fieldmark.core.errors import InputError
-from fieldmark.photos.project_file import is_project
+from fieldmark.core.project_header import is_project
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions and locks")
 

@@ -131,7 +131,7 @@ def named(pile, kind):
 
 
 def number_of(state, name):
-    return next(number for number, file in state.files.items() if file.photo.path.name == name)
+    return next(number for number, file in state.entries.items() if file.photo.path.name == name)
 
 
 def explained(project, name, label, rival):
@@ -140,7 +140,7 @@ def explained(project, name, label, rival):
     why, numbers = reasons.explain(project.pile, state, number_of(state, name), label, rival)
     examples = [each for part in why.parts for each in part.examples]
     assert all(state.decisions[numbers[each.row]].label == each.label for each in examples)
-    return why, {state.files[numbers[each.row]].photo.path.name for each in examples}
+    return why, {state.entries[numbers[each.row]].photo.path.name for each in examples}
 
 
 def test_the_pages_reasons_add_up_to_the_margin_of_the_guess(project):

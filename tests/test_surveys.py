@@ -16,9 +16,9 @@ from test_corrections import edit, rows
 import fieldmark
 from fieldmark import Photo
 from fieldmark.model.answer import Answer
-from fieldmark.output.answer_file import AnswerFile
 from fieldmark.output.batch_json import batch_json
 from fieldmark.output.sidecars import write_sidecars
+from fieldmark.output.view import View
 
 OUT = Path("a.csv")
 FRAMES = {"north/1": (0, 0), "north/2": (0, 1), "north/3": (None, 3), "north/4": (1, 40), "south/1": (2, 1)}
@@ -83,15 +83,15 @@ def test_a_resumed_run_ends_as_an_undisturbed_one(cli, model, suffix):
 
 def test_a_run_that_stops_within_a_burst_is_finished_with_nothing_set_aside(cli, model, monkeypatch):
     cli("predict", model, "sites.csv", "-o", "whole.csv")
-    write = AnswerFile.write
+    put_row = View.put
 
-    def until_third(file, photo, row):
-        if photo.path.stem == "3":
+    def until_third(view, slot, answer):
+        if slot.photo.path.stem == "3":
             raise MemoryError
-        write(file, photo, row)
+        put_row(view, slot, answer)
 
     with monkeypatch.context() as patch:
-        patch.setattr(AnswerFile, "write", until_third)
+        patch.setattr(View, "put", until_third)
         assert cli("predict", model, "sites.csv", "-o", OUT).refused("memory") and len(rows()) == 2
     cli("predict", model, "sites.csv", "-o", OUT)
     assert OUT.read_bytes() == Path("whole.csv").read_bytes() and not Path("a.old1.csv").exists()
@@ -102,7 +102,7 @@ def test_a_rerun_pools_corrections_and_keeps_what_a_person_wrote(cli, model):
     edit({0: {"label": "mine", "checked": "x"}, 2: {"Site": "moved", "note": "dark"}})
     before, checked = OUT.read_bytes(), rows()[0]
     cli("predict", model, "sites.csv", "-o", OUT)
-    assert rows()[0] == checked and Path("a.old1.csv").read_bytes() == before
+    assert rows()[0] == checked | {"burst_label": "mine"} and Path("a.old1.csv").read_bytes() == before
     assert [rows()[2][name] for name in ("burst_label", "Site", "note")] == ["mine", "moved", "dark"]
 
 
@@ -116,13 +116,15 @@ def test_counts(cli):
     )
     put(Path(), "a.csv", text)
     assert [tuple(line.values()) for line in json.loads(cli("counts", OUT, "--by", "site", "--json").out)] == [
-        ("north", "fox", "ok", 1, 1, 0),
-        ("north", None, "unsure", 2, 1, 0),
-        ("north", None, "empty", 1, 0, 0),
-        ("south", "unsure", "ok", 1, 1, 1),
-        ("south", None, "unknown", 1, 1, 0),
+        ("north", "cat", "ok", 0, 0, 0, 2, 1, 1),
+        ("north", "fox", "ok", 1, 1, 0, 2, 2, 1),
+        ("north", None, "unsure", 2, 1, 0, 0, 0, 0),
+        ("north", None, "empty", 1, 0, 0, 0, 0, 0),
+        ("south", "cat", "ok", 0, 0, 0, 1, 1, 1),
+        ("south", "unsure", "ok", 1, 1, 1, 1, 1, 1),
+        ("south", None, "unknown", 1, 1, 0, 0, 0, 0),
     ]
-    assert cli("counts", OUT, "--by", "day").out.splitlines()[3].split() == ["2024-05-01", "(unsure)", "2", "1", "0"]
+    assert cli("counts", OUT, "--by", "day").out.splitlines()[4].split() == ["2024-05-01", "(unsure)", *"210000"]
     assert cli("counts", OUT, "--by", "place").refused("'place'", "site")
     assert cli("counts", "sites.csv").refused("path, label and status")
 

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fieldmark.core.errors import InputError as InputError
     from fieldmark.core.errors import PhotoError as PhotoError
+    from fieldmark.formats.sources import read_labelled as read_labelled
+    from fieldmark.formats.sources import read_unlabelled as read_unlabelled
     from fieldmark.labelling.project import Project as Project
-    from fieldmark.output.table import rows as rows
     from fieldmark.photos.photo import Photo as Photo
-    from fieldmark.photos.sources import read_labelled as read_labelled
-    from fieldmark.photos.sources import read_unlabelled as read_unlabelled
     from fieldmark.recognizer import Recognizer as Recognizer
     from fieldmark.recognizer import load as load
+    from fieldmark.record.counts import count as count
+    from fieldmark.record.rows import rows as rows
     from fieldmark.tasks.check import check as check
-    from fieldmark.tasks.counts import count as count
     from fieldmark.tasks.discover import discover as discover
     from fieldmark.tasks.evaluate import assess as assess
     from fieldmark.tasks.evaluate import evaluate as evaluate
@@ -40,7 +40,7 @@ _HOMES = {
     "Recognizer": "recognizer",
     "assess": "tasks.evaluate",
     "check": "tasks.check",
-    "count": "tasks.counts",
+    "count": "record.counts",
     "discover": "tasks.discover",
     "evaluate": "tasks.evaluate",
     "export": "tasks.export",
@@ -49,10 +49,10 @@ _HOMES = {
     "index": "tasks.search.folder_index",
     "load": "recognizer",
     "plate": "views.plate",
-    "read_labelled": "photos.sources",
-    "read_unlabelled": "photos.sources",
+    "read_labelled": "formats.sources",
+    "read_unlabelled": "formats.sources",
     "report": "views.report",
-    "rows": "output.table",
+    "rows": "record.rows",
 }
 __all__ = list(_HOMES)
 

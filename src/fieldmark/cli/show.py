@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fieldmark.core.errors import InputError
+from fieldmark.core.wording import counted
 
 
 def plain(text: str) -> str:
@@ -82,3 +83,12 @@ def estimate(found: dict[str, Any]) -> None:
         say("Most confused: " + ", ".join(f"{one} with {other} ({count})" for one, other, count in found["confused"]))
     if found["not_evaluated"]:
         say(f"Trained but not evaluated, since each has only one independent photo: {some(found['not_evaluated'], 20)}")
+
+
+def missing_files(paths: list[Path], project: Path) -> None:
+    if paths:
+        tell(
+            f"The files of {counted(len(paths), 'photo')} are missing, such as {paths[0]}. They keep their labels and "
+            f"still count, since they may be away on a card or drive. If they have moved, give 'fieldmark label "
+            f"{project}' their new folder; if they are gone for good, give it --forget-missing."
+        )

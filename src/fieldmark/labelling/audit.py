@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from fieldmark.labelling.decisions import Decision, Decisions
 from fieldmark.labelling.estimates import Audit, whole_numbers
 from fieldmark.labelling.pile import Pile
 from fieldmark.labelling.state import State
+from fieldmark.record.decisions import Decision, Decisions
 
 FEWEST = 10
 """An audit of fewer photos gives no figures."""
@@ -19,11 +19,12 @@ FEWEST = 10
 class Audits:
     def __init__(self, pile: Pile, decisions: Decisions) -> None:
         self.pile, self.decisions, self.file = pile, decisions, pile.file
+        self._last: tuple[object, tuple[State, Audit] | None] = None, None
 
     def _latest(self) -> tuple[list[int], int, int]:
         """The last audit's photos in the order drawn, the last decision before it, and the pile's size then."""
         last = "SELECT after, pile FROM audits ORDER BY id DESC"
-        rows = self.file.query(f"SELECT photo, after, pile FROM audits WHERE (after, pile) = ({last}) ORDER BY id")
+        rows = self.file.query(f"SELECT object, after, pile FROM audits WHERE (after, pile) = ({last}) ORDER BY id")
         return ([row[0] for row in rows], rows[0][1], rows[0][2]) if rows else ([], 0, 0)
 
     def waiting(self, decisions: Mapping[int, Decision]) -> list[int]:
@@ -41,11 +42,18 @@ class Audits:
         new = state.numbers[rng.permutation(state.open_rows(drawn))[: max(count - len(waiting), 0)]].tolist()
         with self.file.transaction() as change:
             rows = [(photo, after, len(state.numbers)) for photo in new]
-            change.executemany("INSERT INTO audits (photo, after, pile) VALUES (?, ?, ?)", rows)
+            change.executemany("INSERT INTO audits (object, after, pile) VALUES (?, ?, ?)", rows)
         return waiting + new
 
     def _audit(self, state: State) -> tuple[State, Audit] | None:
         """The project as it stood when the audit was done, and the audit; None if there is none that holds."""
+        key = state.key, self._latest()
+        last = self._last
+        if last[0] != key:  # it takes ten fits, and the accuracy and the counts both need it
+            last = self._last = key, self._judge(state)
+        return last[1]
+
+    def _judge(self, state: State) -> tuple[State, Audit] | None:
         (photos, _, size), waiting = self._latest(), set(self.waiting(state.decisions))
         # Only those up to the first that is waiting are a random sample: people do the easy ones first.
         done = list(takewhile(lambda photo: photo not in waiting, photos))
@@ -60,34 +68,46 @@ class Audits:
             else None
         )
 
-    def figures(self, state: State) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
-        """The accuracy, and each class's count."""
-        checked = Counter(each.label for each in state.decisions.values() if each.label)
-        rest, guessed = state.guesses.unlabelled, Counter[str]()
-        if state.guesses.model:
-            guessed.update(state.guesses.classes[state.guesses.table["guess"][rest]].tolist())
-        accuracy: dict[str, Any] = {"accuracy": None, "interval": None, "audited": 0, "labels_since": 0}
-        counts: dict[str, dict[str, Any]] = {
-            name: {"count": n + guessed[name], "interval": None, "checked": n, "guessed": guessed[name]}
-            for name, n in sorted(checked.items())
+    def accuracy(self, state: State) -> dict[str, Any]:
+        figures: dict[str, Any] = {"accuracy": None, "interval": None, "audited": 0, "labels_since": 0}
+        if state.checked and not len(state.guesses.unlabelled):
+            return figures | {"accuracy": 1.0, "interval": [1.0, 1.0]}
+        if not (found := self._audit(state)):
+            return figures
+        then, audit = found
+        share, since = audit.accuracy(), len(state.guesses.labelled) - len(then.guesses.labelled)
+        return {
+            "accuracy": share.value,
+            "interval": [share.low, share.high],
+            "audited": audit.size,
+            "labels_since": since,
         }
-        if checked and not len(rest):
-            accuracy |= {"accuracy": 1.0, "interval": [1.0, 1.0]}
-            counts = {name: row | {"interval": [row["count"]] * 2} for name, row in counts.items()}
-        elif found := self._audit(state):
+
+    def estimates[Part](self, state: State, parts: Mapping[Part, list[int]]) -> dict[Part, dict[str, list[int]]]:
+        """For each part of the pile, given by its objects: each class's count with the ends of its interval.
+
+        There are none before an audit, unless every object is labelled.
+        """
+        audit, since = None, 0
+        if len(state.guesses.unlabelled):
+            if not (found := self._audit(state)):
+                return {}
             then, audit = found
-            share, since = audit.accuracy(), len(state.guesses.labelled) - len(then.guesses.labelled)
-            accuracy = {
-                "accuracy": share.value,
-                "interval": [share.low, share.high],
-                "audited": audit.size,
-                "labels_since": since,
-            }
+            since = len(state.guesses.labelled) - len(then.guesses.labelled)
             if then is not state:  # the same sample judges today's guesses, which know the later labels and classes
                 audit = Audit(state.guesses, np.array([state.rows[n] for n in then.numbers[audit.rows].tolist()]))
-            estimates = audit.counts(since)
-            values = whole_numbers(np.array([each.value for each in estimates]), len(rest))
-            for name, value, estimate in zip(state.guesses.classes.tolist(), values, estimates, strict=True):
-                ends = min(round(estimate.low), value), max(round(estimate.high), value)
-                counts[name] |= {"count": checked[name] + value, "interval": [checked[name] + end for end in ends]}
-        return accuracy, counts
+        labels = {number: each.label for number, each in state.decisions.items() if each.label}
+        estimates = {}
+        for part, numbers in parts.items():
+            checked = Counter(labels[number] for number in numbers if number in labels)
+            estimates[part] = {name: [n] * 3 for name, n in checked.items()}
+            rows = np.array([state.rows[number] for number in numbers if number in state.rows], int)
+            unlabelled = sum(number in state.rows and number not in labels for number in numbers)
+            if not (audit and unlabelled):
+                continue
+            rest = audit.counts(since, rows)
+            values = whole_numbers(np.array([each.value for each in rest]), unlabelled)
+            for name, value, estimate in zip(state.guesses.classes.tolist(), values, rest, strict=True):
+                figures = value, min(round(estimate.low), value), max(round(estimate.high), value)
+                estimates[part][name] = [checked[name] + figure for figure in figures]
+        return estimates

@@ -4,6 +4,7 @@ The sample's labels train the model like any others, so each is judged by a mode
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import betaincinv
@@ -45,7 +46,8 @@ class Audit:
         sampled, everyone = np.flatnonzero(np.isin(guesses.labelled, rows)), np.arange(len(guesses.labelled))
         splits = [(np.setdiff1d(everyone, test), test) for k in range(FOLDS) if len(test := sampled[k::FOLDS])]
         splits = [(train, test) for train, test in splits if len(set(guesses.y[train])) > 1]
-        self.truths = guesses.y[np.concatenate([sampled[:0], *(test for _, test in splits)])]
+        tested = np.concatenate([sampled[:0], *(test for _, test in splits)])
+        self.tested, self.truths = guesses.labelled[tested], guesses.y[tested]
         self.answers = guesses.held_out(splits).scores.argmax(axis=1) if splits else self.truths
         self.hits = int(np.sum(self.truths == self.answers))
 
@@ -61,8 +63,22 @@ class Audit:
         )
         return Estimate(*(float(checked + rest * each) / (checked + rest) for each in (share, low, high)))
 
-    def counts(self, labels_since: int = 0) -> list[Estimate]:
-        """For each class, of the photos that have no label.
+    def _doubts(self, rest: Array) -> Array:
+        """The mistakes into and out of each class that the model itself expects among these rows."""
+        guesses, classes = self.guesses, len(self.guesses.classes)
+        guessed = guesses.table["guess"][rest]
+        out_of = np.bincount(guessed, 1 - guesses.table["confidence"][rest], classes)
+        likely = sum(guesses.probabilities(rest[strip]).sum(axis=0) for strip in strips(len(rest)))
+        return (2 * out_of + likely - np.bincount(guessed, minlength=classes)).clip(1e-9)
+
+    @cached_property
+    def _all_doubts(self) -> float:
+        return float(self._doubts(self.guesses.unlabelled).sum())
+
+    def counts(self, labels_since: int = 0, part: Array | None = None) -> list[Estimate]:
+        """For each class, of the photos that have no label; with a `part` of the pile, of those among its rows.
+
+        A station can have mistakes of its own, so a part is corrected only by the sample's photos in it.
 
         The sample's net mistakes, scaled up, would correct the counted guesses without bias, but one mistake would then
         move a count by more than all that it stands for. So the correction is shrunk, as the posterior mean under a
@@ -71,14 +87,14 @@ class Audit:
         The `labels_since` the audit may all be of easy photos, which would leave every mistake among the rest. So the
         intervals scale the sample up to those photos too.
         """
-        guesses, rest, classes = self.guesses, self.guesses.unlabelled, len(self.guesses.classes)
-        counted, scale = np.bincount(guesses.table["guess"][rest], minlength=classes), len(rest) / self.size
-        wrong = self.truths != self.answers
+        guesses, whole, classes = self.guesses, self.guesses.unlabelled, len(self.guesses.classes)
+        rest, wrong = whole, self.truths != self.answers
+        if part is not None:
+            rest, wrong = np.setdiff1d(part, guesses.labelled), wrong & np.isin(self.tested, part)
+        counted, scale = np.bincount(guesses.table["guess"][rest], minlength=classes), len(whole) / self.size
         gains, losses = (np.bincount(each[wrong], minlength=classes) for each in (self.truths, self.answers))
         # The model's own doubts say where mistakes are likely, and the sample how many there are.
-        doubts = np.bincount(guesses.table["guess"][rest], 1 - guesses.table["confidence"][rest], classes)
-        doubts = 2 * doubts + sum(guesses.probabilities(rest[s]).sum(axis=0) for s in strips(len(rest))) - counted
-        expected = (doubts := doubts.clip(1e-9)) / doubts.sum() * 2 * (self.size - self.hits + 1)
+        expected = self._doubts(rest) / self._all_doubts * 2 * (self.size - self.hits + 1)
         mistakes = (gains + losses + expected) / 2
 
         def posterior(one_way: float, mistakes: Array, scale: float) -> tuple[Array, Array]:
@@ -87,7 +103,7 @@ class Audit:
 
         value = posterior(ONE_WAY, mistakes, scale)[0].clip(0)
         value *= len(rest) / max(value.sum(), 1e-9)
-        widest_scale = (len(rest) + labels_since) / self.size
+        widest_scale = (len(whole) + labels_since) / self.size
         centre, deviation = posterior(ONE_WAY_AT_WORST, mistakes + UNSEEN / classes, widest_scale)
         low, high = np.minimum(centre - 1.96 * deviation, value), np.maximum(centre + 1.96 * deviation, value)
         return list(

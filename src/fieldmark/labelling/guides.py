@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from fieldmark.core.errors import InputError, PhotoError
 from fieldmark.labelling.pile import Pile
 from fieldmark.labelling.state import State
+from fieldmark.photos.identity import stamp
 from fieldmark.photos.photo import Photo
 from fieldmark.run.extractor import Encoded, Extractor
-from fieldmark.run.store import stamp
 from fieldmark.tasks.guide.comparing import compare
 from fieldmark.tasks.guide.entry import Entry
 from fieldmark.tasks.guide.sample import Specimen
@@ -21,7 +21,7 @@ type Chosen = dict[str, list[tuple[Photo, int]]]
 
 
 def _first_labelled(state: State, name: str) -> list[int]:
-    numbers = [number for number, each in state.decisions.items() if each.label == name and number in state.files]
+    numbers = [number for number, each in state.decisions.items() if each.label == name and state.can_show(number)]
     return sorted(numbers, key=lambda number: state.decisions[number].first)[:EACH]
 
 
@@ -38,7 +38,9 @@ class Guides:
             raise InputError("A guide needs photos that have been described.")
         extractor, bursts = self.pile.space.extractor, self.pile.bursts()
         chosen = {
-            name: [(state.files[number].photo, bursts.get(number, -number)) for number in _first_labelled(state, name)]
+            name: [
+                (state.entries[number].photo, bursts.get(number, -number)) for number in _first_labelled(state, name)
+            ]
             for name in (one, other)
         }
         stamps = [stamp(photo.source) for photos in chosen.values() for photo, _ in photos]
@@ -53,7 +55,7 @@ class Guides:
 
     def _compare(self, extractor: Extractor, chosen: Chosen) -> Entry:
         def encode(photos: Sequence[Photo]) -> list[Encoded | PhotoError]:
-            return list(extractor.extract(photos, self.pile.files.runner, ""))
+            return list(extractor.extract(photos, self.pile.record.runner, ""))
 
         specimens = {}
         for name, members in chosen.items():

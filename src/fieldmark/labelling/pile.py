@@ -1,24 +1,26 @@
-"""A compact vector for each of a project's photos, computed a little at a time and kept in the project."""
+"""A compact vector for each of a project's objects, computed a little at a time and kept in the project."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import batched
 
 import numpy as np
 
-from fieldmark.core.arrays import strips
 from fieldmark.core.errors import PhotoError
 from fieldmark.core.threads import thread_limit
 from fieldmark.core.trees import fingerprint, tree_from_bytes, tree_to_bytes
+from fieldmark.core.types import Array
 from fieldmark.describe.backbone.describer import QUICK_LOOKS
-from fieldmark.labelling.files import File, Files
+from fieldmark.labelling.stored_vectors import carried_over, rejoined
 from fieldmark.methods import configured
 from fieldmark.model.registry import stage_from_tree, stage_to_tree
-from fieldmark.photos.bursts import Shot, find_bursts
-from fieldmark.run.extractor import Encoded, Extractor
+from fieldmark.photos.bursts import find_bursts
+from fieldmark.photos.identity import stamp
+from fieldmark.record.record import Record
+from fieldmark.record.types import Entry, File
+from fieldmark.run.extractor import Extractor
 from fieldmark.run.runner import Runner
-from fieldmark.run.store import stamp
 from fieldmark.training.compact import ENOUGH, Compactor
 
 VERSION = 2
@@ -29,7 +31,7 @@ OUTGROWN = 1.5
 """The compact axes are learned again once the pile is this many times as large, until they rest on `ENOUGH`."""
 AT_A_TIME = 32
 """Photos for each thread between two chances to do something else."""
-STORE = "REPLACE INTO vectors VALUES (?, ?, ?, ?)"
+STORE = "REPLACE INTO vectors VALUES (?, ?, ?)"
 
 
 @dataclass(frozen=True)
@@ -40,95 +42,165 @@ class Space:
     compactor: Compactor
     learned_from: int
 
+    def vectors(self, described: dict[int, Array]) -> dict[int, bytes]:
+        """From each object's part vectors."""
+        if not described:
+            return {}
+        compact = self.compactor(np.stack(list(described.values()))).astype(np.float16)
+        return {number: vector.tobytes() for number, vector in zip(described, compact, strict=True)}
+
 
 class Pile:
-    def __init__(self, files: Files, backbone: str, runner: Runner) -> None:
-        self.files, self.file, self.backbone, self.runner = files, files.file, backbone, runner
+    def __init__(self, record: Record, backbone: str, runner: Runner) -> None:
+        self.record, self.file, self.backbone, self.runner = record, record.file, backbone, runner
         self.revision, self._saved = 0, self.file.setting("vectors_of")
         self.space: Space | None = None
-        self._bursts: tuple[object, dict[int, int]] = None, {}
-        self.vectors: dict[int, tuple[bytes, float | None, str]] = {}
-        """Each photo's vector in float16, with when and by which camera it was taken."""
+        self._bursts: tuple[int, dict[int, int]] = -1, {}
+        self._joins = self.file.joins
+        self.vectors: dict[int, bytes] = {}
+        """Each object's vector in float16."""
         with suppress(KeyError, TypeError, ValueError):  # it is only derived, so anything amiss is learned again
             if (tree := tree_from_bytes(self.file.setting("space") or b"")) and tree["key"] == [VERSION, backbone]:
                 *describers, locator, encoder = map(stage_from_tree, tree["stages"])
                 self.space = Space(
                     Extractor(describers, locator, encoder), Compactor(**tree["compactor"]), tree["photos"]
                 )
-                self.vectors = {row[0]: row[1:] for row in self.file.query("SELECT * FROM vectors")}
+                self.vectors = dict(self.file.query("SELECT object, vector FROM vectors"))
 
-    def _usable(self) -> list[File]:
+    def _usable(self) -> list[Entry]:
         """In an order that is random but always the same, so that the first few stand for all."""
-        files = self.files.usable()
-        return [files[i] for i in np.random.default_rng(0).permutation(len(files))]
+        entries = self.record.usable()
+        return [entries[i] for i in np.random.default_rng(0).permutation(len(entries))]
 
     def bursts(self) -> dict[int, int]:
-        """A number for each described photo, which it shares with the rest of its burst."""
+        """A number for each object, which it shares with the rest of its burst."""
         with self.file.lock:
-            key, vectors, files = (self.revision, self.files.revision), dict(self.vectors), self.files.all()
-        if self._bursts[0] != key:
-            numbers = {each.content: each.photo for each in files if each.content and each.content in vectors}
-            shots = [Shot(math.nan if (taken := vectors[n][1]) is None else taken, vectors[n][2]) for n in numbers]
-            found = find_bursts([*numbers.values()], shots)
-            self._bursts = key, {number: members[0] for number, members in zip(numbers, found, strict=True)}
+            revision, entries = self.record.revision, self.record.entries()
+        if self._bursts[0] != revision:
+            objects = {each.object: each for each in entries if each.object}
+            photos, shots = [each.photo for each in objects.values()], [each.file.shot for each in objects.values()]
+            found = find_bursts(photos, shots)
+            self._bursts = revision, {number: members[0] for number, members in zip(objects, found, strict=True)}
         return self._bursts[1]
 
     def progress(self) -> tuple[int, int]:
-        """How many files are described, and how many can be."""
-        done = [each.content in self.vectors for each in self.files.usable()]
+        """How many photos are described, and how many can be."""
+        done = [each.object in self.vectors for each in self.record.usable()]
         return sum(done), len(done)
 
     def work(self, *, quick_start: bool = False) -> Iterator[None]:
-        """Describe all that is new, pausing after each few photos. `quick_start` makes the first few usable early."""
+        """Read and describe all that is new, pausing after each few photos.
+
+        `quick_start` makes the first few usable early.
+        """
+        yield from self._read([each for each in self.record.unread() if each.picture])
+        if self.space and self._only_bytes_known():  # their vectors are all that can tell where they have gone
+            yield from self._describe_new()
+            self._rejoin()
         if quick_start and not self.space:
-            yield from self._learn(self._usable()[:FIRST])
-        usable = self._usable()
+            yield from self._learn(FIRST)
         learned_from = self.space.learned_from if self.space else 0
-        if learned_from < ENOUGH and min(len(usable), OUTGROWN * ENOUGH) >= OUTGROWN * learned_from:
-            yield from self._learn(usable[:ENOUGH])
-        for described in self._encode(
-            [each for each in self._usable() if each.content not in self.vectors], len(usable)
-        ):
-            self._store(described)
+        size = len({each.object or id(each) for each in self.record.usable()})
+        if size >= OUTGROWN * learned_from and learned_from < ENOUGH:
+            yield from self._learn(ENOUGH)
+        yield from self._describe_new()
+        yield from self._read(self.record.unread())  # a detector's empty frames
+        yield from self._describe_new()
+
+    def _only_bytes_known(self) -> list[Entry]:
+        """The missing objects whose picture has not been read since the project had format 1."""
+        candidates = [
+            each for each in self.record.entries() if each.object and not (each.file.facts or each.file.present)
+        ]
+        pictures = self.record.pictures.known_by_bytes_only() if candidates else {}
+        return [each for each in candidates if each.file.picture in pictures]
+
+    def _rejoin(self) -> None:
+        present = [each for each in self.record.usable() if each.file.facts]
+        self.record.join(rejoined(self._only_bytes_known(), present, self.vectors))
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        """Objects that turned out to be one have one vector."""
+        with self.file.lock:
+            if self._joins != self.file.joins and self.space and self.file.setting("vectors_of") == self._saved:
+                self.vectors, self._joins = dict(self.file.query("SELECT object, vector FROM vectors")), self.file.joins
+                self.revision += 1
+
+    def _batches[Item](self, items: Iterable[Item]) -> Iterator[tuple[Item, ...]]:
+        return batched(items, AT_A_TIME * self.runner.threads, strict=False)
+
+    def _read(self, files: Iterable[File]) -> Iterator[None]:
+        for some in self._batches(files):
+            self.record.read(some)
             yield
-        self.files.forget_moved()
+        self._catch_up()
 
-    def _encode(self, files: list[File], job: int, extractor: Extractor | None = None) -> Iterator[dict[int, Encoded]]:
-        """With the project's own extractor, photos that have a vector are passed over."""
-        for strip in strips(len(files), AT_A_TIME * self.runner.threads):
-            self.files.identify(files[strip])
-            new = {
-                each.content: each
-                for each in files[strip]
-                if each.content and (extractor or each.content not in self.vectors)
-            }
-            photos, described = [each.photo for each in new.values()], {}
-            if photos and (using := extractor or (self.space and self.space.extractor)):
-                with thread_limit(1):
-                    results = list(using.extract(photos, self.files.runner, "", job))
-                for (number, each), result in zip(new.items(), results, strict=True):
-                    if isinstance(result, PhotoError):
-                        each.problem = str(result)
-                    elif stamp(each.photo.source) == each.stamp:
-                        described[number] = result
-            yield described
-
-    def _learn(self, sample: list[File]) -> Iterator[None]:
-        if not sample:
+    def _describe_new(self) -> Iterator[None]:
+        if not self.space:
             return
-        kept = self.space if self.space and self.space.learned_from >= FIRST else None
-        extractor = kept.extractor if kept else configured("parts", {"backbone": self.backbone} | QUICK_LOOKS).extractor
-        if not kept:
+        stale = {number for (number,) in self.file.query("SELECT object FROM vectors WHERE stale")}
+        usable = self._usable()
+
+        def is_new(entry: Entry) -> bool:
+            return entry.object not in self.vectors or entry.object in stale
+
+        for files in self._batches(dict.fromkeys(each.file for each in usable if is_new(each))):
+            self.record.read(files)
+            for entries in self._batches(filter(is_new, self.record.entries_at(each.path for each in files))):
+                described = self._encode(entries, self.space.extractor, len(usable))
+                self._store(self.space.vectors(described))
+                stale -= described.keys()
+                yield
+        self._catch_up()
+
+    def _encode(self, entries: Sequence[Entry], extractor: Extractor, job: int = 0) -> dict[int, Array]:
+        """Each object's part vectors, unless its file has changed meanwhile."""
+        objects = {each.object: each for each in entries if each.object and each.usable}
+        with thread_limit(1):
+            results = list(extractor.extract([each.photo for each in objects.values()], self.record.runner, "", job))
+        described = {}
+        for (number, entry), result in zip(objects.items(), results, strict=True):
+            if stamp(entry.file.path) != entry.file.stamp:
+                continue
+            if isinstance(result, PhotoError):
+                entry.failure = str(result)
+            else:
+                described[number] = result.vectors
+        return described
+
+    def _learn(self, count: int) -> Iterator[None]:
+        """Learn the space anew from so many photos."""
+        yield from self._read(dict.fromkeys(each.file for each in self._usable()[:count]))
+        sample = list({each.object: each for each in self._usable() if each.object}.values())[:count]
+        old = self.space
+        if not sample or (old and len(sample) < min(OUTGROWN * old.learned_from, ENOUGH)):  # the new ones were copies
+            return
+        if old and old.learned_from >= FIRST:
+            extractor = old.extractor
+        else:
+            extractor = configured("parts", {"backbone": self.backbone} | QUICK_LOOKS).extractor
             extractor.learn([each.photo for each in sample[:FIRST]], self.runner, 0)
-        described: dict[int, Encoded] = {}
-        for more in self._encode(sample, 0, extractor):
+        missing = {each.object for each in self.record.entries() if each.object} & self.vectors.keys()
+        missing -= {each.object for each in self.record.usable()}
+        described: dict[int, Array] = {}
+        for entries in self._batches(sample):
+            more = self._encode(entries, extractor)
             described |= more
-            if kept:  # the old axes serve meanwhile
-                self._store(more)
+            if old and extractor is old.extractor:  # the old axes serve meanwhile
+                self._store(old.vectors(more))
+            elif old and missing:
+                self._store(old.vectors(self._encode(entries, old.extractor)))
             yield
-        if not described:
-            return
-        space = Space(extractor, Compactor.learn(np.stack([each.vectors for each in described.values()])), len(sample))
+        if described:
+            space = Space(extractor, Compactor.learn(np.stack(list(described.values()))), len(sample))
+            self._replace(space, space.vectors(described), missing)
+            yield
+
+    def _replace(self, space: Space, vectors: dict[int, bytes], missing: set[int]) -> None:
+        """The `missing` objects cannot be described in the new space, and get an estimate until they return."""
+        estimates = carried_over(missing, self.vectors, vectors)
+        extractor = space.extractor
         stages = [
             stage_to_tree(stage) for stage in (*extractor.describers, extractor.locator, extractor.encoder) if stage
         ]
@@ -136,35 +208,25 @@ class Pile:
             "key": [VERSION, self.backbone],
             "stages": stages,
             "compactor": vars(space.compactor),
-            "photos": len(sample),
+            "photos": space.learned_from,
         }
-        rows, saved = _rows(space, described), fingerprint(tree)
+        saved = fingerprint(tree)
         with self.file.lock:
             with self.file.transaction() as change:
                 self.file.set("space", tree_to_bytes(tree))
                 self.file.set("vectors_of", saved)
                 change.execute("DELETE FROM vectors")
-                change.executemany(STORE, rows)
-            self.space, self.vectors, self._saved = space, {}, saved
-            self._remember(rows)
-        yield
+                change.executemany(STORE, [(n, vector, n in estimates) for n, vector in (estimates | vectors).items()])
+            self.space, self.vectors, self._saved = space, estimates | vectors, saved
+            self.revision += 1
 
-    def _store(self, described: dict[int, Encoded]) -> None:
-        if described and self.space:
-            rows = _rows(self.space, described)
-            with self.file.lock:
-                with self.file.transaction() as change:
-                    if self.file.setting("vectors_of") == self._saved:  # unless another program has learned other axes
-                        change.executemany(STORE, rows)
-                self._remember(rows)
-
-    def _remember(self, rows: list[tuple]) -> None:
-        """Only once they are stored, so that what a full disk refused is described again."""
-        self.vectors |= {row[0]: row[1:] for row in rows}
-        self.revision += 1
-
-
-def _rows(space: Space, described: dict[int, Encoded]) -> list[tuple]:
-    vectors = space.compactor(np.stack([each.vectors for each in described.values()])).astype(np.float16)
-    shots = (each.frame.signature.shot for each in described.values())
-    return [(n, v.tobytes(), shot.taken, shot.camera) for n, v, shot in zip(described, vectors, shots, strict=True)]
+    def _store(self, vectors: dict[int, bytes]) -> None:
+        """They are remembered only once they are stored, so that what a full disk refused is described again."""
+        if not vectors:
+            return
+        with self.file.lock:
+            with self.file.transaction() as change:
+                if self.file.setting("vectors_of") == self._saved:  # unless another program has learned other axes
+                    change.executemany(STORE, [(number, vector, False) for number, vector in vectors.items()])
+            self.vectors |= vectors
+            self.revision += 1

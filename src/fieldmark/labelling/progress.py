@@ -5,8 +5,8 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 
-from fieldmark.labelling.decisions import Correction, Decisions
-from fieldmark.labelling.files import Files
+from fieldmark.record.decisions import Correction, Decisions
+from fieldmark.record.record import Record
 
 RECENT, WORTHWHILE = 40, 0.1
 """Suggested photos are the hardest, so once under this share of so many needed correcting, few mistakes are left."""
@@ -24,18 +24,18 @@ class Progress:
     is new until `RECENT` of its own guesses have been judged, or all of it is decided. Photos are numbered in the
     order in which they were first read, so a batch is a range of numbers."""
 
-    def __init__(self, files: Files, decisions: Decisions) -> None:
-        self.files, self.decisions, self.file = files, decisions, files.file
+    def __init__(self, record: Record, decisions: Decisions) -> None:
+        self.record, self.decisions, self.file = record, decisions, record.file
 
     def _batch_ends(self) -> list[int]:
         return json.loads(self.file.setting(BATCH_ENDS) or "[]")
 
     def start_batch(self) -> bool:
         """Call it before unread files are read. Returns whether their photos will form a batch."""
-        if not (any(each.content is None for each in self.files.usable()) and self.decisions.corrections()):
+        if not (any(each.object is None for each in self.record.usable()) and self.decisions.corrections()):
             return False
         with self.file.transaction() as change:
-            ((last_photo,),) = change.execute("SELECT max(id) FROM photos").fetchall()
+            ((last_photo,),) = change.execute("SELECT max(id) FROM objects").fetchall()
             self.file.set(BATCH_ENDS, json.dumps(sorted({*self._batch_ends(), last_photo})))
         return True
 
@@ -45,7 +45,7 @@ class Progress:
         if not ends:
             return set()
         judged = Counter(bisect_left(ends, each.photo) for each in self.decisions.corrections())
-        later = {each.content for each in self.files.usable() if each.content and each.content > ends[0]}
+        later = {each.object for each in self.record.usable() if each.object and each.object > ends[0]}
         undecided = later - self.decisions.standing()[1].keys()
         return {photo for photo in undecided if judged[bisect_left(ends, photo)] < RECENT}
 

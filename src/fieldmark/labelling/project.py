@@ -1,27 +1,34 @@
 """A pile of photos on its way to checked labels."""
 
+import getpass
 import logging
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from fieldmark.core.errors import InputError
-from fieldmark.core.wording import some
+from fieldmark.core.errors import InputError, PhotoError
 from fieldmark.describe.backbone.weights import identify
+from fieldmark.formats.sources import read_labelled, read_unlabelled
 from fieldmark.labelling.audit import Audits
-from fieldmark.labelling.decisions import Decisions, tidy
-from fieldmark.labelling.files import Files
 from fieldmark.labelling.pile import Pile
 from fieldmark.labelling.progress import Progress
-from fieldmark.labelling.state import State, answers_of
+from fieldmark.labelling.results import answers_of, class_counts, count_lines
+from fieldmark.labelling.state import State
 from fieldmark.model.answer import Answer
 from fieldmark.photos.photo import Photo, as_photo
-from fieldmark.photos.project_file import ProjectFile, read_project
-from fieldmark.photos.sources import read_labelled, read_unlabelled
 from fieldmark.recognizer import Recognizer
+from fieldmark.record.decisions import Decisions, tidy
+from fieldmark.record.events import EVENT_GAP
+from fieldmark.record.importing import import_labels
+from fieldmark.record.project_file import ProjectFile
+from fieldmark.record.project_photos import labelled_photos
+from fieldmark.record.record import Record
+from fieldmark.record.types import Entry
 from fieldmark.run.runner import Runner
 from fieldmark.training.fitting import refuse_too_many_classes
 
@@ -29,12 +36,17 @@ log = logging.getLogger(__name__)
 Photos = str | os.PathLike | Iterable[Any]
 
 
-def _listed(sources: Photos, read: Callable[[list], list[Photo]]) -> list[Photo]:
-    sources = [sources] if isinstance(sources, str | os.PathLike | Photo) else list(sources)
-    paths = [source for source in sources if isinstance(source, str | os.PathLike)]
-    return (read(paths) if paths else []) + [
-        as_photo(each) for each in sources if not isinstance(each, str | os.PathLike)
-    ]
+def _split(sources: Photos) -> tuple[list[str | os.PathLike], list[Photo]]:
+    """The paths to read, and the photos that are given as such."""
+    listed = [sources] if isinstance(sources, str | os.PathLike | Photo) else list(sources)
+    paths = [source for source in listed if isinstance(source, str | os.PathLike)]
+    return paths, [as_photo(each) for each in listed if not isinstance(each, str | os.PathLike)]
+
+
+def _user_name() -> str | None:
+    with suppress(OSError):
+        return getpass.getuser()
+    return None
 
 
 class Project:
@@ -43,6 +55,7 @@ class Project:
     Parameters
     ----------
     backbone : as for `train`; by default the project's own, or dinov2-small
+    author : whose decisions these are; by default your user name
     n_jobs, verbose, device : as for `Recognizer`
     """
 
@@ -51,6 +64,7 @@ class Project:
         path: str | os.PathLike,
         *,
         backbone: str | os.PathLike | None = None,
+        author: str | None = None,
         n_jobs: int | None = None,
         verbose: bool = False,
         device: str = "cpu",
@@ -60,12 +74,13 @@ class Project:
         self.backbone = named or self.file.setting("backbone") or identify("dinov2-small")
         if self.backbone != self.file.setting("backbone"):
             self.file.set("backbone", self.backbone)
-        self.files, self.decisions = Files(self.file, self.runner), Decisions(self.file)
-        self.pile = Pile(self.files, self.backbone, self.runner)
+        self.record, self.decisions = Record(self.file, self.runner), Decisions(self.file, author or _user_name())
+        self.pile = Pile(self.record, self.backbone, self.runner)
         self.audits = Audits(self.pile, self.decisions)
-        self.progress = Progress(self.files, self.decisions)
+        self.progress = Progress(self.record, self.decisions)
         self._state: State | None = None
         self._described, self._suggested = -1, set[int]()
+        self._objects: dict[int, tuple[Photo, int | None]] = {}
 
     def close(self) -> None:
         self.file.close()
@@ -77,48 +92,33 @@ class Project:
         self.close()
 
     def add(self, sources: Photos) -> None:
-        """Whatever `predict` reads, or `Photo`s. Photos that have moved keep their labels when added again."""
-        self.files.add(_listed(sources, read_unlabelled))
+        """Whatever `predict` reads, or `Photo`s. The boxes that a file lists replace a photo's unlabelled ones."""
+        paths, photos = _split(sources)
+        if paths:
+            self.record.add(read_unlabelled(paths), complete=True)
+        if photos:
+            self.record.add([replace(photo, label=None) for photo in photos])
 
     def add_labels(self, sources: Photos) -> None:
         """Whatever `train` reads, or labelled `Photo`s. What was decided in the project is never replaced."""
-        photos = _listed(sources, lambda paths: read_labelled(paths, None, pile=[]))
-        refuse_too_many_classes(names := [tidy(photo.label) for photo in photos])
-        self.files.identify(files := self.files.add(photos))
-        given: dict[int, set[str]] = {}
-        for each, name in zip(files, names, strict=True):
-            if each.content:
-                given.setdefault(each.content, set()).add(name)
-        decided, standing = self.decisions.ever_decided(), self.decisions.standing()[1]
-        self.decisions.record(
-            "imported", [(n, min(own), None) for n, own in given.items() if n not in decided and len(own) == 1]
-        )
-        passed = {
-            "cannot be read": [each for each in files if not each.content],
-            "have several labels": [each for each in files if len(given.get(each.content or 0, "")) > 1],
-            "keep what was decided in the project": [
-                each
-                for each, name in zip(files, names, strict=True)
-                if each.content in decided and standing.get(each.content, [None])[0] != name
-            ],
-        }
-        for why, some_files in passed.items():
-            if some_files:
-                log.warning(
-                    f"{len(some_files)} labelled photos {why}: {some([each.photo.name for each in some_files])}."
-                )
+        paths, photos = _split(sources)
+        photos = (read_labelled(paths, None, pile=[]) if paths else []) + photos
+        photos = [replace(photo, label=tidy(photo.label)) for photo in photos]
+        refuse_too_many_classes([photo.label for photo in photos])
+        if photos:
+            import_labels(photos, self.record, self.decisions)
 
     def revision(self) -> tuple[int, int, int]:
         """Of the decisions, the vectors and the files."""
-        return self.decisions.standing()[0], self.pile.revision, self.files.revision
+        return self.decisions.standing()[0], self.pile.revision, self.record.revision
 
     def _describe(self) -> None:
-        if self._described != self.files.revision:
+        if self._described != self.record.revision:
             self.progress.start_batch()
             with self.runner.step("Describing photos"):
                 for _ in self.pile.work():
                     pass
-            self._described = self.files.revision
+            self._described = self.record.revision
 
     def state(self) -> State:
         """After describing every photo, and with all labels so far."""
@@ -127,12 +127,34 @@ class Project:
             self._state = State(self.pile, self.decisions)
         return self._state
 
+    def _current_state(self) -> State:
+        """After a look at every file, too."""
+        self.record.refresh()
+        return self.state()
+
     def suggest(self, count: int = 20) -> list[Photo]:
         """Photos with no label: newly added ones, then the most useful. At first, a typical one of each group."""
         state = self.state()
         numbers = state.suggest(_positive(count), self.audits.waiting(state.decisions), self.progress.new_photos())
         self._suggested.update(numbers)
-        return [state.files[number].photo for number in numbers]
+        return self._handed_out(state.entries[number] for number in numbers)
+
+    def _handed_out(self, entries: Iterable[Entry]) -> list[Photo]:
+        """Each stands for its own object from now on, whatever its path comes to hold."""
+        photos = []
+        for entry in entries:
+            self._objects[id(entry.photo)] = entry.photo, entry.object
+            photos.append(entry.photo)
+        return photos
+
+    def _object_of(self, given: Any) -> int:
+        photo = as_photo(given)
+        number = self._objects.get(id(photo), (None, None))[1] or self.record.objects_of([photo])[0]
+        if number:
+            return number
+        if not photo.path or not photo.path.is_file():
+            raise PhotoError(f"{photo.name} cannot be used: there is no such file.")
+        raise InputError(f"{photo.name}{' with this box' if photo.box else ''} is not in the project; add it first.")
 
     def label(self, photo: Any, label: object) -> None:
         self._decide(photo, tidy(label))
@@ -142,7 +164,7 @@ class Project:
         self._decide(photo, None)
 
     def _decide(self, photo: Any, label: str | None) -> None:
-        number = self.files.content_of(as_photo(photo))
+        number = self._object_of(photo)
         kind = "suggested" if number in self._suggested else "chosen"
         self.decisions.record(kind, [(number, label, self._state.guess(number) if self._state else None)])
         self._suggested.discard(number)
@@ -160,12 +182,16 @@ class Project:
         self.decisions.redo()
 
     def history(self, photo: Any) -> list[dict[str, Any]]:
-        """Every decision on a photo: its time, kind, label, the guess before it, and when it was undone."""
-        return self.decisions.history(self.files.content_of(as_photo(photo)))
+        """Every decision on a photo: its time, author, kind, label, the guess before it, and when it was undone."""
+        return self.decisions.history(self._object_of(photo))
 
     def answers(self) -> list[Answer]:
         """One for each file or box, in the order added. A person's has the status `checked`."""
-        return answers_of(self.state(), self.files)
+        state = self._current_state()
+        answers = answers_of(state)
+        for answer, entry in zip(answers, state.listed, strict=True):
+            self._objects[id(answer.photo)] = answer.photo, entry.object
+        return answers
 
     def worth_more(self) -> bool:
         """Whether suggested photos still correct the model often, or photos have been added that it is untried on."""
@@ -176,27 +202,43 @@ class Project:
         """A random sample of the photos that have no label. Label them all, for `accuracy` and `counts`."""
         numbers = self.audits.draw(state := self.state(), _positive(count), np.random.default_rng(seed))
         self._suggested.difference_update(numbers)
-        return [state.files[number].photo for number in numbers if number in state.files]
+        return self._handed_out(state.entries[number] for number in numbers if state.can_show(number))
 
     def accuracy(self) -> dict[str, Any]:
         """The share of the pile that is right, as `accuracy` and `interval`; both are None until an audit is done.
 
         It is that of the moment when the audit's `audited` photos were done, `labels_since` labels ago.
         """
-        return self.audits.figures(self.state())[0]
+        return self.audits.accuracy(self.state())
 
     def counts(self) -> dict[str, dict[str, Any]]:
-        """For each class: how many photos are `checked` and `guessed`, and its `count`, which an audit corrects and
-        gives an `interval`."""
-        return self.audits.figures(self.state())[1]
+        """For each class: how many objects are `checked` and `guessed`; their `count`, which an audit corrects and
+        gives an `interval`; and its `individuals` and `events`."""
+        state = self._current_state()
+        return class_counts(count_lines(state, self.audits), state)
+
+    def count_table(self, by: Sequence[str] = (), event_gap: float = EVENT_GAP) -> list[dict[str, Any]]:
+        """The lines that `fieldmark counts` prints. `event_gap` is in minutes."""
+        return count_lines(self._current_state(), self.audits, by, event_gap)
+
+    def missing(self) -> list[Path]:
+        """Where each picture that no file holds was last seen. It keeps its labels, and still counts."""
+        self._current_state()
+        return [Path(file.path) for file in self.record.missing()]
+
+    def forget_missing(self) -> int:
+        """Take the missing pictures out of the pile, and return how many. One that is added again has its labels."""
+        return self.record.forget_missing()
 
     def model(self) -> Recognizer:
         """The default method, trained on the labels and, where that helps, on the pile."""
         model = Recognizer(settings={"backbone": self.backbone}, n_jobs=self.runner.jobs, device=self.runner.device)
-        listing = read_project(self.file.path, labelled=True)
+        self.record.refresh()
+        self.record.read(self.record.unread())
+        listing = labelled_photos(self.record, self.decisions)
         for note in listing.notes:
             log.warning(note)
-        pile = [each.photo for each in self.files.usable()]
+        pile = [each.photo for each in self.record.usable()]
         model.set_params(verbose=self.runner.verbose).fit(
             listing.photos, unlabelled=pile
         ).predictor_.withdraw_estimate()

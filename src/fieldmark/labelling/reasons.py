@@ -40,8 +40,8 @@ SAME_VECTOR = 0.8
 
 def explain(pile: Pile, state: State, number: int, label: str, rival: str) -> tuple[Explanation, list[int]]:
     """A photo's reasons, for two of the guesses' classes; and the number of the photo in each example's `row`."""
-    guesses, row, photo = state.guesses, state.rows[number], state.files[number].photo
-    space, runner = pile.space, pile.files.runner
+    guesses, row, photo = state.guesses, state.rows[number], state.entries[number].photo
+    space, runner = pile.space, pile.record.runner
     assert space
     extractor, encoder = space.extractor.on(runner.device), space.extractor.encoder
     assert encoder
@@ -122,7 +122,7 @@ def _nearest(state: State, row: int, of_class: int, held_out: Array) -> list[int
     rows = guesses.labelled[(guesses.y == of_class) & ~held_out & (guesses.labelled != row)]
     cosines = guesses.model.embed(guesses.vectors[rows]) @ guesses.model.embed(guesses.vectors[row])
     numbers = state.numbers[rows[np.argsort(-cosines)]].tolist()
-    return [number for number in numbers if number in state.files and not state.files[number].problem][:NEAREST]
+    return [number for number in numbers if number in state.entries and not state.entries[number].problem][:NEAREST]
 
 
 def _examples(
@@ -134,7 +134,7 @@ def _examples(
     """
     class_of = {number: len(state.guesses.classes)}
     class_of |= {member: each for each, members in nearest.items() for member in members}
-    photos = [state.files[each].photo for each in class_of]
+    photos = [state.entries[each].photo for each in class_of]
     data = EncodedSet()
     data.append(photos, [encoded, *extractor.extract(photos[1:], runner, "")])
     number_of = dict(zip(photos, class_of, strict=True))

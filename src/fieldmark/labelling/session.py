@@ -14,10 +14,10 @@ import numpy as np
 
 from fieldmark.core.errors import InputError
 from fieldmark.core.types import Array
-from fieldmark.labelling.decisions import Decision
 from fieldmark.labelling.guides import Guides
 from fieldmark.labelling.project import Project
 from fieldmark.labelling.state import State
+from fieldmark.record.decisions import Decision
 
 log = logging.getLogger(__name__)
 FIRST_GROUPS, GROUP = 12, 6
@@ -30,6 +30,8 @@ GROWN = 1.2
 """While photos are being described, the model is refitted whenever there are this many times as many."""
 CHOICES = 5
 """Classes offered for a group, on the keys 1 to 5."""
+WATCH, WATCH_SHARE = 2, 0.02
+"""The files are looked at again after so many seconds, or later if that would take more than this share of the time."""
 RETRY = 3
 """Seconds before work that failed is tried again: the disk may have room by then."""
 
@@ -56,7 +58,9 @@ class Session:
         self.project = project
         self._describing_trouble = self._fitting_trouble = ""
         self._steps: Iterator[None] | None = None
-        self._retry_at = 0.0
+        self._retry_at = self._watch_at = 0.0
+        self._described = -1
+        """The record's revision when all its photos were last described."""
         self._awaits_new: bool | None = None
         """Whether added photos are on their way, and none is ready to be offered. None until that is known."""
         self.state: State | None = None
@@ -82,7 +86,18 @@ class Session:
     @property
     def fresh(self) -> bool:
         """Whether the guesses follow from every photo and label."""
-        return bool(self.state and not self.describing and self.state.key == self.project.revision())
+        described = not self.describing and self._described == self.project.record.revision
+        return bool(described and self.state and self.state.key == self.project.revision())
+
+    def catch_up(self, patience: float = 10) -> None:
+        """Look at every file, and if any has changed, give the guesses so many seconds to follow."""
+        revision = self.project.record.revision
+        self.project.record.refresh()
+        if self.project.record.revision != revision:
+            self.changed()
+            end = time.monotonic() + patience
+            while not (self.fresh or self.trouble) and time.monotonic() < end:
+                time.sleep(0.05)
 
     @property
     def trouble(self) -> str:
@@ -93,9 +108,11 @@ class Session:
         """An error ends neither kind of work, since its cause may pass, and labels can still be stored."""
         while not self._stopping:
             self._wake.clear()
-            if self.describing and time.monotonic() >= self._retry_at:
+            if time.monotonic() >= self._retry_at:
                 try:
-                    self._describe_some()
+                    self._watch_files()
+                    if self.describing:
+                        self._describe_some()
                 except Exception as error:
                     self._describing_trouble = _reported(error, self._describing_trouble)
                     self._steps, self._retry_at = None, time.monotonic() + RETRY
@@ -108,13 +125,27 @@ class Session:
             if not (self._stopping or (self.describing and self._steps)):
                 self._wake.wait(RETRY if self._fitting_trouble else 1)  # and look for other programs' labels
 
+    def _watch_files(self) -> None:
+        """Cards are unplugged, and photos tagged or deleted, while the page is open."""
+        if self.describing:
+            return
+        if (began := time.monotonic()) >= self._watch_at:
+            self.project.record.refresh()
+            self._watch_at = began + max(WATCH, (time.monotonic() - began) / WATCH_SHARE)
+        self._describing_trouble = ""
+        if self._described != self.project.record.revision:
+            self.describing, self._steps, self._awaits_new = True, None, None
+
     def _describe_some(self) -> None:
         pile = self.project.pile
         if self._awaits_new is None:
             self._awaits_new = self.project.progress.start_batch()
         self._steps = self._steps or pile.work(quick_start=True)
         revision = pile.revision
-        self.describing = next(self._steps, StopIteration) is not StopIteration
+        if next(self._steps, StopIteration) is StopIteration:
+            # A file that changed meanwhile starts the work anew.
+            self._described = -1 if pile.record.unread() else pile.record.revision
+            self.describing = False
         if pile.revision != revision or not self.describing:
             self._describing_trouble = ""
 
@@ -145,13 +176,13 @@ class Session:
         if not (state := self.state):
             return None
         names = {each.label for each in decisions.values()}
-        if waiting := [n for n in self.project.audits.waiting(decisions) if n in state.files]:
+        if waiting := [n for n in self.project.audits.waiting(decisions) if state.can_show(n)]:
             guess = state.guess(waiting[0])
             return Offer(
                 [n for n in waiting if state.guess(n) == guess][:GRID], guess if guess in names else None, True
             )
-        if not (left := [number for number in self._round if number not in decisions and number in state.rows]):
-            left = self._round = [number for number in self._next_round if number not in decisions]
+        if not (left := [number for number in self._round if number not in decisions and state.can_show(number)]):
+            left = self._round = [n for n in self._next_round if n not in decisions and state.can_show(n)]
             self._first_round = not state.guesses.model
         if not left:
             return None

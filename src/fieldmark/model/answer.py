@@ -10,6 +10,8 @@ from fieldmark.core.types import Array
 from fieldmark.graph.forms import largest
 from fieldmark.model.notebook import figure
 from fieldmark.photos.bursts import Shot
+from fieldmark.photos.facts import FileFacts
+from fieldmark.photos.identity import short_hash
 from fieldmark.photos.photo import Box, Photo
 
 
@@ -31,8 +33,17 @@ class Answer:
     vote: float = field(default=np.nan, repr=False)
     """Its part in `likely_accuracy`."""
     error: PhotoError | None = field(default=None, repr=False)
-    shot: Shot = field(default_factory=Shot, repr=False)
-    """What the photo's EXIF says of its camera and time."""
+    facts: FileFacts | None = field(default=None, repr=False)
+    """What reading its picture told."""
+
+    @property
+    def shot(self) -> Shot:
+        return self.facts.shot if self.facts else Shot()
+
+    @property
+    def file_hash(self) -> str:
+        """What its picture is known by in a table."""
+        return str(self.facts.hash) if self.facts and self.facts.hash else short_hash(self.digest)
 
     def __repr__(self) -> str:
         facts = [f"{self.label} ({self.confidence:.0%})" if len(self.classes) else "", self.status, self.message]

@@ -3,6 +3,7 @@
 Sketches are coordinates along each region's leading principal axes. No pixels are kept unless asked for.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +20,7 @@ from fieldmark.model import photo_folders
 from fieldmark.photos.decode import content, decode
 from fieldmark.photos.identity import digest_of
 from fieldmark.photos.photo import Photo
+from fieldmark.photos.picture_hash import PictureHash, holds
 
 THUMBNAIL = 320
 """Pixels on the longer side: enough for a part to fill a tile."""
@@ -82,11 +84,23 @@ class Examples:
         """The frame of a training photo: from its file if that is there and unchanged, or from its thumbnail."""
         with suppress(PhotoError):
             photo = Photo(self.path(row), tuple(self.frames[row].tolist()))
-            if (data := content(photo)) and digest_of(data) == self.digests[row]:
+            if (data := content(photo)) and holds(data, self.digests[row]):
                 return decode(photo, 2 * THUMBNAIL, data).image
         if len(self.thumbnails):
             return decode(Photo(self.thumbnails[slice(*self.thumbnail_ends[row : row + 2])].tobytes())).image
         return None
+
+    def recogniser(self) -> Callable[[Photo, str], bool]:
+        """A test of whether a photo, whose picture has this digest, was trained on."""
+        digests = set(self.digests)
+        by_bytes = not all(map(PictureHash.parse, digests))  # as released models know their photos
+
+        def was_trained_on(photo: Photo, digest: str) -> bool:
+            with suppress(PhotoError):
+                return digest in digests or (by_bytes and digest_of(content(photo) or b"") in digests)
+            return False
+
+        return was_trained_on
 
     def state(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "folders"}

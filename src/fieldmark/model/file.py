@@ -10,10 +10,10 @@ import numpy as np
 
 from fieldmark.core.errors import InputError
 from fieldmark.core.files import replacing
+from fieldmark.core.project_header import is_project
 from fieldmark.core.trees import Tree, join_tree, split_tree
 from fieldmark.core.types import Array
 from fieldmark.model.migrations import MIGRATIONS
-from fieldmark.photos.project_file import is_project
 
 FORMAT = max(MIGRATIONS) + 1
 MAX_UNPACKED = 8_000_000_000

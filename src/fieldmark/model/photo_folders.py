@@ -10,8 +10,11 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from fieldmark.photos.identity import digest_of, file_hash, short_hash
+from fieldmark.core.errors import PhotoError
+from fieldmark.photos.decode import content
+from fieldmark.photos.identity import digest_of
 from fieldmark.photos.photo import Photo
+from fieldmark.photos.picture_hash import holds
 
 _SYSTEM_FOLDERS = {"home", "users", "media", "mnt", "volumes", "run"}
 
@@ -70,6 +73,12 @@ def route(folder: Path | None, model: Path) -> str | None:
     return None
 
 
+def _lies_at(path: Path, digest: str) -> bool:
+    with suppress(PhotoError):
+        return holds(content(Photo(path)) or b"", digest)
+    return False
+
+
 def find(photos: dict[str, str], model: Path, route: str | None, fingerprint: str, named: Path | None) -> Path | None:
     """The folder that holds some of these photos, given as names and digests: at or below the one `named`, or else
     where it was at saving."""
@@ -82,6 +91,6 @@ def find(photos: dict[str, str], model: Path, route: str | None, fingerprint: st
     with suppress(OSError):
         places += [Path(os.fsdecode(folder)) for folder in _note(fingerprint).read_bytes().split(b"\0")]
     for place in places:
-        if any(file_hash(place / name) == short_hash(digest) for name, digest in photos.items()):
+        if any(_lies_at(place / name, digest) for name, digest in photos.items()):
             return place
     return None

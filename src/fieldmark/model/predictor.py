@@ -134,9 +134,17 @@ class Predictor:
         message = "; ".join(filter(None, ["the picture is blank" * blank, frame.note, photo.company]))
         status = self.calibration.status(chances.max(), float(found["clearance"]), novelty)
         vote = float(self.gauge.votes(found["scores"][None])[0]) if self.gauge else np.nan
-        shot = frame.signature.shot
         return Answer(
-            photo, status, message, self.classes, chances / chances.sum(), novelty, box, frame.digest, vote, shot=shot
+            photo,
+            status,
+            message,
+            self.classes,
+            chances / chances.sum(),
+            novelty,
+            box,
+            frame.digest,
+            vote,
+            facts=frame.facts,
         )
 
     def answer(self, photo: Photo, runner: Runner) -> tuple[Answer, Encoded]:

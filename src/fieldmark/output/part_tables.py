@@ -8,11 +8,10 @@ import numpy as np
 from fieldmark.core.files import replacing
 from fieldmark.core.types import Array
 from fieldmark.model.explanation import in_pixels
-from fieldmark.output.table import BOM
 from fieldmark.photos.names import printable
 from fieldmark.photos.photo import Photo
 from fieldmark.photos.readers.columns import BOX
-from fieldmark.photos.readers.rows import csv_line
+from fieldmark.photos.readers.rows import BOM, csv_line
 
 
 def _write(path: Path, rows: Iterable[list]) -> None:

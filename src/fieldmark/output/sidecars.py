@@ -10,10 +10,10 @@ from pathlib import Path
 from fieldmark.core.errors import InputError
 from fieldmark.core.wording import counted, some
 from fieldmark.model.answer import Answer
-from fieldmark.output.table import Row, as_row
 from fieldmark.output.xmp import update_sidecar, xml_text
 from fieldmark.photos.photo import Photo
 from fieldmark.photos.pooling import Naming
+from fieldmark.record.rows import Row, as_row
 
 log = logging.getLogger(__name__)
 

@@ -11,13 +11,13 @@ from pathlib import Path
 
 from fieldmark.core.errors import InputError
 from fieldmark.core.files import replacing
-from fieldmark.output.table import BOM, Row
 from fieldmark.photos.identity import file_hash, places
 from fieldmark.photos.names import class_name, printable
 from fieldmark.photos.photo import Photo
 from fieldmark.photos.readers.checked import is_checked
-from fieldmark.photos.readers.rows import csv_line
+from fieldmark.photos.readers.rows import BOM, csv_line
 from fieldmark.photos.readers.sorted_folder import RECORD, STATUS_FOLDERS, Copy, read_record
+from fieldmark.record.rows import Row
 
 _UNSAFE = re.compile(r'[<>:"/\\|?*%\x00-\x1f]|^[. ]|[. ]$')
 _RESERVED = re.compile(rf"({'|'.join(STATUS_FOLDERS)}|con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
@@ -66,7 +66,7 @@ class Sorter:
         if row["status"] != "error" or checked:
             by_status = row["status"] in STATUS_FOLDERS and not checked
             folder = row["status"] if by_status else folder_name(class_name(str(row["label"])))
-            folders = self.photos.setdefault(photo.name, _Sorted(row.get("file_hash") or "")).folders
+            folders = self.photos.setdefault(photo.name, _Sorted("")).folders
             folders[folder] = checked or folders.get(folder, False)
 
     @cached_property

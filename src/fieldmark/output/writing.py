@@ -5,21 +5,24 @@ import logging
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from fieldmark.core.errors import InputError
 from fieldmark.core.threads import thread_limit
 from fieldmark.model.answer import Answer
 from fieldmark.model.batch_accuracy import batch_accuracy
-from fieldmark.output.answer_file import AnswerFile
-from fieldmark.output.answer_lines import CsvLines
+from fieldmark.output.answer_lines import CsvLines, lowered
 from fieldmark.output.batch_json import GUESSES, batch_json, detector_file, write_batch_json
 from fieldmark.output.corrections import corrected
-from fieldmark.output.table import BOM, Row, as_row, columns, timed, with_bursts
+from fieldmark.output.last_run import LastRun
+from fieldmark.output.view import View
 from fieldmark.photos.bursts import GAP, find_bursts
 from fieldmark.photos.photo import Photo
+from fieldmark.photos.readers.rows import BOM
 from fieldmark.recognizer import Recognizer
-from fieldmark.tasks.bursts import read_shots
+from fieldmark.record.rows import Row, as_row, columns, with_bursts
 
 log = logging.getLogger(__name__)
 HARDER = 0.05
@@ -29,15 +32,19 @@ Note = Callable[[Photo, Row], None]
 
 def print_answers(model: Recognizer, photos: list[Photo], top: int, note: Note, gap: float = GAP) -> None:
     sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
-    shots, lines = read_shots(photos, model.runner), CsvLines("", columns(top, photos), Path())
-    print(lines.header.removeprefix(BOM), end="")
+    run, form = LastRun(None, [], model.runner), CsvLines("", columns(top, photos), Path())
+    run.look_at(photo.name for photo in photos)
+    run.identify(photo.name for photo in photos if photo.empty or photo.problem)
+    facts = [run.facts[photo.name] for photo in photos]
+    print(form.header.removeprefix(BOM), end="")
     rows = (
-        timed(as_row(answer, model.fingerprint_, top), answer.photo, shot)
-        for answer, shot in zip(_answers(model, photos), shots, strict=True)
+        as_row(answer if answer.facts else replace(answer, facts=known), model.fingerprint_, top)
+        for answer, known in zip(_answers(model, photos), facts, strict=True)
     )
+    bursts = find_bursts(photos, [known.shot for known in facts], gap)
     with thread_limit(1):
-        for row, photo in zip(with_bursts(rows, find_bursts(photos, shots, gap)), photos, strict=True):
-            print(lines.line(row), end="", flush=True)
+        for row, photo in zip(with_bursts(rows, bursts), photos, strict=True):
+            print(form.text(lowered(row)), end="", flush=True)
             note(photo, row)
 
 
@@ -52,37 +59,30 @@ def write_json(file: Path, model: Recognizer, photos: list[Photo], top: int, not
     write_batch_json(file, document)
 
 
-def update_answers(
-    file: AnswerFile, model: Recognizer, photos: list[Photo], top: int, note: Note, gap: float = GAP
-) -> None:
-    """Rows are written as they come, so that a kill loses none. Those of a burst get its columns at the end."""
-    left = file.left(photos, model.runner, note)
-    if len(left) < len(photos):
-        log.warning(f"{file.path} already answers for {len(photos) - len(left)} photos; {len(left)} are left.")
-    shots = read_shots(photos, model.runner)
-    bursts, numbers = find_bursts(photos, shots, gap), {id(photo): i for i, photo in enumerate(photos)}
+def update_answers(view: View, model: Recognizer, note: Note, gap: float = GAP) -> None:
+    left = view.unanswered()
+    if len(left) < len(view):
+        log.warning(f"{view.file.path} already answers for {len(view) - len(left)} photos; {len(left)} are left.")
     try:
-        with thread_limit(1):
-            for answer in _answers(model, left):
-                photo, i = answer.photo, numbers[id(answer.photo)]
-                row = timed(as_row(answer, model.fingerprint_, top), photo, shots[i])
-                file.write(photo, row if len(bursts[i]) == 1 else row | {"burst": None, "burst_label": None})
-                note(photo, row)
-        for i, row in enumerate(with_bursts(map(file.row_of, photos), bursts)):
-            cells = {name: row[name] for name in ("burst", "burst_label")}
-            defaults = timed(photos[i].details, photos[i], shots[i])
-            if len(bursts[i]) > 1 or defaults["taken"]:
-                file.amend(photos[i], cells, defaults)
-            else:  # a photo that can be in no burst
-                file.amend(photos[i], {}, cells | defaults)
-        file.save()
+        try:
+            with thread_limit(1):
+                for answer, slot in zip(_answers(model, [slot.photo for slot in left]), left, strict=True):
+                    view.put(slot, answer)
+        except BaseException:  # also Ctrl+C
+            with suppress(OSError, InputError):
+                view.save()
+                view.remember()
+            raise
+        view.finish(gap)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         raise InputError(
-            f"There is no room to go on writing {file.path}; make some, and run the same command "
+            f"There is no room to go on writing {view.file.path}; make some, and run the same command "
             "again, without --overwrite, to finish it."
         ) from error
+    for photo, row in view.rows():
+        note(photo, row)
 
 
 def _answers(model: Recognizer, photos: list[Photo]) -> Iterator[Answer]:

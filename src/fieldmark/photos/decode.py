@@ -16,11 +16,12 @@ from fieldmark.photos.photo import SIDEWAYS, Box, Photo
 from fieldmark.photos.pixels.bit_depth import TIFF_STARTS, deep_colour, eight_bit, stated_white, with_low_bits
 from fieldmark.photos.pixels.cut_jpeg import lacks_its_end, mended
 from fieldmark.photos.pixels.exif import Exif, read_exif
+from fieldmark.photos.pixels.hashing import JPEG_START
 
 MAX_PIXELS = 400_000_000
 MAX_BYTES = 4_000_000_000
 """Twice the pixels of the largest phone cameras, and room for that many uncompressed in 16 bits."""
-JPEG_START, EXIF_START = b"\xff\xd8", b"Exif\0\0"
+EXIF_START = b"Exif\0\0"
 BACKDROP = (128, 128, 128)
 """What shows through transparent pixels."""
 
@@ -55,6 +56,8 @@ class Whole:
     exif: Exif
     profile: bytes | None
     note: str
+    stored: Image.Image | None
+    """The pixels as the file holds them, unless it is a JPEG, whose compressed data stands for them."""
 
 
 @cache
@@ -110,11 +113,12 @@ def decode_whole(photo: Photo, detail: int | None, data: bytes | None) -> Whole:
         if data is not None and photo.box is None and shrink > 1:
             draft = image.draft(None, (max(image.width // shrink, 1), max(image.height // shrink, 1)))
             done = round(max(size) / max(draft[1])) if draft else 1
+        stored = None if data and data.startswith(JPEG_START) else image
         profile, image = image.info.get("icc_profile"), _plain(image)
         image.load()
         if exif.orientation in _UPRIGHT:
             image = image.transpose(_UPRIGHT[exif.orientation])
-        return Whole(image, done, size, exif, profile, note)
+        return Whole(image, done, size, exif, profile, note, stored)
 
 
 def cut(whole: Whole, photo: Photo, detail: int | None) -> Picture:
@@ -182,11 +186,10 @@ def layout(photo: Photo) -> tuple[tuple[int, int], int] | None:
     return None
 
 
-def clipped_box(photo: Photo) -> Box | None:
-    """The box that `decode` would give a file; None if it cannot be used."""
-    with suppress(PhotoError):
-        return photo.pixel_box(*found) if (found := layout(photo)) else None
-    return None
+def header(data: bytes) -> tuple[Exif, tuple[int, int]]:
+    """What a file's EXIF says, and its upright size."""
+    with _as_photo_errors():
+        return _upright(_open(data)[0])
 
 
 def header_exif(photo: Photo) -> Exif:

@@ -1,4 +1,4 @@
-"""What makes two files the same photo: where they lie, and what they hold."""
+"""What makes two files the same: where they lie, and their bytes. For their pictures, see `picture_hash`."""
 
 import hashlib
 import os
@@ -21,12 +21,24 @@ def short_hash(digest: str) -> str:
     return digest and "f" + digest[: HASH_LENGTH - 1]
 
 
+def bytes_hash(data: bytes) -> str:
+    return short_hash(digest_of(data))
+
+
 def file_hash(path: str | os.PathLike) -> str:
-    """The `short_hash` of a file, or nothing if it cannot be read."""
+    """The `short_hash` of a file's bytes, or nothing if it cannot be read."""
     with suppress(OSError, ValueError):
         if Path(path).is_file():
             with Path(path).open("rb") as file:
                 return short_hash(hashlib.file_digest(file, "sha256").hexdigest())
+    return ""
+
+
+def stamp(path: str | os.PathLike) -> str:
+    """Changes whenever a file's content does."""
+    with suppress(OSError, ValueError):
+        found = os.stat(path)  # noqa: PTH116, making a Path takes longer
+        return f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns}"
     return ""
 
 

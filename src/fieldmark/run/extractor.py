@@ -61,7 +61,7 @@ class Extractor:
 
         def gather(photo: Photo) -> tuple[int, list]:
             frame, description = describe(describers, photo, shelf)
-            key = int(digest_of(f"{frame.digest} {frame.box}".encode()), 16)
+            key = int(digest_of(f"{frame.file_digest} {frame.box}".encode()), 16)
             return key, [stage.gather(description, np.random.default_rng([seed, key])) for stage in stages]
 
         count = max(stage.sample_size for stage in stages)

@@ -10,7 +10,8 @@ from pathlib import Path
 from fieldmark.core.scratch import weights_folder
 from fieldmark.graph.forms import Outputs
 from fieldmark.graph.session import IMAGE, Session
-from fieldmark.run.store import Shelf, stamp
+from fieldmark.photos.identity import stamp
+from fieldmark.run.store import Shelf
 
 SHELF = Shelf("graphs", 1e9, max_age=90 * 86_400, folders=1, root=weights_folder)
 """Room for about twenty models."""

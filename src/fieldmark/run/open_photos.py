@@ -4,25 +4,34 @@ import threading
 from weakref import WeakValueDictionary
 
 from fieldmark.photos.decode import Whole, content, decode_whole
-from fieldmark.photos.identity import digest_of
+from fieldmark.photos.identity import digest_of, stamp
 from fieldmark.photos.photo import Photo
-from fieldmark.run.store import stamp
+from fieldmark.photos.picture_hash import PictureHash
 
 
 class OpenPhoto:
     def __init__(self, photo: Photo) -> None:
-        self.digest = ""
         self._photo, self._lock = photo, threading.Lock()
         self._data: bytes | None = None
         self._whole: Whole | None = None
+        self._digest = ""
+        self._hash: PictureHash | None = None
 
     def data(self) -> bytes | None:
-        """The file's bytes, after which `digest` is their hash; None for a picture in memory."""
+        """The file's bytes; None for a picture in memory."""
         with self._lock:
             if self._data is None:
                 self._data = content(self._photo)
-                self.digest = digest_of(self._data or b"")
             return self._data
+
+    def digest(self) -> str:
+        """A hash of the file's bytes."""
+        self._digest = self._digest or digest_of(self.data() or b"")
+        return self._digest
+
+    def picture_hash(self, detail: int) -> PictureHash:
+        self._hash = self._hash or PictureHash.of(self.data() or b"", self.whole(detail))
+        return self._hash
 
     def whole(self, detail: int) -> Whole:
         with self._lock:

@@ -28,14 +28,6 @@ ABANDONED_DRAFT = 600
 """Seconds after which a half-written entry must be that of a killed run."""
 
 
-def stamp(path: str | os.PathLike) -> str:
-    """Changes whenever a file's content does."""
-    with suppress(OSError, ValueError):
-        found = Path(path).stat()
-        return f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns}"
-    return ""
-
-
 @dataclass
 class Shelf:
     """One kind of entry. A copy that is sent to another machine uses that machine's folder."""

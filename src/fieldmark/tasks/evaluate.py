@@ -116,13 +116,14 @@ class _Judged(NamedTuple):
     photo: Photo
     digest: str
     shot: Shot
+    trained_on: bool
     row: tuple
 
 
 def assess(model: Recognizer, photos: Sequence[Photo]) -> Assessment:
     """Classes match by name. Photos that cannot tell how good the model is are counted apart."""
     model.predictor_.require_boxes(photos)
-    names, trained = [str(label) for label in model.classes_], set(model.predictor_.examples.digests)
+    names, trained = [str(label) for label in model.classes_], model.predictor_.examples.recogniser()
     known = {name: c for spell in (class_name, str) for c, name in enumerate(map(spell, names))}
     never_trained = Counter(str(photo.label) for photo in photos if str(photo.label) not in known)
     for name, twin in spreadsheet_twins(never_trained, known).items():
@@ -137,7 +138,7 @@ def assess(model: Recognizer, photos: Sequence[Photo]) -> Assessment:
         if len(answer.classes):
             truth, best = known[str(answer.photo.label)], [known[str(label)] for label, _ in answer.ranking(5)]
             row = truth, best[0], answer.confidence, truth in best, answer.status
-            judged.append(_Judged(answer.photo, answer.digest, answer.shot, row))
+            judged.append(_Judged(answer.photo, answer.digest, answer.shot, trained(answer.photo, answer.digest), row))
         else:
             log.warning(f"Left out {answer.photo.name}: {answer.message or NO_ANIMAL}.")
             left_out.append((answer.photo, answer.message or NO_ANIMAL))
@@ -148,7 +149,7 @@ def assess(model: Recognizer, photos: Sequence[Photo]) -> Assessment:
     unreadable = [photo.name for photo, _ in left_out]
     left_out += [(photo, f"{photo.label} was never trained") for photo in photos if str(photo.label) not in known]
 
-    seen = [each.photo for each in judged if each.digest in trained]
+    seen = [each.photo for each in judged if each.trained_on]
     if only_seen := len(seen) == len(judged):
         log.warning(
             "All of these photos were trained on, so the accuracy is too high; name photos that were kept aside."
@@ -156,7 +157,7 @@ def assess(model: Recognizer, photos: Sequence[Photo]) -> Assessment:
     elif seen:
         which = some([photo.name for photo in seen], 3)
         log.warning(f"Left out {counted(len(seen), 'photo')} that the model was trained on: {which}.")
-        judged = [each for each in judged if each.digest not in trained]
+        judged = [each for each in judged if not each.trained_on]
         left_out += [(photo, "the model was trained on it") for photo in seen]
 
     truths, guesses, confidences, in_top5, statuses = map(np.array, zip(*(each.row for each in judged), strict=True))

@@ -10,14 +10,14 @@ from fieldmark.core.errors import PhotoError
 from fieldmark.core.trees import fingerprint
 from fieldmark.core.types import Regions
 from fieldmark.model.registry import is_registered, stage_from_tree, stage_to_tree
-from fieldmark.photos.identity import short_key
+from fieldmark.photos.identity import short_key, stamp
 from fieldmark.photos.listing import MAX_PHOTOS, too_many
 from fieldmark.photos.photo import Photo
 from fieldmark.recipe import Recipe
 from fieldmark.run.extractor import Encoded, Extractor, none_readable
 from fieldmark.run.features import LAYOUT, Frame
 from fieldmark.run.runner import Runner
-from fieldmark.run.store import Shelf, stamp
+from fieldmark.run.store import Shelf
 from fieldmark.training.encoded_set import EncodedSet
 
 log = logging.getLogger(__name__)

@@ -13,10 +13,10 @@ from pydantic import BaseModel, Field
 
 from fieldmark.core.errors import InputError
 from fieldmark.core.types import Array
-from fieldmark.labelling.decisions import NOTHING, Conflict, Decision, tidy
 from fieldmark.labelling.progress import RECENT
 from fieldmark.labelling.session import Offer, Session
-from fieldmark.output.table import printable
+from fieldmark.photos.names import printable
+from fieldmark.record.decisions import NOTHING, Conflict, Decision, tidy
 from fieldmark.tasks.guide.entry import FEWEST
 from fieldmark.views.guide import pictured
 from fieldmark.web.labelling_photos import photo_routes
@@ -64,7 +64,7 @@ def create_labelling_app(session: Session) -> FastAPI:
         return JSONResponse({"detail": printable(str(error))}, 409 if isinstance(error, Conflict) else 422)
 
     def tiles(rows: Iterable[int], sheet: dict[str, Array], decisions: Mapping[int, Decision]) -> list[dict[str, Any]]:
-        files = session.state.files if session.state else {}
+        files = session.state.entries if session.state else {}
         return [
             {
                 "number": (number := int(sheet["number"][row])),
@@ -86,7 +86,8 @@ def create_labelling_app(session: Session) -> FastAPI:
         )
         sheet, checked = session.sheet(decisions), Counter(each.label for each in decisions.values() if each.label)
         shown, recent = Counter(sheet["label"].tolist()), project.decisions.corrections()[-RECENT:]
-        faults = [each for each in project.files.all() if each.problem]
+        faults = [each for each in project.record.entries() if each.problem and each.file.present]
+        missing = project.record.missing()
         return {
             "name": printable(project.file.path.name),
             "run": run,
@@ -98,6 +99,7 @@ def create_labelling_app(session: Session) -> FastAPI:
             "photos": photos,
             "unusable": len(faults),
             "faults": [printable(f"{each.photo.name}: {each.problem}") for each in faults[:PAGE]],
+            "missing": len(missing),
             "checked": checked.total(),
             "classes": [
                 {"name": name, "checked": n, "all": max(shown[name], n)} for name, n in sorted(checked.items())
@@ -161,7 +163,7 @@ def create_labelling_app(session: Session) -> FastAPI:
     @app.post("/api/labels")
     def decide(labels: Labels) -> None:
         seen, state = {photo.number: photo.decision for photo in labels.photos}, session.state
-        if not state or not seen.keys() <= state.files.keys() | state.rows.keys():
+        if not state or not seen.keys() <= state.entries.keys() | state.rows.keys():
             raise Conflict("These photos are not in the project; reload the page.")
         name = None if labels.label is None else tidy(labels.label)
         kind = "suggested" if labels.suggested else "chosen"

@@ -12,6 +12,7 @@ from fieldmark.labelling.reasons import explain
 from fieldmark.labelling.session import Session
 from fieldmark.model.explanation import Example, Part
 from fieldmark.photos.decode import Picture, content, decode
+from fieldmark.photos.identity import stamp
 from fieldmark.views.canvas import cut_out, jpeg
 from fieldmark.web.explanations import for_page
 
@@ -26,10 +27,11 @@ def photo_routes(session: Session) -> APIRouter:
 
     def picture(number: int, side: int) -> Picture:
         """Only a project's photo, and only while its file still holds it."""
-        file = session.state and session.state.files.get(number)
+        entry = session.state.entries.get(number) if session.state else None
         with cores, suppress(PhotoError):
-            if file and (data := content(file.photo)) and project.files.holds(number, data):
-                return decode(file.photo, side, data)
+            entry = entry and project.record.checked_again(entry)
+            if entry and (data := content(entry.photo)) and stamp(entry.photo.source) == entry.file.stamp:
+                return decode(entry.photo, side, data)
         raise HTTPException(404, "This photo's file has gone or changed.")
 
     @router.get("/picture")

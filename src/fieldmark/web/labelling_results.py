@@ -1,7 +1,6 @@
 """The labelling page's results: the audit, its figures, and downloads."""
 
 import tempfile
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +10,16 @@ from pydantic import BaseModel, Field
 
 from fieldmark.core.errors import InputError
 from fieldmark.core.wording import some
-from fieldmark.labelling.decisions import Conflict
+from fieldmark.labelling.results import answers_of, class_counts, count_lines
 from fieldmark.labelling.session import Session
-from fieldmark.labelling.state import State, answers_of
-from fieldmark.output.answer_lines import CsvLines
-from fieldmark.output.batch_json import batch_json
+from fieldmark.labelling.state import State
+from fieldmark.output.counts_file import counts_csv
+from fieldmark.output.project_answers import for_timelapse, table_of
 from fieldmark.output.sidecars import write_sidecars
-from fieldmark.output.table import BOM, columns, rows
-from fieldmark.photos.readers.rows import csv_line
-from fieldmark.tasks.counts import count, with_estimates
+from fieldmark.record.decisions import Conflict
 
 STEP = 20
 """Suggested photos for each point of the plot."""
-PROJECT_MODEL = "project"
-"""Stands for a model's fingerprint."""
 
 
 class Sample(BaseModel):
@@ -35,6 +30,7 @@ def result_routes(session: Session) -> APIRouter:
     router, project = APIRouter(prefix="/api"), session.project
 
     def current() -> State:
+        session.catch_up()
         if session.trouble:
             raise Conflict(f"The guesses cannot be brought up to date: {session.trouble}")
         if not (session.state and session.fresh):
@@ -48,7 +44,8 @@ def result_routes(session: Session) -> APIRouter:
 
     @router.get("/results")
     def results() -> dict[str, Any]:
-        accuracy, counts = project.audits.figures(state := current())
+        state = current()
+        accuracy, counts = project.audits.accuracy(state), class_counts(count_lines(state, project.audits), state)
         corrected = [each.corrected for each in project.decisions.corrections()]
         step = max(STEP, len(corrected) // 40)
         points = [[end, float(np.mean(corrected[end - step : end]))] for end in range(step, len(corrected) + 1, step)]
@@ -57,25 +54,21 @@ def result_routes(session: Session) -> APIRouter:
 
     @router.get("/download/answers.csv")
     def answers() -> Response:
-        found = answers_of(current(), project.files)
-        lines = CsvLines("", columns(1, (answer.photo for answer in found)), Path())
-        return _csv(lines.header, map(lines.line, rows(found, PROJECT_MODEL)))
+        header, lines = table_of(answers_of(current()), Path("answers.csv"))
+        return Response((header + "".join(lines)).encode(errors="replace"), media_type="text/csv")
 
     @router.get("/download/counts.csv")
     def counts() -> Response:
-        lines = with_estimates(
-            count(rows(answers_of(state := current(), project.files))), project.audits.figures(state)[1]
-        )
-        return _csv(BOM, map(csv_line, [[*line] for line in lines[:1]] + [[*line.values()] for line in lines]))
+        return Response(counts_csv(count_lines(current(), project.audits), []), media_type="text/csv")
 
     @router.get("/download/detections.json")
     def detections() -> Any:
-        return batch_json(answers_of(current(), project.files), project.file.folder, PROJECT_MODEL)
+        return for_timelapse(answers_of(current()), project.file.folder)
 
     @router.post("/sidecars")
     def sidecars() -> None:
         """The one thing that writes beside the photos, and only when asked."""
-        if failures := write_sidecars(answers_of(current(), project.files)):
+        if failures := write_sidecars(answers_of(current())):
             raise InputError(f"{len(failures)} sidecars were left as they were: {some(failures)}")
 
     @router.get("/download/model.fieldmark")
@@ -85,7 +78,3 @@ def result_routes(session: Session) -> APIRouter:
             return Response(path.read_bytes(), media_type="application/octet-stream")
 
     return router
-
-
-def _csv(start: str, lines: Iterable[str]) -> Response:
-    return Response((start + "".join(lines)).encode(errors="replace"), media_type="text/csv")

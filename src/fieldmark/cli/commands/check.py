@@ -34,8 +34,8 @@ def check(
     device: Device = "cpu",
 ) -> None:
     """Find bad files, duplicates and likely wrong labels."""
+    from fieldmark.formats.sources import read_labelled
     from fieldmark.photos.listing import MAX_PHOTOS
-    from fieldmark.photos.sources import read_labelled
     from fieldmark.tasks import check as checking
 
     photos = read_labelled(

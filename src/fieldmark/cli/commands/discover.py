@@ -45,8 +45,8 @@ def discover(
     """Show a model's parts, or find parts in unlabelled photos."""
     from PIL import Image
 
+    from fieldmark.formats.sources import read_unlabelled
     from fieldmark.output import part_tables, sorting
-    from fieldmark.photos.sources import read_unlabelled
     from fieldmark.tasks import discover as discovery
     from fieldmark.views import canvas, figures, plots, sheets
 

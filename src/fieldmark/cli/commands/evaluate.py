@@ -43,7 +43,7 @@ def evaluate(
 ) -> None:
     """Measure a model's accuracy on labelled photos."""
     from fieldmark.core.files import replacing
-    from fieldmark.photos.sources import read_labelled
+    from fieldmark.formats.sources import read_labelled
     from fieldmark.tasks.evaluate import assess
 
     with running(jobs, cluster, device) as options:

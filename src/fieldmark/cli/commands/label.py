@@ -8,6 +8,7 @@ from typer import Argument, Option
 from fieldmark.cli import show
 from fieldmark.cli.options import Backbone, ClassLevel, Columns, Device, Jobs, NoBoxes, named_columns
 from fieldmark.core.errors import InputError
+from fieldmark.core.wording import counted
 
 
 def label(
@@ -23,6 +24,12 @@ def label(
         Option("--from", metavar="DATA", help="Labels that you already have, in any form that 'train' reads."),
     ] = None,
     port: Annotated[int, Option(min=0, max=65535, metavar="N", help="The page's port; 0 picks a free one.")] = 0,
+    author: Annotated[
+        str | None, Option("--as", metavar="NAME", help="Whose decisions these are; by default your user name.")
+    ] = None,
+    forget_missing: Annotated[
+        bool, Option("--forget-missing", help="Take photos whose files are gone for good out of the pile.")
+    ] = False,
     no_boxes: NoBoxes = False,
     column: Columns = None,
     class_level: ClassLevel = None,
@@ -31,9 +38,9 @@ def label(
     device: Device = "cpu",
 ) -> None:
     """Label a pile of photos in a web page, naming only a few."""
+    from fieldmark.formats.sources import read_labelled, read_unlabelled
     from fieldmark.labelling.project import Project
     from fieldmark.labelling.session import Session
-    from fieldmark.photos.sources import read_labelled, read_unlabelled
     from fieldmark.web.labelling import create_labelling_app
     from fieldmark.web.server import run_server
 
@@ -49,9 +56,11 @@ def label(
     if labelled:
         labels = read_labelled(labelled, None, boxes=boxes, columns=columns, class_level=class_level, pile=paths or [])
     show.writable(project)
-    with Project(project, backbone=backbone, n_jobs=jobs, device=device) as opened:
+    with Project(project, backbone=backbone, author=author, n_jobs=jobs, device=device) as opened:
         opened.file.require_writable()
-        opened.add(photos)
+        opened.record.add(photos, complete=True)
         opened.add_labels(labels)
+        if forget_missing:
+            show.say(f"Took {counted(opened.forget_missing(), 'missing photo')} out of the pile.")
         with Session(opened) as session:
             run_server(create_labelling_app(session), "127.0.0.1", port)

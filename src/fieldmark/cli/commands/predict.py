@@ -67,15 +67,15 @@ def predict(
     with running(jobs, cluster, device) as options:
         recognizer = open_model(model, options, backbone, not no_boxes)
         # These load while the model's graph opens.
-        from fieldmark.output.answer_file import AnswerFile
+        from fieldmark.formats.sources import read_unlabelled
         from fieldmark.output.batch_json import is_ours
         from fieldmark.output.corrections import photo_sources
         from fieldmark.output.safekeeping import claimed
         from fieldmark.output.sidecars import Sidecars, failure_message
         from fieldmark.output.sorting import Sorter, outside
+        from fieldmark.output.view import View
         from fieldmark.output.writing import print_answers, update_answers, write_json
         from fieldmark.photos.bursts import GAP
-        from fieldmark.photos.sources import read_unlabelled
 
         photos = read_unlabelled(
             photo_sources(paths, output),
@@ -99,8 +99,10 @@ def predict(
             show.writable(output)
             with claimed(output):
                 if output.suffix.lower() != ".json":
-                    file = AnswerFile(output, recognizer.fingerprint_, top, overwrite=overwrite, photos=photos)
-                    update_answers(file, recognizer, photos, top, note, gap)
+                    view = View(
+                        output, photos, paths, recognizer.fingerprint_, top, recognizer.runner, overwrite=overwrite
+                    )
+                    update_answers(view, recognizer, note, gap)
                 elif overwrite or not output.exists() or is_ours(output):
                     write_json(output, recognizer, photos, top, note, paths)
                 else:

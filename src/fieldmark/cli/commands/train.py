@@ -48,10 +48,10 @@ def train(
     device: Device = "cpu",
 ) -> None:
     """Make a model from labelled photos, and estimate its accuracy."""
+    from fieldmark.core.project_header import is_project
+    from fieldmark.formats.sources import read_labelled, read_unlabelled
     from fieldmark.methods import recipe_for
     from fieldmark.photos.listing import MAX_PHOTOS
-    from fieldmark.photos.project_file import is_project
-    from fieldmark.photos.sources import read_labelled, read_unlabelled
     from fieldmark.recognizer import Recognizer
 
     if not _may_replace(output):

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from fieldmark.core.errors import InputError
 
+BOM = "\ufeff"
+"""Without it at the start of a CSV file, Excel on Windows garbles accents."""
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 100
 """Titles and notes may stand above the header, up to this many rows."""

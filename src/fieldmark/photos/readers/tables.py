@@ -6,15 +6,16 @@ import sys
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
-from fieldmark.core.errors import InputError
+from fieldmark.core.errors import InputError, PhotoError
 from fieldmark.core.wording import some
-from fieldmark.photos.decode import header_exif
-from fieldmark.photos.identity import file_hash
+from fieldmark.photos.decode import content, header_exif, layout
 from fieldmark.photos.listing import Listing, Request, too_many
 from fieldmark.photos.names import class_name
-from fieldmark.photos.photo import Photo
+from fieldmark.photos.photo import Photo, Rectangle
+from fieldmark.photos.picture_hash import turn_since
 from fieldmark.photos.readers.boxes import cell_number, read_box, require_pixels
 from fieldmark.photos.readers.checked import agreement, is_checked
 from fieldmark.photos.readers.columns import (
@@ -31,6 +32,7 @@ from fieldmark.photos.readers.frame_labels import camera_groups
 from fieldmark.photos.readers.paths import Finder, is_url
 from fieldmark.photos.readers.table_files import TABLES, Table, open_table
 from fieldmark.photos.readers.times import DAY, Time, TimeColumn, readings
+from fieldmark.photos.turns import turned_box
 
 NO_LABEL_STATUSES = ("empty", "error")
 """Those of `predict` that are not words of doubt as well."""
@@ -93,17 +95,20 @@ def read_table(file: Path, request: Request) -> Listing:
     untimed = []
     finder, own, photos = Finder(file), columns.own(), []
     names = tuple(own)
+    turn_of = lru_cache(1)(_turn_of)  # a file's boxes follow one another
     for number, part, cells in rows:
         row = {role: cells[i] for role, i in columns.roles.items()}
         path = finder.find("/".join(filter(None, [row.get("folder"), row["path"]])), part)
-        if request.labelled and row.get("file_hash") and file_hash(path) not in ("", row["file_hash"]):
-            why = "whose file has changed since it was checked (clear file_hash if it is the same photo)"
+        turn = turn_of(row.get("file_hash", ""), path) if request.labelled else 1
+        if not turn:
+            why = "whose picture has changed since it was checked (clear file_hash if it is the same photo)"
             passed.setdefault(why, []).append(number)
             continue
         box, relative, size, where = None, False, None, f"{file}, row {number}"
         if request.boxes and any(sides := [cells[i] for i in columns.box]):
             box, relative = read_box(sides, columns.box_form, columns.unit, table.delimiter, where)
             size = None if columns.guesses else _size(row, table.delimiter, where)
+            box = _turned(box, turn, path) if turn != 1 and not relative else box
         time = times.read(_time_cell(row), where)
         taken = _taken(time, path) if time else None
         if time and taken is None:
@@ -152,6 +157,18 @@ def _taken(time: Time, path: Path) -> float | None:
     """A date alone gets the photo's own time of day, since at midnight a day's frames would all be one burst."""
     clock = header_exif(Photo(path)).taken % DAY if time.clock is None else time.clock
     return None if math.isnan(clock) else time.day + clock
+
+
+def _turn_of(recorded: str, path: Path) -> int | None:
+    """How a row's picture has been turned since; None if its file holds another. One that has gone is named later."""
+    with suppress(PhotoError):
+        return turn_since(recorded, content(Photo(path)) or b"") if recorded else 1
+    return 1
+
+
+def _turned(box: Rectangle, turn: int, path: Path) -> Rectangle:
+    found = layout(Photo(path))
+    return turned_box(box, turn, found[0]) if found else box
 
 
 def _size(row: Mapping[str, str], delimiter: str, where: str) -> tuple[float, float] | None:

@@ -83,7 +83,8 @@ def _specimens(examples: Examples, label: int, encode: Encode) -> list[Specimen]
         row: specimen(row, photo, encoded)
         for (row, photo), encoded in zip(files.items(), encode([*files.values()]), strict=True)
         if isinstance(encoded, Encoded)
-        and (encoded.frame.digest, encoded.frame.box) == (examples.digests[row], frames[row])
+        and examples.digests[row] in (encoded.frame.digest, encoded.frame.file_digest)
+        and encoded.frame.box == frames[row]
     }
     pictures = {row: Photo(picture) for row in frames if row not in found and (picture := examples.picture(row))}
     for (row, photo), encoded in zip(pictures.items(), encode([*pictures.values()]), strict=True):

@@ -8,9 +8,10 @@ import numpy as np
 
 from fieldmark.core.errors import DiskError, InputError, PhotoError
 from fieldmark.core.types import Array
+from fieldmark.photos.identity import stamp
 from fieldmark.photos.readers.folders import photos_in
 from fieldmark.recognizer import Recognizer
-from fieldmark.run.store import Shelf, stamp
+from fieldmark.run.store import Shelf
 from fieldmark.tasks.search.index import Index
 from fieldmark.tasks.search.spaces import space_of
 

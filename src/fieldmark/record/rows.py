@@ -1,24 +1,26 @@
 """Answers as the rows of a table."""
 
-import json
 import math
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
+from fieldmark.core.errors import PhotoError
 from fieldmark.model.answer import Answer
 from fieldmark.photos.bursts import GAP, Shot, find_bursts, time_of
-from fieldmark.photos.identity import short_hash
+from fieldmark.photos.decode import header_exif
+from fieldmark.photos.facts import FileFacts
 from fieldmark.photos.names import printable
-from fieldmark.photos.photo import Photo
+from fieldmark.photos.photo import Box, Photo
 from fieldmark.photos.pixels.exif import time_text
 from fieldmark.photos.pooling import Naming, pool
 from fieldmark.photos.readers.columns import ANSWER_COLUMNS, BOX, LATER_COLUMNS
-from fieldmark.tasks.bursts import read_shots
 
 Row = dict[str, Any]
-BOM = "\ufeff"
-"""Without it at the start of a CSV file, Excel on Windows garbles accents."""
+GONE = "gone"
+"""The status of a row that is kept only for a person's notes. It is not counted."""
 
 
 def columns(top: int = 1, photos: Iterable[Photo] = ()) -> list[str]:
@@ -34,7 +36,7 @@ def as_row(answer: Answer, model: str = "", top: int = 1) -> Row:
     """With the photo as a burst of its own."""
     row: Row = dict.fromkeys(columns(top))
     row |= {"path": printable(answer.photo.name), "status": answer.status, "message": answer.message, "model": model}
-    row["file_hash"] = short_hash(answer.digest) or None
+    row["file_hash"] = answer.file_hash or None
     if answer.box:
         row |= zip(BOX, answer.box, strict=True)
     if ranking := answer.ranking(max(top, 2)):
@@ -66,22 +68,28 @@ def with_bursts(rows: Iterable[Row], bursts: Sequence[list[int]]) -> Iterator[Ro
             yield waiting.popleft()[1]
 
 
-def timed(row: Row, photo: Photo, shot: Shot) -> Row:
-    """With a time also for a frame that was not decoded."""
-    return row | {"taken": time_text(time_of(photo, shot))}
+def box_in(row: Mapping[str, Any]) -> Box | None:
+    if row.get("x") in (None, ""):
+        return None
+    with suppress(ValueError, OverflowError):
+        x, y, width, height = (round(float(str(row.get(name)).replace(",", "."))) for name in BOX)
+        return x, y, width, height
+    return None
 
 
-def rows(
-    answers: Iterable[Answer], model: str = "", top: int = 1, gap: float = GAP, shots: Sequence[Shot] | None = None
-) -> list[Row]:
-    """The rows that `predict` writes, as `pandas.DataFrame` takes them. `shots` spares reading the files' EXIF."""
-    pairs = [(answer.photo, as_row(answer, model, top)) for answer in answers]
-    photos = [photo for photo, _ in pairs]
-    shots = read_shots(photos) if shots is None else shots
-    found = (timed(row, photo, shot) for (photo, row), shot in zip(pairs, shots, strict=True))
+def rows(answers: Iterable[Answer], model: str = "", top: int = 1, gap: float = GAP) -> list[Row]:
+    """The rows that `predict` writes, as `pandas.DataFrame` takes them."""
+    photos, shots, found = [], [], []
+    for answer in answers:
+        answer = answer if answer.facts else replace(answer, facts=facts_of(answer.photo))
+        photos.append(answer.photo)
+        shots.append(answer.shot)
+        found.append(as_row(answer, model, top))
     return list(with_bursts(found, find_bursts(photos, shots, gap)))
 
 
-def json_line(row: Row) -> str:
-    """The model comes first, so that even a cut-off line shows whose it is."""
-    return json.dumps({"model": row["model"]} | row, ensure_ascii=False) + "\n"
+def facts_of(photo: Photo) -> FileFacts | None:
+    """Of a file that no answer has read, such as a frame in which a detector found nothing."""
+    with suppress(PhotoError):
+        return FileFacts.read(photo.name, outlined=False) if photo.path else None
+    return FileFacts(Shot.of(header_exif(photo)))

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from fieldmark.core.errors import InputError
 from fieldmark.photos.names import class_name
-from fieldmark.photos.project_file import STANDING, ProjectFile
+from fieldmark.record.project_file import ProjectFile
+from fieldmark.record.schema import STANDING
 
 NOTHING = "nothing of interest"
 """A class like any other, so that the model learns to set such photos aside."""
@@ -47,18 +48,21 @@ def _now() -> str:
 
 
 class Decisions:
-    def __init__(self, file: ProjectFile) -> None:
-        self.file, self.revision = file, 0
-        """`revision` rises with every change."""
+    def __init__(self, file: ProjectFile, author: str | None = None) -> None:
+        self.file, self.author = file, author
+        self.revision = 0
+        """Rises with every change."""
         self._standing: dict[int, Decision] = {}
-        self._read_at: int | None = None
+        self._read_at: tuple[int, int] | None = None
 
     def _note(self, photo: int, label: str | None, number: int) -> None:
         before = self._standing.get(photo)
+        if before and before.label and not label:  # it was skipped before it was known to be the labelled object
+            return
         self._standing[photo] = Decision(label, number, before.first if before and before.label else number)
 
     def _catch_up(self) -> None:
-        if self._read_at != (changes := self.file.outside_changes):
+        if self._read_at != (changes := (self.file.outside_changes, self.file.joins)):
             before, self._standing, self._read_at = self._standing, {}, changes
             for row in self.file.query(f"{STANDING} ORDER BY decisions.id"):
                 self._note(*row)
@@ -77,14 +81,17 @@ class Decisions:
         with self.file.lock:
             with self.file.transaction() as change:
                 self._catch_up()
+                if not all(self.file.query("SELECT 1 FROM objects WHERE id = ?", row[0]) for row in rows):
+                    raise Conflict("Some of these photos turned out to be copies of others, so nothing was changed.")
                 now = {photo: self._standing.get(photo, Decision(None, 0, 0)) for photo, _, _ in rows}
                 if seen and any(seen[photo] != decision.number for photo, decision in now.items()):
                     raise Conflict("Some of these photos were just decided elsewhere, so nothing was changed.")
                 # Skipping never takes a label away.
                 if not (rows := [row for row in rows if row[1] or not now[row[0]].label]):
                     return
-                action = change.execute("INSERT INTO actions (time, kind) VALUES (?, ?)", (_now(), kind)).lastrowid
-                insert = "INSERT INTO decisions (action, photo, label, guess) VALUES (?, ?, ?, ?)"
+                insert = "INSERT INTO actions (time, kind, author) VALUES (?, ?, ?)"
+                action = change.execute(insert, (_now(), kind, self.author)).lastrowid
+                insert = "INSERT INTO decisions (action, object, label, guess) VALUES (?, ?, ?, ?)"
                 numbers = [change.execute(insert, (action, *row)).lastrowid or 0 for row in rows]
             for (photo, label, _), number in zip(rows, numbers, strict=True):
                 self._note(photo, label, number)
@@ -148,17 +155,22 @@ class Decisions:
             self._read_at = None
 
     def history(self, photo: int) -> list[dict[str, Any]]:
-        names = ("time", "kind", "label", "guess", "undone")
-        statement = f"SELECT {', '.join(names)} FROM decisions JOIN actions ON actions.id = action WHERE photo = ?"
-        return [dict(zip(names, row, strict=True)) for row in self.file.query(statement, photo)]
+        names = ("time", "kind", "label", "guess", "undone", "author")
+        statement = f"SELECT {', '.join(names)} FROM decisions JOIN actions ON actions.id = action WHERE object = ? "
+        statement += "ORDER BY decisions.id"
+        history = [dict(zip(names, row, strict=True)) for row in self.file.query(statement, photo)]
+        for decision in history:
+            if decision["author"] is None:
+                del decision["author"]
+        return history
 
     def ever_decided(self) -> set[int]:
-        return {photo for (photo,) in self.file.query("SELECT photo FROM decisions WHERE label IS NOT NULL")}
+        return {photo for (photo,) in self.file.query("SELECT object FROM decisions WHERE label IS NOT NULL")}
 
     def corrections(self) -> list[Correction]:
         """For each label of a suggested photo, in order, whether it differed from the model's guess."""
         found = self.file.query(
-            "SELECT photo, label != guess FROM decisions JOIN actions ON actions.id = action WHERE undone IS NULL "
+            "SELECT object, label != guess FROM decisions JOIN actions ON actions.id = action WHERE undone IS NULL "
             "AND kind = 'suggested' AND label IS NOT NULL AND guess IS NOT NULL ORDER BY decisions.id"
         )
         return [Correction(photo, bool(differs)) for photo, differs in found]

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from fieldmark.core.errors import InputError
+from fieldmark.core.project_header import is_project
 from fieldmark.core.wording import counted, some
 from fieldmark.photos.exports.choice import FORMATS, is_export, read_export_file, read_export_folder, unknown_format
 from fieldmark.photos.identity import places, short_key
 from fieldmark.photos.listing import Listing, Request
 from fieldmark.photos.names import spreadsheet_twins
 from fieldmark.photos.photo import Photo
-from fieldmark.photos.project_file import is_project, read_project
 from fieldmark.photos.readers.class_folders import class_folders
 from fieldmark.photos.readers.columns import ROLES
 from fieldmark.photos.readers.documents import read_json
@@ -25,6 +25,7 @@ from fieldmark.photos.readers.megadetector import detector_of, read_detections
 from fieldmark.photos.readers.published import read_published
 from fieldmark.photos.readers.table_files import TABLES
 from fieldmark.photos.readers.tables import lists_labels, read_table
+from fieldmark.record.project_photos import read_project
 
 log = logging.getLogger(__name__)
 Sources = str | os.PathLike | Iterable[str | os.PathLike]

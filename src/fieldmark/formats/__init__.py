@@ -1,0 +1,1 @@
+"""The files that people and other tools keep labels in: each format's reader, beside its writer."""
