@@ -9,6 +9,7 @@ from safetensors.numpy import load_file, save_file
 from fieldmark.describe.backbone.transformer import transform
 from fieldmark.describe.backbone.weights import converted
 from fieldmark.graph.session import run_each
+from fieldmark.photos.decode import layout
 
 COLOURS = [(220, 40, 40), (40, 200, 60), (50, 70, 230), (240, 220, 40), (200, 60, 220), (30, 210, 220)]
 
@@ -120,3 +121,7 @@ def tokens(backbone, pixels, precision="float32", kept=()):
         return {"summary": found.summary, "tokens": found.layers[0], "owner": found.owner}
 
     return run_each(through, np.stack(pixels)).values()
+
+
+def clipped_box(photo):
+    return photo.pixel_box(*layout(photo))

@@ -20,7 +20,7 @@ from fieldmark.model.answer import Answer
 from fieldmark.photos.bursts import Shot, find_bursts
 from fieldmark.photos.pixels.exif import read_exif
 from fieldmark.photos.pixels.reconyx import read_note
-from fieldmark.photos.pooling import Naming, pool
+from fieldmark.record.pooling import Naming, pool
 
 QUICK = {"method": "kdes-pyramid", "settings": {"words": 8, "levels": (1,), "kinds": ["colour"]}}
 NOON = 1_714_564_800

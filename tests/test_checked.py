@@ -4,10 +4,10 @@ import pytest
 from test_sources import table, touch
 
 from fieldmark import InputError, read_labelled
-from fieldmark.output.answer_file import AnswerFile
-from fieldmark.output.sidecars import keyword
-from fieldmark.photos.pooling import Naming
+from fieldmark.formats.keywords.sidecars import keyword
+from fieldmark.formats.tables.answer_file import AnswerFile
 from fieldmark.record.counts import count
+from fieldmark.record.pooling import Naming
 
 ASSENT = ["yes", "X", "Ok.", "1", "TRUE", "✔️", "Ja", "SÍ", "si", "WAHR", "VERDADERO", "ИСТИНА", "DOĞRU", "はい"]
 DOUBT = ["?", "yes?", "wrong", "todo", "To do", "-", "–", "FALSE", "FAŁSZ", "YANLIŞ", "não", "нет", "❌", "0"]

@@ -10,15 +10,15 @@ import pytest
 from exports import put
 from hypothesis import given
 from hypothesis import strategies as st
-from pictures import card
+from pictures import card, clipped_box
 from PIL import Image
 from test_sources import touch
 
 import fieldmark
 from fieldmark import InputError, Photo, read_labelled, read_unlabelled
+from fieldmark.formats.tables.rows import csv_line
 from fieldmark.photos import decode as decoding
-from fieldmark.photos.decode import clipped_box, decode
-from fieldmark.photos.readers.rows import csv_line
+from fieldmark.photos.decode import decode
 
 ONE = [("1.png", "fox", (8, 4, 40, 32))]
 

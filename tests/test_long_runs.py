@@ -17,9 +17,9 @@ from pictures import specimen
 from sklearn.base import clone
 
 import fieldmark
+from fieldmark.formats.safekeeping import claimed
+from fieldmark.formats.tables.answer_file import AnswerFile
 from fieldmark.graph.session import PROVIDERS
-from fieldmark.output.answer_file import AnswerFile
-from fieldmark.output.safekeeping import claimed
 from fieldmark.run import cluster
 from fieldmark.run.store import Shelf
 

@@ -15,7 +15,7 @@ from PIL import Image
 from PIL.ExifTags import Base
 from test_surveys import answer, keywords
 
-from fieldmark.output.sidecars import write_sidecars
+from fieldmark.formats.keywords.sidecars import write_sidecars
 
 PHOTO, SIDECAR = Path("1.jpg"), Path("1.jpg.xmp")
 

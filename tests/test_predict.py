@@ -11,7 +11,7 @@ from pictures import specimen, write_classes
 from PIL import Image
 
 import fieldmark
-from fieldmark.output.sorting import folder_name
+from fieldmark.formats.folders.sorting import folder_name
 
 HEADER = "path,label,confidence,runner_up,novelty,status,message,x,y,width,height,model"
 

@@ -14,7 +14,7 @@ from pictures import specimen
 
 import fieldmark
 from fieldmark import InputError, Photo, Project
-from fieldmark.output.batch_json import batch_json
+from fieldmark.formats.detections.batch_json import batch_json
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from fieldmark import InputError, read_labelled, read_unlabelled
-from fieldmark.photos.readers.rows import as_text, from_text
+from fieldmark.formats.tables.rows import as_text, from_text
 
 
 def touch(folder, *names):
@@ -200,7 +200,7 @@ def test_folders_nested_without_end_are_refused(tmp_path):
 
 def test_too_long_a_table_is_refused_before_any_photo_is_looked_for(cli, tmp_path, monkeypatch):
     path = table(tmp_path, "path,label\n" + "".join(f"{n}.jpg,{n % 2}\n" for n in range(260_000)))
-    monkeypatch.setattr("fieldmark.photos.readers.tables.Finder", None)
+    monkeypatch.setattr("fieldmark.formats.tables.reading.Finder", None)
     assert cli("train", path, "-o", tmp_path / "m").refused("labels.csv", "250,000")
 
 

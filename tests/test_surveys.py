@@ -15,9 +15,9 @@ from test_corrections import edit, rows
 
 import fieldmark
 from fieldmark import Photo
+from fieldmark.formats.detections.batch_json import batch_json
+from fieldmark.formats.keywords.sidecars import write_sidecars
 from fieldmark.model.answer import Answer
-from fieldmark.output.batch_json import batch_json
-from fieldmark.output.sidecars import write_sidecars
 from fieldmark.output.view import View
 
 OUT = Path("a.csv")

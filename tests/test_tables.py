@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
+from pictures import clipped_box
 from PIL import Image
 from test_sources import table, touch
 
 from fieldmark import InputError, read_labelled, read_unlabelled
-from fieldmark.photos.decode import clipped_box
-from fieldmark.photos.readers.documents import read_text
+from fieldmark.formats.documents import read_text
 
 
 def found(*args, **options):

@@ -11,20 +11,26 @@ from typing import Any
 from fieldmark.core.errors import InputError
 from fieldmark.core.project_header import is_project
 from fieldmark.core.wording import counted, some
-from fieldmark.photos.exports.choice import FORMATS, is_export, read_export_file, read_export_folder, unknown_format
+from fieldmark.formats.annotations.choice import (
+    FORMATS,
+    is_export,
+    read_export_file,
+    read_export_folder,
+    unknown_format,
+)
+from fieldmark.formats.detections.frame_labels import covering, detections_beside, detections_in, on_boxes
+from fieldmark.formats.detections.megadetector import detector_of, read_detections
+from fieldmark.formats.documents import read_json
+from fieldmark.formats.folders.class_folders import class_folders
+from fieldmark.formats.folders.published import read_published
+from fieldmark.formats.folders.walking import named_photo, photos_in
+from fieldmark.formats.tables.columns import ROLES
+from fieldmark.formats.tables.files import TABLES
+from fieldmark.formats.tables.reading import lists_labels, read_table
 from fieldmark.photos.identity import places, short_key
 from fieldmark.photos.listing import Listing, Request
 from fieldmark.photos.names import spreadsheet_twins
 from fieldmark.photos.photo import Photo
-from fieldmark.photos.readers.class_folders import class_folders
-from fieldmark.photos.readers.columns import ROLES
-from fieldmark.photos.readers.documents import read_json
-from fieldmark.photos.readers.folders import named_photo, photos_in
-from fieldmark.photos.readers.frame_labels import covering, detections_beside, detections_in, on_boxes
-from fieldmark.photos.readers.megadetector import detector_of, read_detections
-from fieldmark.photos.readers.published import read_published
-from fieldmark.photos.readers.table_files import TABLES
-from fieldmark.photos.readers.tables import lists_labels, read_table
 from fieldmark.record.project_photos import read_project
 
 log = logging.getLogger(__name__)

@@ -1,1 +1,1 @@
-"""What `predict` leaves on disk: a table of answers, and photos sorted into folders."""
+"""Where a run's or a project's answers go. A file of them is a view: a fresh run, plus what people wrote."""

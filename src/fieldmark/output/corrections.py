@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from fieldmark.core.wording import counted, some
+from fieldmark.formats.detections.batch_json import detector_file
+from fieldmark.formats.tables.reading import lists_answers, read_table
 from fieldmark.model.answer import Answer
-from fieldmark.output.batch_json import detector_file
 from fieldmark.photos.identity import places
 from fieldmark.photos.listing import Request
-from fieldmark.photos.readers.tables import lists_answers, read_table
 
 log = logging.getLogger(__name__)
 

@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from fieldmark.core.errors import PhotoError
+from fieldmark.formats.tables.answer_lines import as_text
 from fieldmark.model.answer import Answer
-from fieldmark.output.answer_lines import as_text
 from fieldmark.photos.bursts import Shot
 from fieldmark.photos.decode import header_exif
 from fieldmark.photos.facts import FileFacts
 from fieldmark.photos.identity import short_key, stamp
 from fieldmark.photos.photo import Photo
-from fieldmark.photos.readers.columns import BOX
+from fieldmark.record.columns import BOX
 from fieldmark.record.rows import Row
 from fieldmark.run.runner import Runner
 from fieldmark.run.store import Shelf

@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fieldmark.output.answer_lines import Line, as_text
+from fieldmark.formats.paths import listed_file
+from fieldmark.formats.tables.answer_lines import Line, as_text
 from fieldmark.output.last_run import LastRun
 from fieldmark.photos.identity import places, short_hash
 from fieldmark.photos.names import printable
 from fieldmark.photos.picture_hash import PictureHash
-from fieldmark.photos.readers.paths import listed_file
 from fieldmark.record.reading import Reading, read_file
 from fieldmark.run.runner import Runner
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from fieldmark.core.errors import InputError
 from fieldmark.core.wording import counted
+from fieldmark.formats.detections.batch_json import batch_json, is_ours, write_batch_json
+from fieldmark.formats.tables.answer_file import AnswerFile
+from fieldmark.formats.tables.answer_lines import lines_for, lowered
 from fieldmark.labelling.results import MODEL
 from fieldmark.model.answer import Answer
-from fieldmark.output.answer_file import AnswerFile
-from fieldmark.output.answer_lines import lines_for, lowered
-from fieldmark.output.batch_json import batch_json, is_ours, write_batch_json
 from fieldmark.record.rows import columns, rows
 from fieldmark.record.types import MISSING
 

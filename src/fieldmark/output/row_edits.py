@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from fieldmark.output.answer_file import AnswerFile, notes_in
-from fieldmark.output.answer_lines import Line, as_text, lowered
+from fieldmark.formats.tables.answer_file import AnswerFile, notes_in
+from fieldmark.formats.tables.answer_lines import Line, as_text, lowered
 from fieldmark.output.last_run import LastRun
 from fieldmark.photos.bursts import Shot, time_of
 from fieldmark.photos.photo import Photo
 from fieldmark.photos.pixels.exif import time_text
-from fieldmark.photos.readers.checked import is_checked
+from fieldmark.record.checked import is_checked
 from fieldmark.record.rows import GONE, Row
 from fieldmark.record.types import MISSING
 

@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fieldmark.core.errors import PhotoError
+from fieldmark.formats.tables.answer_file import AnswerFile, notes_in
+from fieldmark.formats.tables.answer_lines import Line, as_text, lowered
 from fieldmark.model.answer import Answer
-from fieldmark.output.answer_file import AnswerFile, notes_in
-from fieldmark.output.answer_lines import Line, as_text, lowered
 from fieldmark.output.last_run import LastRun
 from fieldmark.output.old_rows import OldFile, old_files
 from fieldmark.output.row_edits import RowEdits, checked, given_cells, with_missing_note, without_guess
@@ -22,8 +22,8 @@ from fieldmark.photos.facts import FileFacts
 from fieldmark.photos.names import printable
 from fieldmark.photos.photo import Box, Photo
 from fieldmark.photos.picture_hash import PictureHash
-from fieldmark.photos.readers.columns import BOX
 from fieldmark.photos.turns import turned_box
+from fieldmark.record.columns import BOX
 from fieldmark.record.matching import NEARLY_ALL, same_objects
 from fieldmark.record.rows import Row, as_row, box_in, columns, with_bursts
 from fieldmark.run.runner import Runner

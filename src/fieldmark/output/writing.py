@@ -11,16 +11,16 @@ from pathlib import Path
 
 from fieldmark.core.errors import InputError
 from fieldmark.core.threads import thread_limit
+from fieldmark.formats.detections.batch_json import GUESSES, batch_json, detector_file, write_batch_json
+from fieldmark.formats.tables.answer_lines import CsvLines, lowered
+from fieldmark.formats.tables.rows import BOM
 from fieldmark.model.answer import Answer
 from fieldmark.model.batch_accuracy import batch_accuracy
-from fieldmark.output.answer_lines import CsvLines, lowered
-from fieldmark.output.batch_json import GUESSES, batch_json, detector_file, write_batch_json
 from fieldmark.output.corrections import corrected
 from fieldmark.output.last_run import LastRun
 from fieldmark.output.view import View
 from fieldmark.photos.bursts import GAP, find_bursts
 from fieldmark.photos.photo import Photo
-from fieldmark.photos.readers.rows import BOM
 from fieldmark.recognizer import Recognizer
 from fieldmark.record.rows import Row, as_row, columns, with_bursts
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from fieldmark.photos.names import simple
 from fieldmark.photos.photo import Photo
 from fieldmark.photos.pixels.exif import Exif
-from fieldmark.photos.readers.columns import simple
 
 GAP = 5.0
 """Seconds between the frames of a burst, at most. Trail cameras fire a series at 1 to 3 seconds a frame."""

@@ -1,4 +1,4 @@
-"""Class names: one spelling for those that look the same, and telling those that may be one class."""
+"""Names of classes and columns: one spelling for those that look the same, and telling those that may be one class."""
 
 import re
 import unicodedata
@@ -51,3 +51,8 @@ def similar_names(names: Iterable[str]) -> list[list[str]]:
             key = re.sub(r"(?<=\D)[\s_-]+", "", key.casefold())
         spellings.setdefault(key, []).append(name)
     return [alike for alike in spellings.values() if len(alike) > 1]
+
+
+def simple(name: str) -> str:
+    """A column's name without case or punctuation."""
+    return re.sub(r"[^\w%]|_", "", name.casefold())

@@ -18,10 +18,10 @@ from fieldmark.photos.names import class_name
 from fieldmark.photos.photo import Box
 from fieldmark.photos.picture_hash import PictureHash
 from fieldmark.photos.pixels.exif import time_text
-from fieldmark.photos.pooling import Naming, pool
-from fieldmark.photos.readers.times import readings
+from fieldmark.photos.times import readings
 from fieldmark.record.events import EVENT_GAP, Sighting, events
 from fieldmark.record.matching import same_objects
+from fieldmark.record.pooling import Naming, pool
 from fieldmark.record.rows import GONE, box_in
 from fieldmark.record.types import MISSING
 

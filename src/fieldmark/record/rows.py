@@ -15,8 +15,8 @@ from fieldmark.photos.facts import FileFacts
 from fieldmark.photos.names import printable
 from fieldmark.photos.photo import Box, Photo
 from fieldmark.photos.pixels.exif import time_text
-from fieldmark.photos.pooling import Naming, pool
-from fieldmark.photos.readers.columns import ANSWER_COLUMNS, BOX, LATER_COLUMNS
+from fieldmark.record.columns import ANSWER_COLUMNS, BOX, LATER_COLUMNS
+from fieldmark.record.pooling import Naming, pool
 
 Row = dict[str, Any]
 GONE = "gone"

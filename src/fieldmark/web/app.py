@@ -11,11 +11,11 @@ import numpy as np
 from fastapi import APIRouter, Depends, FastAPI, Form, HTTPException, Query, Response, UploadFile
 
 from fieldmark.core.errors import InputError, PhotoError
+from fieldmark.formats.folders.walking import named_photo
+from fieldmark.formats.tables.rows import csv_line
 from fieldmark.output import table
 from fieldmark.photos.decode import decode
 from fieldmark.photos.photo import Photo, typed_box
-from fieldmark.photos.readers.folders import named_photo
-from fieldmark.photos.readers.rows import csv_line
 from fieldmark.recognizer import Recognizer
 from fieldmark.tasks.search.index import Index, describe_query
 from fieldmark.views.canvas import cut_out, data_url, jpeg

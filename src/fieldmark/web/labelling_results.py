@@ -10,12 +10,12 @@ from pydantic import BaseModel, Field
 
 from fieldmark.core.errors import InputError
 from fieldmark.core.wording import some
+from fieldmark.formats.keywords.sidecars import write_sidecars
+from fieldmark.formats.tables.counts_file import counts_csv
 from fieldmark.labelling.results import answers_of, class_counts, count_lines
 from fieldmark.labelling.session import Session
 from fieldmark.labelling.state import State
-from fieldmark.output.counts_file import counts_csv
 from fieldmark.output.project_answers import for_timelapse, table_of
-from fieldmark.output.sidecars import write_sidecars
 from fieldmark.record.decisions import Conflict
 
 STEP = 20

@@ -39,7 +39,7 @@ def counts(
 ) -> None:
     """Count the photos, individuals and events of each class."""
     from fieldmark.core.project_header import is_project
-    from fieldmark.output.counts_file import read_answers, write_counts
+    from fieldmark.formats.tables.counts_file import read_answers, write_counts
     from fieldmark.record.counts import count
     from fieldmark.record.events import EVENT_GAP
 

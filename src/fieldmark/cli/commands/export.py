@@ -42,9 +42,9 @@ def export(
 
 
 def _export_answers(source: Path, output: Path) -> None:
+    from fieldmark.formats.safekeeping import claimed
     from fieldmark.labelling.project import Project
     from fieldmark.output.project_answers import write_answers
-    from fieldmark.output.safekeeping import claimed
 
     if output.suffix.lower() not in ANSWERS:
         raise InputError(

@@ -67,12 +67,12 @@ def predict(
     with running(jobs, cluster, device) as options:
         recognizer = open_model(model, options, backbone, not no_boxes)
         # These load while the model's graph opens.
+        from fieldmark.formats.detections.batch_json import is_ours
+        from fieldmark.formats.folders.sorting import Sorter, outside
+        from fieldmark.formats.keywords.sidecars import Sidecars, failure_message
+        from fieldmark.formats.safekeeping import claimed
         from fieldmark.formats.sources import read_unlabelled
-        from fieldmark.output.batch_json import is_ours
         from fieldmark.output.corrections import photo_sources
-        from fieldmark.output.safekeeping import claimed
-        from fieldmark.output.sidecars import Sidecars, failure_message
-        from fieldmark.output.sorting import Sorter, outside
         from fieldmark.output.view import View
         from fieldmark.output.writing import print_answers, update_answers, write_json
         from fieldmark.photos.bursts import GAP

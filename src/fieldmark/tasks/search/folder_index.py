@@ -8,8 +8,8 @@ import numpy as np
 
 from fieldmark.core.errors import DiskError, InputError, PhotoError
 from fieldmark.core.types import Array
+from fieldmark.formats.folders.walking import photos_in
 from fieldmark.photos.identity import stamp
-from fieldmark.photos.readers.folders import photos_in
 from fieldmark.recognizer import Recognizer
 from fieldmark.run.store import Shelf
 from fieldmark.tasks.search.index import Index

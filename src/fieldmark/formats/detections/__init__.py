@@ -1,0 +1,1 @@
+"""MegaDetector's format, which detectors write and Timelapse reads."""

@@ -1,0 +1,1 @@
+"""Keywords in XMP, for photo managers."""

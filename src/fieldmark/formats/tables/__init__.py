@@ -1,0 +1,1 @@
+"""Tables of labels, answers and counts, as CSV files, JSON lines and workbooks."""

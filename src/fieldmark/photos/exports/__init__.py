@@ -1,1 +1,0 @@
-"""A reader for the export of each labelling or camera-trap tool."""

@@ -1,1 +1,0 @@
-"""A reader for each way of listing photos and labels."""
