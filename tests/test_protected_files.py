@@ -80,7 +80,7 @@ def test_a_file_that_is_open_in_excel_is_named_and_kept(cli, model, shapes, monk
         raise PermissionError(errno.EACCES, "Access is denied", str(draft), None, str(target))
 
     monkeypatch.setattr(Path, "replace", as_on_windows)
-    outcome = cli("predict", model, shapes / "test", "-o", out, "--overwrite")
+    outcome = cli("predict", model, shapes / "test", "-o", out, "--top", 2, "--overwrite")
     assert outcome.refused("a.csv", "close it") and ".part" not in outcome.err
     assert out.read_bytes() == before and list(Path().iterdir()) == [out]
 
@@ -99,6 +99,7 @@ def test_a_private_file_stays_private_and_so_does_its_earlier_copy(cli, model, s
 @posix
 def test_looking_at_a_project_keeps_the_locks_of_this_process(project):
     write = "import sqlite3, sys; sqlite3.connect(sys.argv[1], timeout=0).execute('BEGIN IMMEDIATE')"
+    fieldmark.read_unlabelled(project)  # which notes that it has been moved
     with closing(sqlite3.connect(project)) as writer:
         writer.execute("BEGIN IMMEDIATE")
         assert is_project(project) and fieldmark.read_unlabelled(project)

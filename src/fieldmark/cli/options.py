@@ -58,7 +58,7 @@ Cluster = Annotated[
 ]
 Device = Annotated[str, Option(metavar="NAME", help="cpu, or cuda for an NVIDIA GPU.")]
 
-logging.getLogger("fieldmark.photos").setLevel(logging.INFO)  # the command says what it took each source for
+logging.getLogger("fieldmark.formats").setLevel(logging.INFO)  # the command says what it took each source for
 
 
 def named_columns(pairs: list[str] | None) -> dict[str, str]:

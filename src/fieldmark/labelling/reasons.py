@@ -41,7 +41,7 @@ SAME_VECTOR = 0.8
 def explain(pile: Pile, state: State, number: int, label: str, rival: str) -> tuple[Explanation, list[int]]:
     """A photo's reasons, for two of the guesses' classes; and the number of the photo in each example's `row`."""
     guesses, row, photo = state.guesses, state.rows[number], state.entries[number].photo
-    space, runner = pile.space, pile.record.runner
+    space, runner = state.space, pile.record.runner
     assert space
     extractor, encoder = space.extractor.on(runner.device), space.extractor.encoder
     assert encoder

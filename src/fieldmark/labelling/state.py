@@ -20,6 +20,7 @@ class State:
         with pile.file.lock:
             revision, self.decisions = decisions.standing()
             self.key = revision, pile.revision, pile.record.revision
+            self.space = pile.space
             self.listed, vectors = pile.record.entries(), dict(pile.vectors)
         self.entries = {each.object: each for each in sorted(self.listed, key=lambda each: each.usable) if each.object}
         """An entry of each object; one that can be read, if there is one."""

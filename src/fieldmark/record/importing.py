@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from fieldmark.core.wording import some
 from fieldmark.photos.photo import Photo
@@ -12,8 +13,18 @@ from fieldmark.record.record import Record
 log = logging.getLogger(__name__)
 
 
+def _on_its_only_box(photo: Photo, record: Record) -> Photo:
+    """A label for a whole frame that has one object is that object's."""
+    entries = [] if photo.box else record.entries_at([record.path_of(photo)])
+    if len(entries) == 1 and entries[0].photo.box and not (entries[0].file.changed and entries[0].file.picture):
+        return replace(entries[0].photo, label=photo.label)
+    return photo
+
+
 def import_labels(photos: Sequence[Photo], record: Record, decisions: Decisions) -> None:
     """What was decided in the project is never replaced."""
+    record.refresh()
+    photos = [_on_its_only_box(photo, record) for photo in photos]
     record.add(photos)
     numbers = record.objects_of(photos)
     given = defaultdict(set)

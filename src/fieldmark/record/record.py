@@ -180,7 +180,7 @@ class Record:
             self._of_picture[file.picture].remove(file)
         self._unsaved.add(file)
 
-    def _path_of(self, photo: Photo) -> str:
+    def path_of(self, photo: Photo) -> str:
         if photo.path is None:
             raise InputError("A project holds photos that are files; save a picture in memory first.")
         folder, name = os.path.split(self._place(photo.source))
@@ -203,7 +203,7 @@ class Record:
         self.file.require_writable()
         listed: dict[str, list[Photo]] = {}
         for photo in photos:
-            path = self._path_of(photo)
+            path = self.path_of(photo)
             listed.setdefault(path, []).append(replace(photo, source=path))
         others = sum(each.file.present and each.file.path not in listed for each in self.entries())
         if others + len(photos) > MAX_PHOTOS:
@@ -350,7 +350,7 @@ class Record:
 
     def objects_of(self, photos: Sequence[Photo]) -> list[int | None]:
         """The object that each photo now is; None if its file cannot be read or its box is not known."""
-        paths = list(map(self._path_of, photos))
+        paths = list(map(self.path_of, photos))
         with self.file.lock:
             files = {path: self._current(path) for path in paths}
             self.revision += self._look_at(filter(None, files.values()))
