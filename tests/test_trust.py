@@ -100,15 +100,13 @@ def test_the_held_out_answers_that_are_ok_are_no_coin_flips_however_poor_the_con
 
 
 def test_a_projects_guess_is_not_ok_when_it_is_a_coin_flip(rng):
-    """Two of the twelve classes overlap, and the others are easy."""
-    centres, y = rng.normal(size=(12, 32)), np.arange(2400) % 12
-    centres[1] = centres[0] + 0.25 * rng.normal(size=32)
-    vectors = unit(centres[y] + rng.normal(size=(len(y), 32))).astype(np.float32)
+    centres, y = rng.normal(size=(12, 32)), np.arange(3000) % 12
+    vectors = unit(centres[y] + 1.8 * rng.normal(size=(len(y), 32))).astype(np.float32)
     guesses = Guesses(vectors, [f"{kind:02}" if n < 600 else None for n, kind in enumerate(y)], np.arange(len(y)))
     table = {name: column[600:] for name, column in guesses.table.items()}
     ok, right = table["status"] == "ok", table["guess"] == y[600:]
-    assert ok.mean() > 0.6 and table["confidence"][ok].min() >= 0.8
-    assert right[ok][np.argsort(table["confidence"][ok])[:100]].mean() >= 0.75
+    assert ok.mean() > 0.5 and table["confidence"][ok].min() >= 0.8
+    assert right[ok][np.argsort(table["confidence"][ok])[:100]].mean() >= 0.8
 
 
 @pytest.mark.parametrize("fading", [1.0, 0.8])
@@ -148,6 +146,7 @@ def test_a_class_that_is_all_in_one_group_leaves_no_estimate_but_still_answers(c
     assert "Estimated accuracy: none" in cli("train", tmp_path / "labels.csv", "-o", tmp_path / "m", *quick).out
     found = cli("predict", tmp_path / "m", tmp_path / "photos")
     assert [row["label"] for row in found.rows] == ["a"] * 14 + ["b"] * 8 and "best guesses" not in found.err
+    assert [row["status"] for row in found.rows].count("unknown") <= 1
 
 
 def test_cells_that_are_nearly_all_of_one_uniform_class_are_seldom_unknown(rng):

@@ -110,6 +110,16 @@ def calibrate(
     return result
 
 
+def keep_known(calibration: Calibration, features: Array, remoteness: Array, weights: Array) -> None:
+    """Raise the line for `unknown`, if need be, so that it keeps its share of these photos, each with a weight.
+
+    A class that is all in one group is never held out, and may look stranger than those that set the line.
+    """
+    strangeness = calibration.strangeness(features, remoteness)
+    line = np.quantile(strangeness, KNOWN_KEPT, weights=weights, method="inverted_cdf")
+    calibration.unknown_above = max(calibration.unknown_above, float(line))
+
+
 def preset(own: ClassScores, remoteness: Array) -> Calibration:
     """Cautious settings from the training photos' own scores, for when too few can be held out.
 

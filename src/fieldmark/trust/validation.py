@@ -12,7 +12,15 @@ from fieldmark.core.scratch import in_strips
 from fieldmark.core.types import Array
 from fieldmark.model.batch_accuracy import AccuracyGauge
 from fieldmark.model.calibration import Calibration, margins
-from fieldmark.trust.calibration import ENOUGH, ENOUGH_FOR_CLUES, calibrate, fit_gauge, preset, usable_weights
+from fieldmark.trust.calibration import (
+    ENOUGH,
+    ENOUGH_FOR_CLUES,
+    calibrate,
+    fit_gauge,
+    keep_known,
+    preset,
+    usable_weights,
+)
 
 FOLDS = 5
 """Each then trains on four fifths of the photos, which keeps the estimate only a little low."""
@@ -81,12 +89,18 @@ def fit_and_validate(
         own = classifier.class_scores(X[np.sort(_evenly(rows, OWN_PHOTOS))])
         weights = usable_weights(classifier.novelty_weights, known.novelty_features, own.novelty_features)
     calibration = calibrate(known, y[rows], remoteness[rows], mixed, is_new, weights)
+    held_out = np.concatenate([test for _, test in folds])
+    never_held_out = np.setdiff1d(np.arange(len(y)), held_out)
+    if len(never_held_out):
+        sample = _evenly(never_held_out, OWN_PHOTOS)
+        features = np.vstack([known.novelty_features, classifier.class_scores(X[sample]).novelty_features])
+        stands_for = np.repeat([len(held_out) / len(rows), len(never_held_out) / len(sample)], [len(rows), len(sample)])
+        keep_known(calibration, features, remoteness[np.r_[rows, sample]], stands_for)
     answers = (
         _for_each_photo(of_folds, lambda scores: scores.argmax(axis=1)),
         _for_each_photo(of_folds, lambda scores: calibration.probabilities(scores).max(axis=1)),
         _for_each_photo(of_folds, margins),
     )
-    held_out = np.concatenate([test for _, test in folds])
     return Validation(calibration, fit_gauge(known.scores, y[rows]), held_out, *answers)
 
 
