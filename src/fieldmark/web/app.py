@@ -12,11 +12,12 @@ from fastapi import APIRouter, Depends, FastAPI, Form, HTTPException, Query, Res
 
 from fieldmark.core.errors import InputError, PhotoError
 from fieldmark.formats.folders.walking import named_photo
-from fieldmark.formats.tables.rows import csv_line
-from fieldmark.output import table
+from fieldmark.formats.tables.rows import BOM, csv_line
 from fieldmark.photos.decode import decode
+from fieldmark.photos.names import printable
 from fieldmark.photos.photo import Photo, typed_box
 from fieldmark.recognizer import Recognizer
+from fieldmark.record.rows import as_row, columns
 from fieldmark.tasks.search.index import Index, describe_query
 from fieldmark.views.canvas import cut_out, data_url, jpeg
 from fieldmark.web import guard, schemas
@@ -56,7 +57,7 @@ def create_app(model: Recognizer, host: str = "127.0.0.1") -> FastAPI:
         url = f"/api/examples/{row}?model={model.fingerprint_}" + ("" if region is None else f"&region={region}")
         return {
             "label": classes[examples.labels[row]],
-            "path": table.printable(examples.names[row] or "") or None,
+            "path": printable(examples.names[row] or "") or None,
             "url": url,
         }
 
@@ -80,7 +81,7 @@ def create_app(model: Recognizer, host: str = "127.0.0.1") -> FastAPI:
         with batches if len(photos) >= model.runner.threads else cores:  # a batch keeps every core busy by itself
             for answer, upload in zip(model.answers([_photo(each, box) for each in photos]), photos, strict=True):
                 more = {"path": upload.filename or "", "vote": None if np.isnan(answer.vote) else answer.vote}
-                rows.append(table.as_row(answer, model.fingerprint_) | more | {"burst": more["path"]})
+                rows.append(as_row(answer, model.fingerprint_) | more | {"burst": more["path"]})
         return rows
 
     @app.post("/api/preview", response_model=schemas.Preview)
@@ -121,9 +122,7 @@ def create_app(model: Recognizer, host: str = "127.0.0.1") -> FastAPI:
     @app.post("/api/csv", response_class=Response)
     def as_csv(rows: list[schemas.Row]) -> Response:
         """Rows from /api/predict as the file that `fieldmark predict` writes."""
-        text = table.BOM + "".join(
-            map(csv_line, [table.columns(), *(row.model_dump(exclude={"vote"}).values() for row in rows)])
-        )
+        text = BOM + "".join(map(csv_line, [columns(), *(row.model_dump(exclude={"vote"}).values() for row in rows)]))
         headers = {"Content-Disposition": 'attachment; filename="answers.csv"'}
         return Response(text.encode(errors="replace"), media_type="text/csv; charset=utf-8", headers=headers)
 
