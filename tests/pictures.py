@@ -125,3 +125,49 @@ def tokens(backbone, pixels, precision="float32", kept=()):
 
 def clipped_box(photo):
     return photo.pixel_box(*layout(photo))
+
+
+def shoot(path, picture, taken=None):
+    """Save a camera's JPEG. `taken` is as 2024:05:01 10:00:00."""
+    exif = Image.Exif()
+    if taken:
+        exif.get_ifd(0x8769)[0x9003] = taken
+    path.parent.mkdir(parents=True, exist_ok=True)
+    picture.save(path, exif=exif, quality=95)
+    return path
+
+
+def retag(path, keyword="fox", orientation=None, taken=None):
+    """Give a JPEG new metadata as a photo manager does, leaving its compressed picture as it is."""
+    with Image.open(path) as image:
+        exif = image.getexif()
+        times = exif.get_ifd(0x8769)
+    exif[0x010E] = keyword
+    if orientation:
+        exif[0x0112] = orientation
+    if taken:
+        times[0x9003] = taken
+    data, segment = path.read_bytes(), exif.tobytes()
+    path.write_bytes(b"\xff\xd8\xff\xe1" + (len(segment) + 2).to_bytes(2) + segment + data[data.index(b"\xff\xdb") :])
+
+
+def rotate(path):
+    """A quarter turn clockwise, with the pixels written anew."""
+    with Image.open(path) as image:
+        turned, exif = image.transpose(Image.Transpose.ROTATE_270), image.getexif()
+    turned.save(path, exif=exif, quality=95)
+
+
+def detections(file, boxes):
+    """MegaDetector's file, from each photo's boxes in pixels of 80×64."""
+    images = [
+        {
+            "file": name,
+            "detections": [
+                {"category": "1", "conf": 0.9, "bbox": (np.array(box) / (80, 64, 80, 64)).tolist()} for box in own
+            ],
+        }
+        for name, own in boxes.items()
+    ]
+    file.write_text(json.dumps({"images": images}))
+    return file
