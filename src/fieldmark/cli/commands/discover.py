@@ -45,10 +45,10 @@ def discover(
     """Show a model's parts, or find parts in unlabelled photos."""
     from PIL import Image
 
+    from fieldmark.formats.folders import sorting
     from fieldmark.formats.sources import read_unlabelled
-    from fieldmark.output import part_tables, sorting
     from fieldmark.tasks import discover as discovery
-    from fieldmark.views import canvas, figures, plots, sheets
+    from fieldmark.views import canvas, figures, part_tables, plots, sheets
 
     if model and (method or settings or seed):
         raise InputError("A model brings its own parts, so leave out --method, --set and --seed.")
