@@ -3,8 +3,6 @@ import sys
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from pictures import specimen
 
 import fieldmark
@@ -14,8 +12,6 @@ from fieldmark.describe.backbone.merging import clusters
 from fieldmark.describe.backbone.transformer import cubic_weights
 from fieldmark.graph import forms, session
 from fieldmark.graph.session import run_each
-from fieldmark.locate.placing import place
-from fieldmark.locate.template_model import Rules, detect
 from fieldmark.run.graphs import SHELF
 
 BYTES = np.random.default_rng(0).integers(-127, 128, (5, 3), np.int8)
@@ -33,7 +29,8 @@ FUNCTIONS = {
     "cubic": lambda x: cubic_weights(9, x.shape[1], True) + cubic_weights(9, x.shape[1], False),
     "clusters": lambda x: clusters(unit(x), np.abs(x[:, 0]), 4),
     "object_box": lambda x: object_box(x**4),
-    "place": lambda x: place(x[:4], x[4:].T, np.ones((4, 4), np.float32), Rules(0.5, 0.1, 0.1), 2)[0],
+    "pick_each": lambda x: forms.pick_each(x, (-x).argmax(axis=1)),
+    "rows_at": lambda x: forms.rows_at(np.eye(5, 3, dtype=np.float32), x.argmax(axis=1)),
 }
 
 
@@ -56,18 +53,6 @@ def test_a_product_with_bytes_is_within_its_rounding(rng):
 def test_what_cannot_be_traced_is_an_error_and_never_a_wrong_graph(function):
     with pytest.raises(TypeError):
         run_each(lambda x: {"y": function(x)}, np.ones((1, 2, 2), np.float32))
-
-
-@given(st.integers(0, 10_000))
-def test_rounds_place_templates_where_the_greedy_search_does(seed):
-    rng, rules, same = np.random.default_rng(seed), Rules(0.04, 0.1, 0.1), []
-    for _ in range(20):
-        scores, places = rng.normal(-0.4, 0.2, (16, 115)).astype(np.float32), rng.random((115, 2), np.float32)
-        relations = 1 - np.eye(16, dtype=np.float32)
-        chosen, fits, used = place(scores, places, relations, rules, 4)
-        same.append(np.where(used, chosen, -1) == detect(scores, places, relations, rules, at_least=4))
-        assert fits == pytest.approx(scores[np.arange(16), chosen], abs=1e-4)
-    assert np.mean(same) > 0.97
 
 
 @pytest.fixture(scope="module")

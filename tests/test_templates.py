@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 
 from fieldmark.core.arrays import grid_points, unit
 from fieldmark.core.types import CUE, MIRRORED_CUE, Description, LocalFeatures
+from fieldmark.graph.session import run_each
+from fieldmark.locate.detection import Rules, detect
 from fieldmark.locate.parts import PartTemplates
 from fieldmark.locate.pyramid import Pyramid
-from fieldmark.locate.template_model import Candidates, Rules, detect, fitness, learn, relate
+from fieldmark.locate.template_model import Candidates, fitness, learn, relate, step
 from fieldmark.locate.windows import Windows, WindowTemplates
 
 STEPS = (np.arange(24) + 0.5) / 24
@@ -56,6 +58,53 @@ def test_greedy_is_feasible_and_near_the_exhaustive_best():
     cases = [small_case(seed, 0.25, 0.3) for seed in range(150)]
     found, best = np.array([(objective(detect(*case), *case), best) for case, best in cases]).T
     assert (found <= best + 1e-6).all() and found.sum() > 0.95 * best.sum() and np.isclose(found, best).mean() > 0.7
+
+
+def literal_greedy(scores, places, relations, rules, at_least):
+    chosen = {}
+    while True:
+        moves = [
+            (scores[k, p] + rules.coupling / (len(scores) - 1) * relations[k, [*chosen]].sum(), k, p)
+            for k, p in np.ndindex(scores.shape)
+            if k not in chosen
+            and all(np.linalg.norm(places[p] - places[q]) >= rules.diversity for q in chosen.values())
+        ]
+        gain, template, place = max(moves, default=(-np.inf, None, None))
+        if gain <= (-np.inf if len(chosen) < at_least else 0):
+            break
+        chosen[template] = place
+    rest = sorted(set(range(len(scores))) - chosen.keys(), key=lambda k: -scores[k].max())
+    chosen |= {k: scores[k].argmax() for k in rest[: max(at_least - len(chosen), 0)]}
+    return [chosen.get(k, -1) for k in range(len(scores))]
+
+
+@given(st.integers(0, 10_000), st.sampled_from([0, 0.2, 0.7]), st.integers(0, 7))
+def test_detection_is_the_literal_greedy_search_in_numpy_and_in_a_graph(seed, diversity, at_least):
+    rng, rules = np.random.default_rng(seed), Rules(diversity, 0.1, 0.5)
+    scores, places = rng.normal(-0.6, 0.4, (6, 12)).astype(np.float32), rng.random((12, 2), np.float32)
+    scores[:, 1:][rng.random((6, 11)) < 0.3] = -np.inf
+    relations = np.triu(rng.random((6, 6)) < 0.6, 1).astype(np.float32)
+    relations += relations.T
+
+    def detected(both):
+        return {"chosen": detect(both[:6], both[6:].T, relations, rules, at_least=at_least)}
+
+    both, expected = np.vstack([scores, places.T]), literal_greedy(scores, places, relations, rules, at_least)
+    assert detected(both)["chosen"].tolist() == run_each(detected, both[None])["chosen"][0].tolist() == expected
+
+
+def test_learning_detects_in_photos_of_any_sizes_what_it_would_in_each_alone(rng):
+    templates, relations, rules = (
+        unit(rng.random((5, 3), np.float32)),
+        np.ones((5, 5), np.float32),
+        Rules(0.4, 0.1, 0.1),
+    )
+    photos = [
+        Candidates(unit(rng.normal(size=(n, 3)).astype(np.float32)), rng.random((n, 2), np.float32), np.zeros(n))
+        for n in rng.integers(1, 9, 40)
+    ]
+    alone = np.array([detect(fitness(templates, photo), photo.places, relations, rules) >= 0 for photo in photos])
+    assert (step(templates, relations, photos, rules)[2] == alone).all() and 0.1 < alone.mean() < 0.9
 
 
 def test_recognition_places_every_template_even_with_no_room():

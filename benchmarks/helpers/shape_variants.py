@@ -10,7 +10,8 @@ import numpy as np
 
 from fieldmark.core.stage import with_settings
 from fieldmark.kmeans import kmeans
-from fieldmark.locate.template_model import detect, fitness, relate
+from fieldmark.locate.detection import detect
+from fieldmark.locate.template_model import fitness, relate
 from fieldmark.locate.windows import WindowTemplates, _layout, _regions
 
 ROUNDS, ITERATIONS = 4, 7

@@ -34,6 +34,20 @@ def largest(x: Any, count: Any) -> Array:
     return outputs[0]
 
 
+def rows_at(table: Array, index: Array) -> Array:
+    """table[index], where the table may be plain and the index traced."""
+    if not is_traced(index):
+        return table[index]
+    return op("Gather", table.astype(FLOAT), index, ndim=table.ndim + index.ndim - 1, axis=0)
+
+
+def pick_each(x: Array, index: Array) -> Array:
+    """x[i, index[i]] for each i."""
+    if not is_traced(x, index):
+        return x[np.arange(len(index)), index]
+    return op("GatherND", x, index[:, None], ndim=x.ndim - 1, batch_dims=1)
+
+
 def ranks(x: Array) -> Array:
     """How many of a vector's values come before each: the larger ones, and the equal ones that stand earlier."""
     index = arange(x.shape[0])

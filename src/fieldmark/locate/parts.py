@@ -7,8 +7,8 @@ from fieldmark.core.protocols import Traceable
 from fieldmark.core.stage import Locator, learned, require, with_settings
 from fieldmark.core.types import WHOLE_BOX, WHOLE_PHOTO, Array, Description, LocalFeatures, Regions
 from fieldmark.graph.forms import softmax
-from fieldmark.locate.placing import place
-from fieldmark.locate.template_model import Candidates, Rules, fitness, learn
+from fieldmark.locate.detection import UNUSED, Rules, detect, fitness_at
+from fieldmark.locate.template_model import Candidates, fitness, learn
 
 STARTING_TOKENS = 10_000
 """The templates start as the k-means of about this many salient tokens, which is hundreds for each."""
@@ -108,7 +108,8 @@ class PartTemplates(Locator, Traceable):
         features, salience = self._tokens(description)
         photo = self.gather(description)
         scores = fitness(self.templates_, photo)
-        chosen, fits, used = place(scores, photo.places, self.relations_, self.rules, self.least_parts)
+        chosen = detect(scores, photo.places, self.relations_, self.rules, at_least=self.least_parts)
+        used = chosen > UNUSED
         visible = used.astype(np.float32)
 
         size = lengths(mean_and_deviation(np.square(salience)[None], photo.places)[1])[0] + 1e-3
@@ -125,6 +126,6 @@ class PartTemplates(Locator, Traceable):
             np.concatenate([np.array([WHOLE_BOX], np.float32), boxes]),
             np.concatenate([np.ones(1, np.float32), votes]),
             np.concatenate([np.ones_like(salience)[None], members]),
-            np.concatenate([np.full(1, np.nan, np.float32), np.where(used, fits, np.float32(-np.inf))]),
+            np.concatenate([np.full(1, np.nan, np.float32), fitness_at(scores, chosen)]),
             whole=0,
         )

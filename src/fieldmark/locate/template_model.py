@@ -13,7 +13,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fieldmark.core.arrays import strips
+from fieldmark.core.threads import thread_map
 from fieldmark.core.types import Array
+from fieldmark.locate.detection import NEVER, UNUSED, Rules, search
+
+AT_ONCE = 16
+"""Photos that are searched together: enough to spread NumPy's overhead, while their scores still fit the cache."""
 
 
 @dataclass(frozen=True)
@@ -30,40 +36,12 @@ class Candidates:
     """Whether each candidate is within α of each template's start, shape (templates, n); None allows all."""
 
 
-@dataclass(frozen=True)
-class Rules:
-    diversity: float
-    """β."""
-    sparsity: float
-    """λ."""
-    coupling: float
-    """c, times the number of other templates: the most that co-occurrence can add to one template."""
-
-
 def fitness(templates: Array, photo: Candidates) -> Array:
     """Equation 1 for every template and candidate, shape (templates, n)."""
     scores = (2 * templates) @ photo.features.T
     scores += 1 - np.einsum("ij,ij->i", templates, templates)[:, None]
     scores += photo.bias - np.einsum("ij,ij->i", photo.features, photo.features)
-    return scores if photo.allowed is None else np.where(photo.allowed, scores, np.float32(-np.inf))
-
-
-def detect(scores: Array, places: Array, relations: Array, rules: Rules, *, at_least: int = 0) -> Array:
-    """Equation 6, greedily: each template's candidate, or −1 where it is not used.
-
-    The search goes on after the score stops rising until `at_least` templates are placed. If diversity
-    leaves no room for that many, the best of the rest take their best places regardless.
-    """
-    from fieldmark.locate.greedy import greedy  # it imports Numba, which predicting with `parts` does without
-
-    bonus = relations * np.float32(rules.coupling / max(len(relations) - 1, 1))
-    chosen = greedy(scores, places, bonus, rules.diversity, at_least)
-    missing = at_least - np.count_nonzero(chosen >= 0)
-    if missing > 0:
-        rest = np.flatnonzero(chosen < 0)
-        rest = rest[np.argsort(-scores[rest].max(axis=1), kind="stable")[:missing]]
-        chosen[rest] = scores[rest].argmax(axis=1)
-    return chosen
+    return scores if photo.allowed is None else np.where(photo.allowed, scores, NEVER)
 
 
 def relate(used: Array, sparsity: float) -> Array:
@@ -74,16 +52,28 @@ def relate(used: Array, sparsity: float) -> Array:
     return together.astype(np.float32)
 
 
+def _search_together(templates: Array, relations: Array, photos: Sequence[Candidates], rules: Rules) -> Array:
+    """Photos with fewer candidates than others are filled up with ones that no template takes."""
+    most = max(len(photo.places) for photo in photos)
+    scores = np.full((len(photos), len(templates), most), NEVER)
+    places = np.zeros((len(photos), photos[0].places.shape[1], most), np.float32)
+    for row, photo in enumerate(photos):
+        scores[row, :, : len(photo.places)] = fitness(templates, photo)
+        places[row, :, : len(photo.places)] = photo.places.T
+    return search(scores, places, relations, rules)
+
+
 def step(templates: Array, relations: Array, photos: Sequence[Candidates], rules: Rules) -> tuple[Array, Array, Array]:
     """One iteration: detect, then update T (equation 8) and W. Also returns v, shape (photos, templates)."""
-    sums, used = np.zeros(templates.shape), np.zeros((len(photos), len(templates)), bool)
-    for photo, row in zip(photos, used, strict=True):
-        chosen = detect(fitness(templates, photo), photo.places, relations, rules)
-        row[:] = chosen >= 0
-        sums += photo.features[chosen] * row[:, None]
+    batches = [photos[rows] for rows in strips(len(photos), AT_ONCE)]
+    chosen = np.concatenate(thread_map(lambda batch: _search_together(templates, relations, batch, rules), batches))
+    used = chosen != UNUSED
+    sums = np.zeros(templates.shape)
+    for photo, candidates, is_used in zip(photos, chosen, used, strict=True):
+        sums += photo.features[candidates] * is_used[:, None]
     counts = used.sum(axis=0)[:, None]
-    templates = np.where(counts > 0, sums / np.maximum(counts, 1), templates).astype(np.float32)
-    return templates, relate(used, rules.sparsity), used
+    moved = np.where(counts > 0, sums / np.maximum(counts, 1), templates).astype(np.float32)
+    return moved, relate(used, rules.sparsity), used
 
 
 def learn(

@@ -11,7 +11,8 @@ from fieldmark.core.arrays import grid_points, unit
 from fieldmark.core.pca import principal_axes
 from fieldmark.core.stage import Locator, learned, require, with_settings
 from fieldmark.core.types import CUE, MIRRORED_CUE, Array, Description, LocalFeatures, Regions
-from fieldmark.locate.template_model import Candidates, Rules, detect, fitness, learn
+from fieldmark.locate.detection import Rules, detect, fitness_at
+from fieldmark.locate.template_model import Candidates, fitness, learn
 
 LATTICE = 24
 """The cue is resampled to this many cells a side, and windows move a cell at a time."""
@@ -141,7 +142,7 @@ class WindowTemplates(Windows):
         windows = _layout(tuple(self.sizes), tuple(self.counts), extent, self.alpha)[0][chosen]
         if mirrored:
             windows[:, 0] = 1 - windows[:, 0]
-        fits = scores[np.arange(len(chosen)), chosen]
+        fits = fitness_at(scores, chosen)
         return replace(_regions(windows), fitness=fits, mirrored=mirrored and self.mirror_features)
 
 
