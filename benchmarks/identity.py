@@ -1,0 +1,92 @@
+"""What it costs to know pictures by their pixels, and how surely a turned one is told from another.
+
+python benchmarks/identity.py [share] [rerun] [turns]
+
+`rerun` also times the release whose `src` folder FIELDMARK_BEFORE names, if it names one.
+"""
+
+import io
+import os
+import sys
+import time
+from collections import Counter
+from itertools import pairwise
+from unittest.mock import patch
+
+import numpy as np
+from PIL import Image
+
+from fieldmark import Photo, Recognizer, load
+from fieldmark.photos.picture_hash import PictureHash, hash_of
+from helpers.pictures import enlarge
+from helpers.running import empty_cache, process, run_named, trained
+from helpers.sets import NAMES, at_most, first, split
+
+FILES, SAMPLE = 200_000, 300
+
+
+def share(count=40):
+    """Of the processor time that answering 12-megapixel JPEGs takes, whole and with a box."""
+    model, spent, hashing = load(trained("birds-uncropped")).set_params(n_jobs=1), Counter(), PictureHash.of
+
+    def timed(*values):
+        start = time.thread_time()
+        hashed = hashing(*values)
+        spent["identity"] += time.thread_time() - start
+        return hashed
+
+    with empty_cache() as folder, patch.object(PictureHash, "of", timed):
+        paths = [folder / f"{n}.jpg" for n in range(count)]
+        for photo, path in zip(at_most(split("birds-uncropped")[1], count), paths, strict=True):
+            enlarge(photo.path, path)
+        print(f"Files of {np.mean([path.stat().st_size for path in paths]) / 1e6:.1f} MB")
+        model.predict(paths[:2])
+        for name, box in (("whole", None), ("with a box", (500, 500, 2000, 2000))):
+            spent.clear()
+            start = time.process_time()
+            model.predict([Photo(path, box) for path in paths])
+            each, identity = (1000 * seconds / count for seconds in (time.process_time() - start, spent["identity"]))
+            print(f"{name}: {identity:.2f} of {each:.0f} ms a photo, {identity / each:.1%}")
+
+
+def rerun():
+    """`predict` again on unchanged files. They are tiny and the method is quick, so that the first run ends."""
+    versions = {"now": os.environ.get("PYTHONPATH", ""), "before": os.environ.get("FIELDMARK_BEFORE")}
+    with empty_cache() as folder:
+        rng = np.random.default_rng(0)
+        for n in range(FILES):
+            (camera := folder / f"photos/camera-{n // 1000:03}").mkdir(parents=True, exist_ok=True)
+            Image.fromarray(rng.integers(0, 255, (16, 16, 3), np.uint8)).save(camera / f"IMG_{n:07}.JPG")
+        settings = {"words": 4, "levels": (1,), "longest_side": 32}
+        Recognizer("pyramid", settings=settings).fit(first(split("leaves")[0], 5)).save(folder / "model")
+        for name, source in versions.items():
+            if source is not None:
+                command = sys.executable, "-m", "fieldmark", "predict", folder / "model", folder / "photos"
+                with patch.dict(os.environ, PYTHONPATH=source):
+                    runs = [process(*command, "-o", folder / f"{name}.csv") for _ in range(3)]
+                again = min(runs[1:])
+                print(
+                    f"{name}: {runs[0].seconds:.0f} s at first; {again.seconds:.1f} s and {again.gigabytes:.2f} GB again"
+                )
+
+
+def turns():
+    """Each photo against itself and against its neighbour of the same class, turned and compressed anew."""
+
+    def turned(path, turn):
+        with Image.open(path) as image:
+            image.convert("RGB").transpose(turn).save(data := io.BytesIO(), "JPEG", quality=85)
+        return hash_of(data.getvalue())
+
+    for name in NAMES:
+        paths, known, mistaken = [photo.path for photo in split(name)[0]][: SAMPLE + 1], [], []
+        for path, other in pairwise(paths):
+            before = hash_of(path.read_bytes())
+            for turn in (Image.Transpose.ROTATE_90, Image.Transpose.ROTATE_180):
+                known.append(bool(before.turn_to(turned(path, turn))))
+                mistaken.append(bool(before.turn_to(turned(other, turn))))
+        print(f"{name}: {np.mean(known):.1%} of {len(known)} known again, and {sum(mistaken)} others taken for them")
+
+
+if __name__ == "__main__":
+    run_named(share, rerun, turns)
