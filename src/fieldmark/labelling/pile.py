@@ -12,7 +12,7 @@ from fieldmark.core.threads import thread_limit
 from fieldmark.core.trees import fingerprint, tree_from_bytes, tree_to_bytes
 from fieldmark.core.types import Array
 from fieldmark.describe.backbone.describer import QUICK_LOOKS
-from fieldmark.labelling.stored_vectors import carried_over, rejoined
+from fieldmark.labelling.stored_vectors import carried_over, found_elsewhere, still_in_place
 from fieldmark.methods import configured
 from fieldmark.model.registry import stage_from_tree, stage_to_tree
 from fieldmark.photos.bursts import find_bursts
@@ -53,19 +53,39 @@ class Space:
 class Pile:
     def __init__(self, record: Record, backbone: str, runner: Runner) -> None:
         self.record, self.file, self.backbone, self.runner = record, record.file, backbone, runner
-        self.revision, self._saved = 0, self.file.setting("vectors_of")
+        self.revision, self._saved = 0, None
         self.space: Space | None = None
-        self._bursts: tuple[int, dict[int, int]] = -1, {}
-        self._joins = self.file.joins
         self.vectors: dict[int, bytes] = {}
         """Each object's vector in float16."""
+        self._bursts: tuple[int, dict[int, int]] = -1, {}
+        self._loaded_at: tuple[int, int] | None = None
+        self._tried_in_place: set[tuple[int | None, str]] = set()
+        """The lost objects that were looked for at their own path, with the stamp that it had."""
+        self._catch_up()
+
+    def _stored_space(self) -> Space | None:
         with suppress(KeyError, TypeError, ValueError):  # it is only derived, so anything amiss is learned again
-            if (tree := tree_from_bytes(self.file.setting("space") or b"")) and tree["key"] == [VERSION, backbone]:
+            tree = tree_from_bytes(self.file.setting("space") or b"")
+            if tree and tree["key"] == [VERSION, self.backbone]:
                 *describers, locator, encoder = map(stage_from_tree, tree["stages"])
-                self.space = Space(
-                    Extractor(describers, locator, encoder), Compactor(**tree["compactor"]), tree["photos"]
-                )
-                self.vectors = dict(self.file.query("SELECT object, vector FROM vectors"))
+                return Space(Extractor(describers, locator, encoder), Compactor(**tree["compactor"]), tree["photos"])
+        return None
+
+    def _catch_up(self) -> None:
+        """Load the vectors again if another program has written, or if objects have turned out to be one."""
+        with self.file.lock:
+            changes = self.file.outside_changes, self.file.joins
+            if changes == self._loaded_at:
+                return
+            with self.file.snapshot():
+                self._loaded_at, saved = changes, self.file.setting("vectors_of")
+                space = self.space if saved == self._saved else self._stored_space()
+                if not space:
+                    return
+                vectors = dict(self.file.query("SELECT object, vector FROM vectors"))
+            if space is not self.space or vectors != self.vectors:
+                self.space, self.vectors, self._saved = space, vectors, saved
+                self.revision += 1
 
     def _usable(self) -> list[Entry]:
         """In an order that is random but always the same, so that the first few stand for all."""
@@ -93,10 +113,9 @@ class Pile:
 
         `quick_start` makes the first few usable early.
         """
+        self._catch_up()
         yield from self._read([each for each in self.record.unread() if each.picture])
-        if self.space and self._only_bytes_known():  # their vectors are all that can tell where they have gone
-            yield from self._describe_new()
-            self._rejoin()
+        yield from self._rejoin()  # before a new space replaces the vectors that it needs
         if quick_start and not self.space:
             yield from self._learn(FIRST)
         learned_from = self.space.learned_from if self.space else 0
@@ -105,27 +124,40 @@ class Pile:
             yield from self._learn(ENOUGH)
         yield from self._describe_new()
         yield from self._read(self.record.unread())  # a detector's empty frames
+        self.record.follow_unread()
         yield from self._describe_new()
 
     def _only_bytes_known(self) -> list[Entry]:
-        """The missing objects whose picture has not been read since the project had format 1."""
-        candidates = [
-            each for each in self.record.entries() if each.object and not (each.file.facts or each.file.present)
-        ]
+        """The missing objects with a vector whose picture has not been read since the project had format 1."""
+        described = (each for each in self.record.entries() if each.object in self.vectors)
+        candidates = [each for each in described if not (each.file.facts or each.file.present)]
         pictures = self.record.pictures.known_by_bytes_only() if candidates else {}
         return [each for each in candidates if each.file.picture in pictures]
 
-    def _rejoin(self) -> None:
+    def _rejoin(self) -> Iterator[None]:
+        """Look for the pictures of format 1 whose bytes have changed: first at their own path, and then everywhere."""
+        lost = self._only_bytes_known()
+        if not (self.space and lost):
+            return
+        space, now = self.space, dict[int, bytes]()
+        for entries in self._batches(self._at_their_old_paths(lost)):
+            now |= space.vectors(self._encode(entries, space.extractor))
+            yield
+        self.record.join(list(still_in_place(lost, self.vectors, now).items()))
+        self._catch_up()
+        yield from self._describe_new()
         present = [each for each in self.record.usable() if each.file.facts]
-        self.record.join(rejoined(self._only_bytes_known(), present, self.vectors))
+        self.record.join(list(found_elsewhere(self._only_bytes_known(), present, self.vectors).items()))
         self._catch_up()
 
-    def _catch_up(self) -> None:
-        """Objects that turned out to be one have one vector."""
-        with self.file.lock:
-            if self._joins != self.file.joins and self.space and self.file.setting("vectors_of") == self._saved:
-                self.vectors, self._joins = dict(self.file.query("SELECT object, vector FROM vectors")), self.file.joins
-                self.revision += 1
+    def _at_their_old_paths(self, lost: Sequence[Entry]) -> Iterator[Entry]:
+        """Each lost object's box in the file that its path now holds, unless that has been tried."""
+        files = {file.path: file for file in self.record.files_at({each.file.path for each in lost}) if file.facts}
+        for entry in lost:
+            file = files.get(entry.file.path)
+            if file and (entry.object, file.stamp) not in self._tried_in_place:
+                self._tried_in_place.add((entry.object, file.stamp))
+                yield Entry(file, entry.photo, entry.object, entry.box)
 
     def _batches[Item](self, items: Iterable[Item]) -> Iterator[tuple[Item, ...]]:
         return batched(items, AT_A_TIME * self.runner.threads, strict=False)

@@ -134,10 +134,18 @@ class Project:
 
     def suggest(self, count: int = 20) -> list[Photo]:
         """Photos with no label: newly added ones, then the most useful. At first, a typical one of each group."""
+        entries, revision = self._suggestions(_positive(count)), self.record.revision
+        self.record.read_again(each.file.path for each in entries)
+        if self.record.revision != revision:  # a path may show another picture, as after a change of cards
+            self.record.refresh()
+            entries = self._suggestions(count)
+        self._suggested.update(filter(None, (each.object for each in entries)))
+        return self._handed_out(entries)
+
+    def _suggestions(self, count: int) -> list[Entry]:
         state = self.state()
-        numbers = state.suggest(_positive(count), self.audits.waiting(state.decisions), self.progress.new_photos())
-        self._suggested.update(numbers)
-        return self._handed_out(state.entries[number] for number in numbers)
+        numbers = state.suggest(count, self.audits.waiting(state.decisions), self.progress.new_photos())
+        return [state.entries[number] for number in numbers]
 
     def _handed_out(self, entries: Iterable[Entry]) -> list[Photo]:
         """Each stands for its own object from now on, whatever its path comes to hold."""
@@ -200,7 +208,8 @@ class Project:
 
     def audit(self, count: int = 50, *, seed: int | None = None) -> list[Photo]:
         """A random sample of the photos that have no label. Label them all, for `accuracy` and `counts`."""
-        numbers = self.audits.draw(state := self.state(), _positive(count), np.random.default_rng(seed))
+        state = self._current_state()
+        numbers = self.audits.draw(state, _positive(count), np.random.default_rng(seed))
         self._suggested.difference_update(numbers)
         return self._handed_out(state.entries[number] for number in numbers if state.can_show(number))
 
@@ -209,7 +218,7 @@ class Project:
 
         It is that of the moment when the audit's `audited` photos were done, `labels_since` labels ago.
         """
-        return self.audits.accuracy(self.state())
+        return self.audits.accuracy(self._current_state())
 
     def counts(self) -> dict[str, dict[str, Any]]:
         """For each class: how many objects are `checked` and `guessed`; their `count`, which an audit corrects and

@@ -85,10 +85,10 @@ def _translate_byte_hashes(olds: list[OldFile], run: LastRun, runner: Runner) ->
     settled = {old.at_path for old in olds if old.hash}
     readings = runner.map(read_file, [name for name in run.facts if name not in settled], "Comparing files")
     pictures = {
-        short_hash(digest): reading.hash
+        short_hash(digest): held
         for reading in readings
         if isinstance(reading, Reading)
-        for digest in reading.byte_hashes
+        for digest, held in reading.byte_hashes.items()
     }
     for old in untranslated:
         old.hash = pictures.get(old.recorded)

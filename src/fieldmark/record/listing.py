@@ -57,6 +57,8 @@ def listed_entries(
     if _only_restates(file.entries, photos):
         return _with_facts(file.entries, photos[-1])
     objects, rest = _measured(file, photos)
+    if all(photo.problem for photo in photos) and any(each.object for each in file.entries):
+        return file.entries  # a source that could not read the file says nothing of what is in it
     for entry, number in zip(objects, pictures.numbers_for(view, [each.box for each in objects]), strict=True):
         entry.object = number
     old = {each.object: each for each in file.entries}
@@ -68,8 +70,36 @@ def listed_entries(
         keep = pictures.labelled(view.picture) | {each.object for each in objects}
         others = photos[0].others
         old = {n: replace(each, photo=replace(each.photo, others=others)) for n, each in old.items() if n in keep}
-    entries = list((old | {each.object: each for each in objects}).values())
-    return entries + [each for each in rest if not (entries and each.photo.empty)]
+    return with_objects(rest, list((old | {each.object: each for each in objects}).values()))
+
+
+def with_objects(entries: Sequence[Entry], objects: Sequence[Entry]) -> list[Entry]:
+    """These entries and further objects. A frame that has an object is not empty."""
+    known = [*(each for each in entries if each.object), *objects]
+    return known + [each for each in entries if not each.object and not (known and each.photo.empty)]
+
+
+def labelled_entries(file: File, view: View, pictures: Pictures) -> list[Entry]:
+    """For the objects that a person has labelled in a file's picture, and that the file does not list."""
+    lacking = pictures.labelled(view.picture) - {each.object for each in file.entries}
+    if not lacking:
+        return []
+    stated = file.entries[0].photo if file.entries else Photo(file.path)
+    return [
+        Entry(file, _with_findings(stated, Photo(file.path, box, others=stated.others)), number, box)
+        for number, box in pictures.objects(view).items()
+        if number in lacking
+    ]
+
+
+def with_earlier_facts(file: File, entries: Sequence[Entry]) -> list[Entry]:
+    """These entries for this file, with what its own said of where and when they were taken."""
+    own = {each.object: each for each in file.entries}
+    merged = []
+    for entry in entries:
+        earlier = own.get(entry.object) or next(iter(file.entries), entry)
+        merged.append(Entry(file, _restated(earlier.photo, entry.photo), entry.object, entry.box, earlier.place))
+    return merged
 
 
 def _measured(file: File, photos: Sequence[Photo]) -> tuple[list[Entry], list[Entry]]:

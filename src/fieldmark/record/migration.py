@@ -8,12 +8,13 @@ from itertools import groupby
 
 import numpy as np
 
-from fieldmark.record.matching import NEARLY_ALL, overlaps
+from fieldmark.record.matching import NEARLY_ALL, overlapping
 from fieldmark.record.schema import STANDING, STATEMENTS
 
 JITTER = 3
 """Boxes whose edges differ by at most so many pixels, and that nearly coincide, are certainly one object."""
 LOST_PATH = "(labelled photo {} whose path was lost)"
+"""Stands for the path of a labelled picture that format 1 no longer knew a file of."""
 _FORMAT_1 = ("photos", "files", "actions", "decisions", "audits", "settings", "vectors")
 
 
@@ -27,7 +28,8 @@ def _to_format_2(db: sqlite3.Connection) -> None:
     for statement in [
         *STATEMENTS,
         "INSERT INTO hashes SELECT digest, min(id), NULL FROM old_photos GROUP BY digest",
-        "INSERT INTO pictures SELECT picture FROM hashes",
+        "INSERT INTO pictures SELECT min(id), max(taken) FROM old_photos LEFT JOIN old_vectors ON photo = id "
+        "GROUP BY digest",
         "INSERT INTO objects (id, picture, box) SELECT id, picture, box FROM old_photos JOIN hashes ON hash = digest",
         "INSERT INTO actions SELECT *, NULL FROM old_actions",
         "INSERT INTO decisions SELECT * FROM old_decisions",
@@ -49,11 +51,10 @@ def _join_shifted_boxes(db: sqlite3.Connection) -> dict[int, int]:
         _, numbers, texts = zip(*rows, strict=True)
         boxes = np.array([json.loads(text) for text in texts])
         edges = np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
-        for i in range(1, len(boxes)):
-            near = np.abs(edges[:i] - edges[i]).max(axis=1) <= JITTER
-            if near.any() and (near := near & (overlaps(boxes[i : i + 1], boxes[:i])[0] >= NEARLY_ALL)).any():
-                first = numbers[near.argmax()]
-                joined[numbers[i]] = joined.get(first, first)
+        pairs = overlapping(boxes, boxes, NEARLY_ALL) if len(boxes) > 1 else []
+        for later, earlier in sorted((i, j) for _, i, j in pairs if i > j):
+            if np.abs(edges[later] - edges[earlier]).max() <= JITTER:
+                joined.setdefault(numbers[later], joined.get(numbers[earlier], numbers[earlier]))
     for number, first in joined.items():
         db.execute("UPDATE decisions SET object = ? WHERE object = ?", (first, number))
         db.execute("UPDATE audits SET object = ? WHERE object = ?", (first, number))
@@ -85,7 +86,7 @@ def _list_files(db: sqlite3.Connection, joined: dict[int, int]) -> None:
     for (path, picture), entries in files.items():
         latest, stamp = read.get(path, (picture, "unread"))
         db.execute(
-            "INSERT INTO files VALUES (?, ?, NULL, ?, ?, 1, '{}', ?)",
+            "INSERT INTO files VALUES (?, ?, NULL, ?, ?, 1, '{}', ?, 0)",
             (
                 next(iter(entries.values()))[-1] or None,
                 path,
@@ -94,6 +95,10 @@ def _list_files(db: sqlite3.Connection, joined: dict[int, int]) -> None:
                 json.dumps(list(entries.values())),
             ),
         )
+
+
+def path_was_lost(path: str) -> bool:
+    return path.endswith(LOST_PATH.partition("{}")[2])
 
 
 MIGRATIONS: dict[int, Callable[[sqlite3.Connection], None]] = {1: _to_format_2}

@@ -1,6 +1,7 @@
-"""Which picture a file holds, and which objects are in it. Every method belongs inside a transaction."""
+"""Which picture a file holds, and which objects are in it. A method that writes belongs inside a transaction."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,6 +9,8 @@ from fieldmark.photos.photo import Box
 from fieldmark.photos.turns import chained, turned_box, turned_size, undone
 from fieldmark.record.matching import same_objects
 from fieldmark.record.project_file import ProjectFile
+
+_LABELS = "decisions JOIN objects ON objects.id = object WHERE label NOTNULL"
 
 
 class View(NamedTuple):
@@ -44,6 +47,9 @@ class Pictures:
         """The pictures from a project of format 1 that have not been read since, with the hash of their bytes."""
         return dict(self.file.query("SELECT picture, min(hash) FROM hashes GROUP BY picture HAVING count(turn) = 0"))
 
+    def old_time(self, picture: int) -> float | None:
+        return self.file.query("SELECT old_time FROM pictures WHERE id = ?", picture)[0][0]
+
     def objects(self, view: View) -> dict[int, Box | None]:
         """Every object that the picture ever had, also those that its source no longer lists."""
         rows = self.file.query("SELECT id, box FROM objects WHERE picture = ? ORDER BY id", view.picture)
@@ -51,10 +57,15 @@ class Pictures:
 
     def labelled(self, picture: int) -> set[int]:
         """Its objects that a person ever labelled, since an undone label can be redone."""
-        statement = (
-            "SELECT object FROM decisions JOIN objects ON objects.id = object WHERE picture = ? AND label NOTNULL"
-        )
-        return {number for (number,) in self.file.query(statement, picture)}
+        return {number for (number,) in self.file.query(f"SELECT object FROM {_LABELS} AND picture = ?", picture)}
+
+    def labelled_after(self, decision: int) -> tuple[int, dict[int, set[int]]]:
+        """The last label's number, and each picture's objects that were labelled after this decision."""
+        rows = self.file.query(f"SELECT decisions.id, picture, object FROM {_LABELS} AND decisions.id > ?", decision)
+        labelled = defaultdict(set)
+        for _, picture, number in rows:
+            labelled[picture].add(number)
+        return max((row[0] for row in rows), default=decision), labelled
 
     def numbers_for(self, view: View, boxes: Sequence[Box | None]) -> list[int]:
         """The object that each box is, which takes that box; or else a new one."""

@@ -116,6 +116,13 @@ class ProjectFile:
             connection.execute("BEGIN IMMEDIATE")
             yield connection
 
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """The queries inside all see the file at one moment."""
+        with self._using() as connection, connection:
+            connection.execute("BEGIN")
+            yield
+
     @property
     def outside_changes(self) -> int:
         """A number that changes whenever another program has written the file."""

@@ -3,14 +3,17 @@
 FORMAT = 2
 TABLES = {
     # A photo, or a frame of a clip. Its own view is the upright one in which it was first seen.
-    "pictures": "id INTEGER PRIMARY KEY",
+    # old_time is when it was taken, as format 1 knew that; it helps to find the picture once its bytes have changed.
+    "pictures": "id INTEGER PRIMARY KEY, old_time REAL",
     # Every hash by which a picture is known: of its pixels, and of the bytes of each file that held it. turn leads
     # from those pixels, as stored, to the picture's own view; it is NULL while that view has never been read.
     "hashes": "hash TEXT PRIMARY KEY, picture INTEGER NOT NULL REFERENCES pictures, turn INTEGER",
     # A place where a picture was seen, with what its source listed there. second is a frame's time within its clip.
     # stamp is empty once the path holds another picture. turn leads from the picture's own view to this file's.
+    # version tells another program which rows have changed since it last looked.
     "files": """id INTEGER PRIMARY KEY, path TEXT NOT NULL, second REAL, stamp TEXT NOT NULL,
-        picture INTEGER REFERENCES pictures, turn INTEGER NOT NULL, facts TEXT NOT NULL, entries TEXT NOT NULL""",
+        picture INTEGER REFERENCES pictures, turn INTEGER NOT NULL, facts TEXT NOT NULL, entries TEXT NOT NULL,
+        version INTEGER NOT NULL DEFAULT 0""",
     # A thing in a picture, with its box in pixels of the picture's own view; with none, the whole picture.
     # origin is 'given' by a source, 'found' by a model or 'drawn' by a person.
     "objects": """id INTEGER PRIMARY KEY AUTOINCREMENT, picture INTEGER NOT NULL REFERENCES pictures,
@@ -31,6 +34,8 @@ TABLES = {
     "vectors": "object INTEGER PRIMARY KEY REFERENCES objects, vector BLOB NOT NULL, stale INTEGER NOT NULL DEFAULT 0",
 }
 INDEXES = [
+    "CREATE INDEX files_by_version ON files (version)",
+    "CREATE INDEX audits_by_object ON audits (object)",
     "CREATE INDEX hashes_by_picture ON hashes (picture)",
     "CREATE INDEX objects_by_picture ON objects (picture)",
     "CREATE INDEX decisions_by_object ON decisions (object)",
