@@ -258,6 +258,9 @@ class View:
     def rows(self) -> Iterator[tuple[Photo, Row]]:
         return ((slot.photo, slot.line.row) for slot in self._order if slot.line and slot.line.row)
 
+    def other_rows(self) -> list[Row]:
+        return [line.row for line in self._old_lines if line.row and line in self._others]
+
     def save(self, *, final: bool = False) -> None:
         self.file.save(self._texts(), final=final)
 

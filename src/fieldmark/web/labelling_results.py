@@ -17,6 +17,7 @@ from fieldmark.labelling.session import Session
 from fieldmark.labelling.state import State
 from fieldmark.output.project_answers import for_timelapse, table_of
 from fieldmark.record.decisions import Conflict
+from fieldmark.record.label_source import project_source
 
 STEP = 20
 """Suggested photos for each point of the plot."""
@@ -68,7 +69,8 @@ def result_routes(session: Session) -> APIRouter:
     @router.post("/sidecars")
     def sidecars() -> None:
         """The one thing that writes beside the photos, and only when asked."""
-        if failures := write_sidecars(answers_of(current())):
+        state = current()
+        if failures := write_sidecars(answers_of(state), project_source(project.file, state.listed)):
             raise InputError(f"{len(failures)} sidecars were left as they were: {some(failures)}")
 
     @router.get("/download/model.fieldmark")

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -69,13 +69,15 @@ def predict(
         # These load while the model's graph opens.
         from fieldmark.formats.detections.batch_json import is_ours
         from fieldmark.formats.folders.sorting import Sorter, outside
-        from fieldmark.formats.keywords.sidecars import Sidecars, failure_message
+        from fieldmark.formats.keywords.sidecars import failure_message, update_sidecars
         from fieldmark.formats.safekeeping import claimed
         from fieldmark.formats.sources import read_unlabelled
         from fieldmark.output.corrections import photo_sources
         from fieldmark.output.view import View
-        from fieldmark.output.writing import print_answers, update_answers, write_json
+        from fieldmark.output.writing import label_source, print_answers, update_answers, write_json
         from fieldmark.photos.bursts import GAP
+        from fieldmark.record.label_source import LabelSource
+        from fieldmark.record.named_files import NamedFiles
 
         photos = read_unlabelled(
             photo_sources(paths, output),
@@ -86,31 +88,29 @@ def predict(
         photos = outside(sort_into, photos, paths) if sort_into else photos
         recognizer.predictor_.require_boxes(photos)
         top, gap = min(top, len(recognizer.classes_)), GAP if burst_gap is None else burst_gap
-        sorter, sidecars = Sorter(sort_into) if sort_into else None, Sidecars() if xmp else None
-
-        def note(photo: Any, row: dict[str, Any]) -> None:
-            for listener in (sorter, sidecars):
-                if listener:
-                    listener.note(photo, row)
-
+        sorter = Sorter(sort_into) if sort_into else None
+        named, source = NamedFiles() if sorter or xmp else None, LabelSource()
         if output:
             if output.exists() and any(output.samefile(path) for path in paths):
                 raise InputError(f"{output} is also an input; name another output file.")
             show.writable(output)
             with claimed(output):
                 if output.suffix.lower() != ".json":
+                    is_new = overwrite or not output.exists()
                     view = View(
                         output, photos, paths, recognizer.fingerprint_, top, recognizer.runner, overwrite=overwrite
                     )
-                    update_answers(view, recognizer, note, gap)
+                    update_answers(view, recognizer, named, gap)
+                    source = label_source(view, is_new=is_new)
                 elif overwrite or not output.exists() or is_ours(output):
-                    write_json(output, recognizer, photos, top, note, paths)
+                    source = write_json(output, recognizer, photos, top, named, paths)
                 else:
                     raise InputError(f"{output} exists and holds no answers; name another file or pass --overwrite.")
         else:  # rows and a progress bar cannot share a terminal
-            print_answers(recognizer.set_params(verbose=not sys.stdout.isatty()), photos, top, note, gap)
-    failures = sidecars.write() if sidecars else []
+            print_answers(recognizer.set_params(verbose=not sys.stdout.isatty()), photos, top, named, gap)
+    files = list(named or ())
+    failures = update_sidecars(files, source) if xmp else []
     if sorter:
-        sorter.sort()
+        sorter.sort(files, source)
     if failures:
         raise InputError(failure_message(failures))

@@ -8,13 +8,15 @@ from pathlib import Path
 from fieldmark.core.errors import InputError
 from fieldmark.core.wording import some
 from fieldmark.formats.folders.levels import levels_below, likely_level
+from fieldmark.formats.folders.seen_files import SeenFiles
 from fieldmark.formats.folders.sorted_folder import RECORD, STATUS_FOLDERS, is_sorted, read_record
 from fieldmark.formats.folders.walking import collect_photos, copies_note, visible_entries, walk
 from fieldmark.formats.splits import SPLITS, choose_split
 from fieldmark.photos.decode import extensions
-from fieldmark.photos.identity import file_hash
 from fieldmark.photos.listing import Listing
 from fieldmark.photos.names import class_name
+from fieldmark.photos.photo import Photo
+from fieldmark.photos.picture_hash import PictureHash
 from fieldmark.record.checked import is_checked
 
 
@@ -97,14 +99,23 @@ def _leave_out_guesses(listing: Listing, folder: Path) -> None:
     """In a sorted folder, a file is a label only if a person moved, added or checked it."""
     copies = [copy for copy in read_record(folder).values() if not is_checked(copy.checked)]
     places, count = {os.path.normcase(folder / copy.copy) for copy in copies}, len(listing.photos)
-    # A copy that was only renamed is still a guess.
-    contents = {(copy.copy.partition("/")[0], copy.file_hash) for copy in copies}
-    listing.photos = [
-        photo
-        for photo in listing.photos
-        if os.path.normcase(photo.source) not in places
-        and (Path(photo.source).parent.name, file_hash(photo.source)) not in contents
-    ]
+    # A copy that was only renamed or tagged is still a guess.
+    seen, contents = SeenFiles(folder), {(copy.folder, copy.file_hash) for copy in copies}
+    for copy in copies:
+        picture = PictureHash.parse(copy.picture)
+        if not picture and not (folder / copy.copy).exists():  # release 0.3.0 recorded only the bytes
+            picture = seen[copy.source].picture
+        if picture:
+            contents.add((copy.folder, picture.pixels))
+
+    def is_guess(photo: Photo) -> bool:
+        if os.path.normcase(photo.source) in places:
+            return True
+        picture, byte_hashes = seen[photo.source]
+        hashes = [*byte_hashes, picture.pixels] if picture else byte_hashes
+        return any((Path(photo.source).parent.name, each) in contents for each in hashes)
+
+    listing.photos = [photo for photo in listing.photos if not is_guess(photo)]
     if guesses := count - len(listing.photos):
         listing.notes.append(
             f"{folder}: {guesses} photos were left out, since only a model's guess put them in their folders; "

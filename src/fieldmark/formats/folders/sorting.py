@@ -3,21 +3,25 @@
 import os
 import re
 import shutil
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from fieldmark.core.errors import InputError
 from fieldmark.core.files import replacing
+from fieldmark.formats.folders.seen_files import SeenFiles, same_picture
 from fieldmark.formats.folders.sorted_folder import RECORD, STATUS_FOLDERS, Copy, read_record
 from fieldmark.formats.tables.rows import BOM, csv_line
-from fieldmark.photos.identity import file_hash, places
+from fieldmark.photos.decode import extensions
+from fieldmark.photos.identity import bytes_hash, places
 from fieldmark.photos.names import class_name, printable
 from fieldmark.photos.photo import Photo
+from fieldmark.photos.picture_hash import PictureHash
 from fieldmark.record.checked import is_checked
-from fieldmark.record.rows import Row
+from fieldmark.record.label_source import LabelSource
+from fieldmark.record.named_files import NamedFile
 
 _UNSAFE = re.compile(r'[<>:"/\\|?*%\x00-\x1f]|^[. ]|[. ]$')
 _RESERVED = re.compile(rf"({'|'.join(STATUS_FOLDERS)}|con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
@@ -42,100 +46,181 @@ def outside(target: Path, photos: list[Photo], sources: list[Path]) -> list[Phot
     return [photo for photo in photos if not any(Path(photo.source).is_relative_to(folder) for folder in copies)]
 
 
-@dataclass
-class _Sorted:
-    file_hash: str
-    folders: dict[str, bool] = field(default_factory=dict)
+def _folders_for(file: NamedFile) -> dict[str, bool]:
     """Where its boxes' answers send it, and whether a person checked each."""
+    folders = defaultdict[str, bool](bool)
+    for naming in file.namings:
+        by_status = naming.status in STATUS_FOLDERS
+        folder = naming.status if by_status else folder_name(class_name(str(naming.label)))
+        folders[folder] |= naming.status == "checked"
+    return dict(folders)
 
 
 class Sorter:
     """Keeps one copy of each photo, in the folder of its latest answer.
 
-    The record tells its own copies from files that a person moved, changed or added, which it never touches. A
-    copy is deleted only while its source holds the same bytes, so the last copy of a photo is never lost.
+    The record tells its own copies from files that a person moved, edited or added, which it never touches. When an
+    answer changes, the copy is moved, so any keywords in it go along. A copy is deleted only while it has the bytes
+    that were copied, and another copy holds its picture.
     """
 
     def __init__(self, target: Path) -> None:
         self.target, self.record = target, read_record(target)
-        self.photos: dict[str, _Sorted] = {}
+        self._seen, self._namesakes = SeenFiles(target), Counter[str]()
 
-    def note(self, photo: Photo, row: Row) -> None:
-        """Take in one answer; `sort` acts on them all."""
-        checked = is_checked(row.get("checked")) and bool(row["label"])
-        if row["status"] != "error" or checked:
-            by_status = row["status"] in STATUS_FOLDERS and not checked
-            folder = row["status"] if by_status else folder_name(class_name(str(row["label"])))
-            folders = self.photos.setdefault(photo.name, _Sorted("")).folders
-            folders[folder] = checked or folders.get(folder, False)
+    def sort(self, named: Iterable[NamedFile], source: LabelSource) -> None:
+        files = list(named)
+        self._namesakes = Counter(Path(file.name).name.casefold() for file in files)
+        self.record = {name: self._with_picture(copy) for name, copy in self.record.items()}
+        self.target.mkdir(parents=True, exist_ok=True)
+        self._write_record()
+        keys = " ".join(sorted(source.keys(self.target)))
+        for file, copies in self._with_copies(files):
+            folders = _folders_for(file)
+            copies = [self._renewed(copy, file, folders.get(copy.folder, False), source, keys) for copy in copies]
+            self.record |= {copy.copy: copy for copy in copies}
+            self._sort_one(file, folders, copies, keys)
+        self._write_record()
+        self._seen.save()
+
+    def _with_picture(self, copy: Copy) -> Copy:
+        """Release 0.3.0 recorded only the bytes, which the copy or its source may still have."""
+        if copy.picture:
+            return copy
+        own = self._seen[self.target / copy.copy]
+        if copy.file_hash in own.byte_hashes:
+            return copy._replace(picture=str(own.picture or ""))
+        original = self._seen[copy.source]
+        if copy.file_hash in original.byte_hashes or original.holds(own.picture):
+            return copy._replace(picture=str(original.picture or ""))
+        return copy
+
+    def _with_copies(self, files: list[NamedFile]) -> list[tuple[NamedFile, list[Copy]]]:
+        """Each file with the recorded copies of its picture; and any other source of a picture that is checked."""
+        place, by_source = places(), defaultdict(list)
+        for copy in self.record.values():
+            by_source[place(copy.source)].append(copy)
+        pairs, holders = list[tuple[NamedFile, list[Copy]]](), defaultdict(list)
+        for file in files:
+            earlier = by_source.get(place(printable(str(Path(file.name).absolute()))), [])
+            own = [copy for copy in earlier if self._is_copy_of(copy, file)]
+            earlier[:] = [copy for copy in earlier if copy not in own]
+            pairs.append((file, own))
+            if file.picture:
+                holders[file.picture.pixels].append(pairs[-1])
+        unclaimed = defaultdict(list)
+        for copy in (copy for copies in by_source.values() for copy in copies):
+            picture = PictureHash.parse(copy.picture)
+            if picture and picture.pixels in holders:
+                unclaimed[copy.source, picture.pixels].append(copy)
+        for (path, pixels), copies in unclaimed.items():
+            first = holders[pixels][0][0]
+            if not self._seen[path].holds(first.picture):  # it was renamed or moved
+                _, own = min(holders[pixels], key=lambda pair: bool(pair[1]))
+                own += copies
+            elif any(_folders_for(first).values()):
+                pairs.append((NamedFile(path, first.picture, namings=first.namings), copies))
+        return pairs
+
+    def _is_copy_of(self, copy: Copy, file: NamedFile) -> bool:
+        if file.picture and copy.picture:
+            return same_picture(PictureHash.parse(copy.picture), file.picture)
+        return copy.file_hash in self._seen[file.name].byte_hashes
+
+    def _renewed(self, copy: Copy, file: NamedFile, checked: bool, source: LabelSource, keys: str) -> Copy:
+        """A copy's row with its source's path and mark as they are now. A mark that a person made in it stays."""
+        copy = copy._replace(source=printable(str(Path(file.name).absolute())), picture=str(file.picture or ""))
+        if checked:
+            by_hand = is_checked(copy.checked) and not copy.checked_in
+            return copy if by_hand else copy._replace(checked="yes", checked_in=keys)
+        recorded = copy.checked_in.split()
+        if source.has_taken_back(recorded, self.target):
+            return copy._replace(checked="", checked_in="")
+        return copy._replace(checked_in=" ".join(sorted(source.still_vouching(recorded, self.target))))
 
     @cached_property
     def _placed_by_hand(self) -> set[str]:
-        """The hashes of the files that the record does not list."""
-        files = (path for path in self.target.rglob("*") if path.relative_to(self.target).as_posix() not in self.record)
-        return set(map(file_hash, files))
+        """The hashes of the pixels and the bytes of the photos that the record does not list."""
+        hashes = set[str]()
+        for path in self.target.rglob("*"):
+            if path.suffix.lower() in extensions() and path.relative_to(self.target).as_posix() not in self.record:
+                picture, byte_hashes = self._seen[path]
+                hashes.update(byte_hashes, [picture.pixels] if picture else [])
+        return hashes
 
-    def sort(self) -> None:
-        place, earlier = places(), dict[tuple[str, str], list[Copy]]()
-        for copy in self.record.values():
-            # A source that has gone may only have been moved, so its copy goes by content alone.
-            source = place(copy.source) if os.path.lexists(copy.source) else ""
-            earlier.setdefault((source, copy.file_hash), []).append(copy)
-        namesakes = Counter(Path(name).name.casefold() for name in self.photos)
-        self.target.mkdir(parents=True, exist_ok=True)
-        self._write_record()
-        for name, wanted in self.photos.items():
-            path, content = Path(name).absolute(), wanted.file_hash or file_hash(name)
-            if content and content not in self._placed_by_hand:
-                copies = earlier.pop((place(path), content), None) or earlier.pop(("", content), [])
-                self._sort_one(path, content, wanted.folders, copies, namesakes[path.name.casefold()] > 1)
-        self._write_record()
-
-    def _sort_one(
-        self, photo: Path, content: str, folders: dict[str, bool], copies: list[Copy], shared_name: bool
-    ) -> None:
-        present = {copy.copy.partition("/")[0]: copy for copy in copies if self._is_inside(self.target / copy.copy)}
-        stale = [copy for folder, copy in present.items() if folder not in folders]
+    def _sort_one(self, file: NamedFile, folders: dict[str, bool], copies: list[Copy], keys: str) -> None:
+        present = [copy for copy in copies if self._is_inside(self.target / copy.copy)]
+        kept = {copy.folder: copy for copy in reversed(present) if copy.folder in folders}
+        stale = [copy for copy in present if copy not in kept.values()]
+        if len(kept) == len(folders) == len(copies):
+            return
+        hashes = [file.picture.pixels] if file.picture else self._seen[file.name].byte_hashes
+        if not self._placed_by_hand.isdisjoint([*hashes, *(copy.file_hash for copy in copies)]):
+            return
         if any(is_checked(copy.checked) for copy in stale) and not any(folders.values()):
             return
-        if stale and any(file_hash(path) != content for path in (photo, *(self.target / c.copy for c in stale))):
-            return
         for copy in copies:
-            if copy not in present.values():
+            if copy not in present:
                 del self.record[copy.copy]
+        stale = [copy for copy in stale if self._is_unedited(copy, file)]
         for folder, checked in folders.items():
-            if kept := present.get(folder):
-                mark = "yes" if checked and not is_checked(kept.checked) else kept.checked
-                self.record[kept.copy] = kept._replace(source=printable(str(photo)), checked=mark)
-            else:
-                self._copy(photo, content, folder, checked, shared_name)
+            if folder not in kept:
+                mark = ("yes", keys) if checked else ("", "")
+                kept[folder] = self._place(file, folder, mark, stale.pop() if stale else None)
         for copy in stale:
-            (self.target / self.record.pop(copy.copy).copy).unlink()
-            with suppress(OSError):  # unless it holds other files
-                (self.target / copy.copy).parent.rmdir()
+            is_untouched = self._seen[self.target / copy.copy].byte_hashes[:1] == [copy.file_hash]
+            if is_untouched and any(self._is_unedited(other, file) for other in kept.values()):
+                (self.target / copy.copy).unlink()
+                self._forget(copy)
+
+    def _is_unedited(self, copy: Copy, file: NamedFile) -> bool:
+        """Whether it still has its source's picture, whatever has become of its metadata."""
+        seen = self._seen[self.target / copy.copy]
+        return seen.holds(file.picture) or copy.file_hash in seen.byte_hashes
 
     def _is_inside(self, path: Path) -> bool:
         return path.is_file() and path.resolve().parent.parent == self.target.resolve()
 
-    def _copy(self, photo: Path, content: str, folder: str, checked: bool, shared_name: bool) -> None:
+    def _place(self, file: NamedFile, folder: str, mark: tuple[str, str], stale: Copy | None) -> Copy:
+        """Move a stale copy into a folder, or else make one there."""
         if (self.target / folder).resolve().parent != self.target.resolve():
             raise InputError(
                 f"{self.target / folder} is a link that leads out of {self.target}; remove it, or sort elsewhere."
             )
-        # Namesakes are told apart by the folders that they came from.
-        names = ["_".join(photo.parts[1:][-count:]) for count in range(1 + shared_name, 5)]
-        names += [f"{photo.stem[:50]}_{content}_{n}{photo.suffix}" for n in range(100)]
-        free = (printable(name).strip() for name in names if len(os.fsencode(name)) < 250)
-        name = next(name for name in free if not os.path.lexists(self.target / folder / name))
-        copy = self.record[f"{folder}/{name}"] = Copy(
-            f"{folder}/{name}", printable(str(photo)), content, "yes" * checked
-        )
+        photo = Path(file.name).absolute()
+        data = b"" if stale else photo.read_bytes()
+        content = stale.file_hash if stale else bytes_hash(data)
+        name = f"{folder}/{self._free_name(photo, folder, content)}"
+        copy = self.record[name] = Copy(name, printable(str(photo)), content, *mark, str(file.picture or ""))
         with (self.target / RECORD).open("ab") as record:  # first, or a kill would leave a guess as a label
             record.write(csv_line(copy).encode())
         (self.target / folder).mkdir(exist_ok=True)
-        with photo.open("rb") as source, replacing(self.target / copy.copy, durable=False, like=photo) as file:
-            shutil.copyfileobj(source, file)
-        shutil.copystat(photo, self.target / copy.copy)
+        if stale:
+            (self.target / stale.copy).rename(self.target / name)
+            old_sidecar, sidecar = self.target / f"{stale.copy}.xmp", self.target / f"{name}.xmp"
+            if old_sidecar.is_file() and not os.path.lexists(sidecar):
+                old_sidecar.rename(sidecar)
+            self._forget(stale)
+        else:
+            with replacing(self.target / name, durable=False, like=photo) as out:
+                out.write(data)
+            shutil.copystat(photo, self.target / name)
+        return copy
+
+    def _free_name(self, photo: Path, folder: str, content: str) -> str:
+        """Namesakes are told apart by the folders that they came from."""
+        is_shared = self._namesakes[photo.name.casefold()] > 1
+        names = ["_".join(photo.parts[1:][-count:]) for count in range(1 + is_shared, 5)]
+        names += [f"{photo.stem[:50]}_{content}_{n}{photo.suffix}" for n in range(100)]
+        fitting = (printable(name).strip() for name in names if len(os.fsencode(name)) < 250)
+        # The row of a copy that a person has moved or renamed keeps its place.
+        unlisted = (name for name in fitting if f"{folder}/{name}" not in self.record)
+        return next(name for name in unlisted if not os.path.lexists(self.target / folder / name))
+
+    def _forget(self, copy: Copy) -> None:
+        del self.record[copy.copy]
+        with suppress(OSError):  # unless it holds other files
+            (self.target / copy.folder).rmdir()
 
     def _write_record(self) -> None:
         with replacing(self.target / RECORD) as file:

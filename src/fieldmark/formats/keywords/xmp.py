@@ -7,7 +7,7 @@ file anew and dropped all that it does not know.
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 from xml.dom.minidom import Document, Element, Text
 from xml.parsers.expat import ExpatError
 
@@ -25,6 +25,9 @@ TREE = ("http://ns.adobe.com/lightroom/1.0/", "lr:hierarchicalSubject")
 DIGIKAM = ("http://www.digikam.org/ns/1.0/", "digiKam:TagsList")
 """digiKam prefers its own list, so that is kept up to date where a sidecar has one."""
 RATING = ("http://ns.adobe.com/xap/1.0/", "xmp:Rating")
+OURS = "urn:fieldmark:xmp:1.0/"
+PICTURES, KEYS = (OURS, "fieldmark:CheckedPicture"), (OURS, "fieldmark:CheckedIn")
+CHECKED = " (checked)"
 EMPTY = f"""<x:xmpmeta xmlns:x="adobe:ns:meta/">
  <rdf:RDF xmlns:rdf="{RDF}">
   <rdf:Description rdf:about=""/>
@@ -34,26 +37,75 @@ _NOT_XML = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 _MARKED = re.compile(r".* \((guess|unsure|checked)\)")
 
 
-def update_sidecar(file: Path, keywords: list[str], photo: Path) -> None:
-    """A guess never replaces a person's label.
+class Origin(NamedTuple):
+    """Where a sidecar's checked keywords come from. Those of release 0.3.0 say neither."""
 
-    digiKam reads a sidecar in place of the photo's own metadata, so one with nothing of the user's starts from that.
-    """
-    exists = file.exists() and file.stat().st_size > 0
-    document = _read(file) if exists else minidom.parseString(EMPTY)
-    before, earlier = document.toxml(), _our_leaves(_rdf(document))
-    if _has_checked(earlier) and not _has_checked(keywords):
-        return
-    if _holds_only(_rdf(document), earlier):
-        document = _from_photo(photo) or document
-    rdf = _rdf(document)
-    present = _our_leaves(rdf)
-    _fill_hierarchy(rdf, present)
-    if exists or _has_checked(keywords) or not _has_checked(present):
+    pictures: dict[str, str]
+    """The hash of the picture that was checked, under its file's extension."""
+    keys: set[str]
+    """Those of a `LabelSource`."""
+
+
+class Sidecar:
+    """One with nothing of the user's starts from the photo's own metadata, since digiKam reads it in place of that."""
+
+    def __init__(self, file: Path, photo: Path) -> None:
+        self.file, self._photo = file, photo
+        self._exists = file.exists() and file.stat().st_size > 0
+        self._document = _read(file) if self._exists else minidom.parseString(EMPTY)
+        self._before, rdf = self._document.toxml(), _rdf(self._document)
+        if not self._exists:
+            self._document = _from_photo(photo) or self._document
+        self._ours = _our_leaves(_rdf(self._document))
+        self.checked = {word for word in self._ours if word.endswith(CHECKED)}
+        """Our checked keywords, each as a `leaf`."""
+        pictures = (each.partition(":") for each in _words_in(rdf, PICTURES))
+        self.origin = Origin({kind: picture for kind, _, picture in pictures}, set(_words_in(rdf, KEYS)))
+
+    def save(self, keywords: list[str], origin: Origin) -> None:
+        """With these in place of our earlier keywords."""
+        if self._exists and _holds_only(_rdf(self._document), self._ours):
+            self._document = _from_photo(self._photo) or self._document
+        rdf = _rdf(self._document)
+        present = _our_leaves(rdf)
+        _fill_hierarchy(rdf, present)
         _replace_ours(rdf, present, keywords)
-    if document.toxml() != before:
-        with replacing(file, durable=exists, like=photo) as out:
-            out.write(document.toxml("UTF-8") + b"\n")
+        self._write(origin)
+
+    def keep(self, origin: Origin) -> None:
+        """With the keywords that it has."""
+        if not self._exists:
+            _fill_hierarchy(_rdf(self._document), self._ours)
+        self._write(origin)
+
+    def _write(self, origin: Origin) -> None:
+        rdf = _rdf(self._document)
+        _set_words(rdf, PICTURES, [f"{kind}:{picture}" for kind, picture in sorted(origin.pictures.items())])
+        _set_words(rdf, KEYS, sorted(origin.keys))
+        if self._document.toxml() != self._before:
+            with replacing(self.file, durable=self._exists, like=self._photo) as out:
+                out.write(self._document.toxml("UTF-8") + b"\n")
+
+
+def _words_in(rdf: Element, field: tuple[str, str]) -> list[str]:
+    """Of a field of plain text, which a photo manager may write back as an attribute."""
+    texts = [_text(element) for element in _elements(rdf, field)]
+    texts += [each.getAttributeNS(field[0], field[1].partition(":")[2]) for each in _children(rdf)]
+    return " ".join(texts).split()
+
+
+def _set_words(rdf: Element, field: tuple[str, str], words: list[str]) -> None:
+    if _words_in(rdf, field) == words:
+        return
+    name, elements = field[1].partition(":")[2], _elements(rdf, field)
+    for description in _children(rdf):
+        if description.hasAttributeNS(field[0], name):
+            description.removeAttributeNS(field[0], name)
+        for element in elements:
+            if element.parentNode is description:
+                description.removeChild(element)
+    if words:
+        _add(_description(rdf), *field, xml_text(" ".join(words)))
 
 
 def xml_text(text: str) -> str:
@@ -101,8 +153,9 @@ def _our_leaves(rdf: Element) -> set[str]:
 def _holds_only(rdf: Element, ours: set[str]) -> bool:
     """Whether it has no field but the two lists of keywords, and no keyword but these."""
     fields = [field for description in _children(rdf) for field in _children(description)]
+    fields = [field for field in fields if field.namespaceURI != OURS]
     attributes = [name for description in _children(rdf) for name, _ in description.attributes.items()]
-    words = [_leaf(word) for word, _ in _items(rdf, FLAT)]
+    words = [leaf(word) for word, _ in _items(rdf, FLAT)]
     words += [word.removeprefix(f"{BRANCH}|") for word, _ in _items(rdf, TREE)]
     return (
         all(field.tagName in (FLAT[1], TREE[1]) and _children(field) for field in fields)
@@ -121,23 +174,19 @@ def _fill_hierarchy(rdf: Element, ours: set[str]) -> None:
     paths = [word.split("/") for word, _ in _items(rdf, DIGIKAM)]
     levels = {level for path in paths for level in path}
     paths += [[word] for word, _ in _items(rdf, FLAT) if word not in levels]
-    _extend(rdf, TREE, ["|".join(path) for path in paths if _leaf(path[-1]) not in ours])
+    _extend(rdf, TREE, ["|".join(path) for path in paths if leaf(path[-1]) not in ours])
 
 
 def _replace_ours(rdf: Element, earlier: set[str], keywords: list[str]) -> None:
-    leaves = [_leaf(word) for word in keywords]
-    _replace(rdf, FLAT, lambda word: _leaf(word) in earlier, keywords)
+    leaves = [leaf(word) for word in keywords]
+    _replace(rdf, FLAT, lambda word: leaf(word) in earlier, keywords)
     for field, separator in [(TREE, "|"), (DIGIKAM, "/")]:
         if field == TREE or _elements(rdf, field):
             prefix = BRANCH + separator
-            _replace(rdf, field, {prefix + leaf for leaf in earlier}.__contains__, [prefix + leaf for leaf in leaves])
+            _replace(rdf, field, {prefix + end for end in earlier}.__contains__, [prefix + end for end in leaves])
 
 
-def _has_checked(keywords: Iterable[str]) -> bool:
-    return any(word.endswith(" (checked)") for word in keywords)
-
-
-def _leaf(word: str) -> str:
+def leaf(word: str) -> str:
     """Without the characters that part the levels of a hierarchy."""
     return re.sub("[|/]", "-", word)
 
@@ -159,7 +208,7 @@ def _text(element: Element) -> str:
 
 def _own(rdf: Element, field: tuple[str, str], separator: str) -> list[str]:
     paths = (word.partition(separator) for word, _ in _items(rdf, field))
-    return [leaf for branch, _, leaf in paths if branch == BRANCH and _MARKED.fullmatch(leaf)]
+    return [end for branch, _, end in paths if branch == BRANCH and _MARKED.fullmatch(end)]
 
 
 def _replace(rdf: Element, field: tuple[str, str], is_ours: Callable[[str], bool], words: list[str]) -> None:
