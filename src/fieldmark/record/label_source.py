@@ -61,6 +61,6 @@ def project_source(project: ProjectFile, entries: Iterable[Entry]) -> LabelSourc
     for picture, label in project.query(history):
         labels[picture].add(label)
     for entry in entries:
-        if entry.file.picture in labels:
+        if entry.file.picture and entry.file.picture in labels:
             former[entry.photo.name] |= labels[entry.file.picture]
     return LabelSource(project=first, former=former)
