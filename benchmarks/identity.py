@@ -16,11 +16,11 @@ from unittest.mock import patch
 import numpy as np
 from PIL import Image
 
-from fieldmark import Photo, Recognizer, load
+from fieldmark import Photo, load
 from fieldmark.photos.picture_hash import PictureHash, hash_of
 from helpers.pictures import enlarge
-from helpers.running import empty_cache, process, run_named, trained
-from helpers.sets import NAMES, at_most, first, split
+from helpers.running import RESULTS, empty_cache, process, run_named, trained
+from helpers.sets import DATA, NAMES, at_most, split
 
 FILES, SAMPLE = 200_000, 300
 
@@ -50,24 +50,25 @@ def share(count=40):
 
 
 def rerun():
-    """`predict` again on unchanged files. They are tiny and the method is quick, so that the first run ends."""
-    versions = {"now": os.environ.get("PYTHONPATH", ""), "before": os.environ.get("FIELDMARK_BEFORE")}
-    with empty_cache() as folder:
-        rng = np.random.default_rng(0)
+    """`predict` again on unchanged files. They are tiny and the method is quick; their first answers are kept."""
+    folder, rng = RESULTS / "rerun", np.random.default_rng(0)
+    if not (folder / "now.fieldmark").exists():
         for n in range(FILES):
             (camera := folder / f"photos/camera-{n // 1000:03}").mkdir(parents=True, exist_ok=True)
             Image.fromarray(rng.integers(0, 255, (16, 16, 3), np.uint8)).save(camera / f"IMG_{n:07}.JPG")
-        settings = {"words": 4, "levels": (1,), "longest_side": 32}
-        Recognizer("pyramid", settings=settings).fit(first(split("leaves")[0], 5)).save(folder / "model")
-        for name, source in versions.items():
-            if source is not None:
-                command = sys.executable, "-m", "fieldmark", "predict", folder / "model", folder / "photos"
-                with patch.dict(os.environ, PYTHONPATH=source):
-                    runs = [process(*command, "-o", folder / f"{name}.csv") for _ in range(3)]
-                again = min(runs[1:])
-                print(
-                    f"{name}: {runs[0].seconds:.0f} s at first; {again.seconds:.1f} s and {again.gigabytes:.2f} GB again"
-                )
+    for name, source in (("now", os.environ.get("PYTHONPATH", "")), ("before", os.environ.get("FIELDMARK_BEFORE"))):
+        if source is None:
+            continue
+        command, model = (sys.executable, "-m", "fieldmark"), folder / f"{name}.fieldmark"
+        with patch.dict(os.environ, PYTHONPATH=source):
+            if not model.exists():
+                settings = ["--method", "pyramid", "--set", "words=4", "--set", "levels=1", "--set", "longest_side=45"]
+                process(*command, "train", DATA / "leaves", "-o", model, *settings)
+            runs = [
+                process(*command, "predict", model, folder / "photos", "-o", folder / f"{name}.csv") for _ in range(3)
+            ]
+        again = min(runs[1:])
+        print(f"{name}: {again.seconds:.1f} s and {again.gigabytes:.2f} GB")
 
 
 def turns():
