@@ -53,7 +53,9 @@ class Space:
 class Pile:
     def __init__(self, record: Record, backbone: str, runner: Runner) -> None:
         self.record, self.file, self.backbone, self.runner = record, record.file, backbone, runner
-        self.revision, self._saved = 0, None
+        self.revision = 0
+        self._saved: str | None = None
+        """The fingerprint of the space that `vectors` are in."""
         self.space: Space | None = None
         self.vectors: dict[int, bytes] = {}
         """Each object's vector in float16."""

@@ -224,7 +224,9 @@ class View:
         """The burst's columns wait for the end of the run."""
         self.run.note(slot.name, answer)
         row = lowered(as_row(answer, self.model, self.top)) | self._given(slot) | {"burst": None, "burst_label": None}
-        row["file_hash"] = row["file_hash"] or as_text(self.run.facts[slot.name].hash) or None
+        hashed = self.run.facts[slot.name].hash
+        if hashed and not row["file_hash"]:  # a fresh run does not decode an empty frame, and so has no outline
+            row["file_hash"] = hashed.digest
         if slot.line and slot.line.row:
             merged = self._merged(slot)
             row |= {name: merged.get(name) for name in ("taken", "burst", "burst_label")} | notes_in(merged)
