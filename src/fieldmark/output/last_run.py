@@ -54,6 +54,8 @@ class LastRun:
         self._learned = False
         self.facts: dict[str, FileFacts] = {}
         """Of this run's files, by their names."""
+        self.changed: set[str] = set()
+        """The names of those that the last run did not see as they are now."""
 
     def look_at(self, names: Iterable[str]) -> None:
         """Read the headers of the files that have changed."""
@@ -64,7 +66,7 @@ class LastRun:
                 self.facts[name] = FileFacts.from_json(earlier[1])
         new = [name for name in self._stamps if name not in self.facts]
         self.facts |= zip(new, self._runner.map(_from_header, new, "Reading times"), strict=True)
-        self._learned = bool(new)
+        self.changed, self._learned = set(new), bool(new)
 
     def identify(self, names: Iterable[str], *, outlined: bool = False) -> None:
         """Read those whose picture is not known. One that cannot be read stays without a hash."""

@@ -12,7 +12,7 @@ from fieldmark.output.last_run import LastRun
 from fieldmark.photos.identity import places, short_hash
 from fieldmark.photos.names import printable
 from fieldmark.photos.picture_hash import PictureHash
-from fieldmark.record.reading import Reading, read_file
+from fieldmark.record.reading import BACKUP, Reading, read_file
 from fieldmark.run.runner import Runner
 
 
@@ -82,7 +82,10 @@ def _translate_byte_hashes(olds: list[OldFile], run: LastRun, runner: Runner) ->
     untranslated = [old for old in olds if old.recorded and not old.hash and (old.at_path or old.has_left)]
     if not untranslated:
         return
-    settled = {old.at_path for old in olds if old.hash}
+    settled = {old.at_path for old in olds if old.hash} - run.changed
+    sought = {Path(old.path).name for old in untranslated}
+    namesakes = (name for name in run.facts if os.path.basename(name) in sought)  # noqa: PTH119, a Path takes longer
+    settled -= {name for name in namesakes if os.path.lexists(name + BACKUP)}
     readings = runner.map(read_file, [name for name in run.facts if name not in settled], "Comparing files")
     pictures = {
         short_hash(digest): held
