@@ -15,6 +15,8 @@ from fieldmark.record.types import Entry
 ROUNDING, UNCHANGED = 5e-4, 0.9
 """The same pixels give the same vector, but that a few of its values may round the other way. Any change of the
 pixels, down to a camera's noise, moves nearly all of them."""
+EXACT = 1e-6
+"""A smaller difference is the error of a sum in float32, which float16 shows in values near zero."""
 SEARCHED = 8
 """Values of a vector by which equal ones are looked up. A tree is quick only in few dimensions."""
 PENALTY = 0.01
@@ -40,7 +42,7 @@ def carried_over(numbers: Collection[int], old: Mapping[int, bytes], new: Mappin
 def are_equal(one: bytes, other: bytes) -> bool:
     """Whether two stored vectors were made from the same pixels."""
     differences = np.abs(np.subtract(*as_array([one, other])))
-    return bool(differences.max() <= ROUNDING and np.mean(differences == 0) >= UNCHANGED)
+    return bool(differences.max() <= ROUNDING and np.mean(differences <= EXACT) >= UNCHANGED)
 
 
 def still_in_place(lost: Sequence[Entry], stored: Mapping[int, bytes], now: Mapping[int, bytes]) -> dict[int, str]:

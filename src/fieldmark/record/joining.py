@@ -1,7 +1,5 @@
 """Two pictures that turn out to be one. A project of format 1 took a file with new metadata for a new picture."""
 
-from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 
 from fieldmark.photos.turns import chained, undone
@@ -74,33 +72,3 @@ def _merge_files(index: FileIndex, first: File, later: File) -> None:
             list_in_file(index, first, waiting, complete=False)
     index.drop(later)
     index.save(first)
-
-
-def moved_unread(index: FileIndex) -> list[tuple[File, File]]:
-    """Each file of format 1 that went unread, with its namesake in the one folder where its neighbours turned up."""
-    files = index.all()
-    gone = [file for file in files if not (file.present or file.picture or file.ending)]
-    if not gone:
-        return []
-    folder_now = {file.picture: Path(file.path).parent for file in files if file.present and file.facts}
-    new_folders = defaultdict(set)
-    for file in files:
-        if not file.present and file.picture in folder_now:
-            new_folders[Path(file.path).parent].add(folder_now[file.picture])
-    pairs = []
-    for file in gone:
-        folders = new_folders[Path(file.path).parent]
-        namesake = index.current(str(min(folders) / Path(file.path).name)) if len(folders) == 1 else None
-        if namesake and namesake.present and namesake.facts:
-            pairs.append((file, namesake))
-    return pairs
-
-
-def drop_moved_unread(index: FileIndex) -> None:
-    """What their source said holds for the new file, unless that was listed with more than its name."""
-    for file, namesake in moved_unread(index):
-        only_named = all(each.object and not each.box for each in namesake.entries)
-        if only_named and not any(each.photo.problem for each in file.entries):
-            photos = [replace(each.photo, source=namesake.path) for each in file.entries]
-            list_in_file(index, namesake, photos, complete=True)
-        index.drop(file)

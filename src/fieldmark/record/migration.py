@@ -44,20 +44,20 @@ def _to_format_2(db: sqlite3.Connection) -> None:
 
 
 def _join_shifted_boxes(db: sqlite3.Connection) -> dict[int, int]:
-    """A detector's second run made new objects of the same animals. Returns the first that each was joined to."""
+    """A detector's second run made new objects of the same animals. Returns the last that each was joined to."""
     joined: dict[int, int] = {}
-    boxed = db.execute("SELECT picture, id, box FROM objects WHERE box != 'null' ORDER BY picture, id").fetchall()
+    boxed = db.execute("SELECT picture, id, box FROM objects WHERE box != 'null' ORDER BY picture, id DESC").fetchall()
     for _, rows in groupby(boxed, lambda row: row[0]):
         _, numbers, texts = zip(*rows, strict=True)
         boxes = np.array([json.loads(text) for text in texts])
         edges = np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
         pairs = overlapping(boxes, boxes, NEARLY_ALL) if len(boxes) > 1 else []
-        for later, earlier in sorted((i, j) for _, i, j in pairs if i > j):
+        for earlier, later in sorted((i, j) for _, i, j in pairs if i > j):
             if np.abs(edges[later] - edges[earlier]).max() <= JITTER:
-                joined.setdefault(numbers[later], joined.get(numbers[earlier], numbers[earlier]))
-    for number, first in joined.items():
-        db.execute("UPDATE decisions SET object = ? WHERE object = ?", (first, number))
-        db.execute("UPDATE audits SET object = ? WHERE object = ?", (first, number))
+                joined.setdefault(numbers[earlier], joined.get(numbers[later], numbers[later]))
+    for number, last in joined.items():
+        db.execute("UPDATE decisions SET object = ? WHERE object = ?", (last, number))
+        db.execute("UPDATE audits SET object = ? WHERE object = ?", (last, number))
         db.execute("DELETE FROM vectors WHERE object = ?", (number,))
         db.execute("DELETE FROM objects WHERE id = ?", (number,))
     return joined
@@ -73,7 +73,10 @@ def _list_files(db: sqlite3.Connection, joined: dict[int, int]) -> None:
         number = joined.get(photo, photo)
         picture, box = objects[number] if number else (read.get(path, [None])[0], None)
         entry = [number, box, json.loads(given), json.loads(facts), place]
-        files.setdefault((path, picture), {}).setdefault(number or given, entry)
+        entries = files.setdefault((path, picture), {})
+        first = entries.setdefault(number or given, entry)
+        if photo == number:  # of joined boxes the last holds, in the place of the first
+            first[2] = entry[2]
 
     listed = {number for entries in files.values() for number in entries}
     path_of = {picture: path for path, picture in files}

@@ -4,11 +4,9 @@ Nothing is dropped because a file has gone: it may be on a card that is away. A 
 picture is away too.
 """
 
-import json
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import batched
 from pathlib import Path
@@ -19,8 +17,9 @@ from fieldmark.photos.identity import places, stamp
 from fieldmark.photos.photo import Photo
 from fieldmark.record.adding import add_listing, list_labelled
 from fieldmark.record.file_index import FileIndex
-from fieldmark.record.joining import drop_moved_unread, join_lookalike, moved_unread
+from fieldmark.record.joining import join_lookalike
 from fieldmark.record.lookup import objects_at
+from fieldmark.record.moving import drop_moved_unread, follow_project, moved_unread
 from fieldmark.record.project_file import ProjectFile
 from fieldmark.record.reading import Reading, read_file
 from fieldmark.record.settling import settle
@@ -41,27 +40,13 @@ class Record:
         self._entries: tuple[int, list[Entry]] = -1, []
         self._last_decision = 0
         """The objects that were labelled up to this decision are known to be listed."""
-        if file.setting("folder") != json.dumps(str(file.folder)):
-            self._follow_project()
+        follow_project(self._index)
         self._list_labelled()
 
     @property
     def revision(self) -> int:
         """Rises whenever an entry or its file changes."""
         return self._index.revision
-
-    def _follow_project(self) -> None:
-        """The project has moved or been copied, and its photos may have come along."""
-        with self._index.changing():
-            home = json.loads(self.file.setting("folder") or "null")
-            files = self._index.all() if home else []
-            taken = {file.path for file in files}
-            for file in files:
-                with suppress(ValueError):  # it was on another drive
-                    beside = os.path.normpath(self.file.folder / os.path.relpath(file.path, home))
-                    if beside not in taken and Path(beside).is_file():
-                        self._index.set_path(file, beside)
-            self.file.set("folder", json.dumps(str(self.file.folder)))
 
     def refresh(self) -> None:
         """See which files have come, gone or changed, also by another program's work. None is read."""
