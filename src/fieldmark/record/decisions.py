@@ -82,10 +82,10 @@ class Decisions:
             with self.file.transaction() as change:
                 self._catch_up()
                 if not all(self.file.query("SELECT 1 FROM objects WHERE id = ?", row[0]) for row in rows):
-                    raise Conflict("Some of these photos turned out to be copies of others, so nothing was changed.")
+                    raise Conflict("Some of these turned out to be copies of others, so nothing was changed.")
                 now = {photo: self._standing.get(photo, Decision(None, 0, 0)) for photo, _, _ in rows}
                 if seen and any(seen[photo] != decision.number for photo, decision in now.items()):
-                    raise Conflict("Some of these photos were just decided elsewhere, so nothing was changed.")
+                    raise Conflict("Some of these were just decided elsewhere, so nothing was changed.")
                 # Skipping never takes a label away.
                 if not (rows := [row for row in rows if row[1] or not now[row[0]].label]):
                     return

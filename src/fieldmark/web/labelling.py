@@ -46,6 +46,10 @@ class Action(BaseModel):
     action: int
 
 
+class Missing(BaseModel):
+    missing: int = Field(description="How many files the person agreed to forget")
+
+
 class Rename(BaseModel):
     old: str
     new: str
@@ -63,12 +67,21 @@ def create_labelling_app(session: Session) -> FastAPI:
     def refuse(request: Request, error: InputError) -> JSONResponse:
         return JSONResponse({"detail": printable(str(error))}, 409 if isinstance(error, Conflict) else 422)
 
+    def is_missing(number: int) -> bool:
+        entry = session.state.entries.get(number) if session.state else None
+        return not (entry and entry.file.present)
+
+    def in_pile(sheet: dict[str, Array]) -> Array:
+        """A labelled object that was forgotten still teaches, but is neither shown nor counted."""
+        return np.isin(sheet["number"], list(session.state.entries) if session.state else [])
+
     def tiles(rows: Iterable[int], sheet: dict[str, Array], decisions: Mapping[int, Decision]) -> list[dict[str, Any]]:
         files = session.state.entries if session.state else {}
         return [
             {
                 "number": (number := int(sheet["number"][row])),
                 "name": printable(files[number].photo.name) if number in files else "",
+                "missing": is_missing(number),
                 "decision": decisions[number].number if number in decisions else 0,
                 "label": sheet["label"][row],
                 "status": str(sheet["status"][row]),
@@ -84,9 +97,14 @@ def create_labelling_app(session: Session) -> FastAPI:
             project.decisions.standing(),
             project.pile.progress(),
         )
-        sheet, checked = session.sheet(decisions), Counter(each.label for each in decisions.values() if each.label)
-        shown, recent = Counter(sheet["label"].tolist()), project.decisions.corrections()[-RECENT:]
-        faults = [each for each in project.record.entries() if each.problem and each.file.present]
+        files, entries = project.record.revision, project.record.entries()
+        objects = [each for each in entries if each.usable or (each.object and not each.file.present)]
+        listed = {each.object for each in entries}
+        names = sorted({each.label for each in decisions.values() if each.label})
+        checked = Counter(each.label for number, each in decisions.items() if each.label and number in listed)
+        sheet, recent = session.sheet(decisions), project.decisions.corrections()[-RECENT:]
+        shown = Counter(sheet["label"][in_pile(sheet)].tolist())
+        faults = [each for each in entries if each.problem and each.file.present]
         missing = project.record.missing()
         return {
             "name": printable(project.file.path.name),
@@ -97,12 +115,17 @@ def create_labelling_app(session: Session) -> FastAPI:
             "trouble": printable(session.trouble),
             "described": described,
             "photos": photos,
+            "files": files,
+            "unit": "object" if any(each.photo.box for each in objects) else "photo",
+            "objects": len({each.object or each for each in objects}),
+            "pictures": len({each.file.picture or each.file for each in objects}),
             "unusable": len(faults),
             "faults": [printable(f"{each.photo.name}: {each.problem}") for each in faults[:PAGE]],
             "missing": len(missing),
+            "firstMissing": printable(missing[0].path) if missing else None,
             "checked": checked.total(),
             "classes": [
-                {"name": name, "checked": n, "all": max(shown[name], n)} for name, n in sorted(checked.items())
+                {"name": name, "checked": checked[name], "all": max(shown[name], checked[name])} for name in names
             ],
             "recent": {
                 "labels": len(recent),
@@ -135,13 +158,15 @@ def create_labelling_app(session: Session) -> FastAPI:
 
     @app.get("/api/photos")
     def browse(label: str = "", status: str = "", start: Annotated[int, Query(ge=0)] = 0) -> dict[str, Any]:
-        """The most doubtful first, and those that a person has checked last."""
+        """The most doubtful first, then those that a person has checked, and the missing ones last."""
         revision, decisions = project.decisions.standing()
         sheet = session.sheet(decisions)
-        rows = np.flatnonzero(sheet["label"] == label) if label else np.arange(len(sheet["number"]))
+        rows = np.flatnonzero(in_pile(sheet))
+        rows = rows[sheet["label"][rows] == label] if label else rows
         statuses = Counter(sheet["status"][rows].tolist())
         rows = rows[sheet["status"][rows] == status] if status else rows
-        rows = rows[np.lexsort((sheet["confidence"][rows], sheet["status"][rows] == "checked"))]
+        missing = np.array([is_missing(number) for number in sheet["number"][rows].tolist()], bool)
+        rows = rows[np.lexsort((sheet["confidence"][rows], sheet["status"][rows] == "checked", missing))]
         photos = tiles(rows[start : start + PAGE], sheet, decisions)
         choices = session.likeliest([each["number"] for each in photos], {each.label for each in decisions.values()})
         return {
@@ -164,7 +189,9 @@ def create_labelling_app(session: Session) -> FastAPI:
     def decide(labels: Labels) -> None:
         seen, state = {photo.number: photo.decision for photo in labels.photos}, session.state
         if not state or not seen.keys() <= state.entries.keys() | state.rows.keys():
-            raise Conflict("These photos are not in the project; reload the page.")
+            raise Conflict("These are not in the project; reload the page.")
+        if labels.label is not None and any(map(is_missing, seen)):
+            raise Conflict("The files of some of these are missing, so nothing was changed.")
         name = None if labels.label is None else tidy(labels.label)
         kind = "suggested" if labels.suggested else "chosen"
         project.decisions.record(kind, [(number, name, state.guess(number)) for number in seen], seen)
@@ -178,6 +205,15 @@ def create_labelling_app(session: Session) -> FastAPI:
     @app.post("/api/redo")
     def redo(undone: Action) -> None:
         project.decisions.redo(undone.action)
+        session.changed()
+
+    @app.post("/api/forget-missing")
+    def forget_missing(shown: Missing) -> None:
+        project.record.refresh()
+        session.changed()
+        if len(project.record.missing()) != shown.missing:
+            raise Conflict("Files have come or gone since you were asked, so none was forgotten.")
+        project.forget_missing()
         session.changed()
 
     @app.post("/api/rename")

@@ -8,19 +8,19 @@ $("reasons").innerHTML = `
   <p id="summary"></p>
   <div id="evidence">
     <div id="seen">
-      <div id="frame"><img id="photo" alt="Your photo"><img id="map" alt="Where the evidence lies"><div id="outline"></div></div>
+      <div id="frame"><img id="photo" alt="Your picture"><img id="map" alt="Where the evidence lies"><div id="outline"></div></div>
       <label class="legend"><input id="show-map" type="checkbox" checked>
         <span>Map of the evidence: <span class="for">orange</span> for the answer, <span class="against">blue</span> for its rival</span></label>
       <label class="choice">Compare with <select id="versus"></select></label>
     </div>
     <div id="comparison">
       <h3 id="part-title"></h3>
-      <figure id="own"><figcaption>This photo</figcaption><div class="tiles"><canvas id="crop" width="200" height="200" role="img" aria-label="The part in your photo"></canvas></div></figure>
+      <figure id="own"><figcaption>This <span class="unit"></span></figcaption><div class="tiles"><canvas id="crop" width="200" height="200" role="img" aria-label="The part in your picture"></canvas></div></figure>
       <figure><figcaption id="for" class="for"></figcaption><div id="for-tiles" class="tiles"></div></figure>
       <figure><figcaption id="against" class="against"></figcaption><div id="against-tiles" class="tiles"></div></figure>
     </div>
     <div id="shares">
-      <h3>Shares of the evidence <span class="light">Point at a part to see it, here or on the photo. A click holds it.</span></h3>
+      <h3>Shares of the evidence <span class="light">Point at a part to see it, here or on the <span class="unit"></span>. A click holds it.</span></h3>
       <ul id="parts"></ul>
     </div>
   </div>
@@ -29,7 +29,8 @@ $("reasons").innerHTML = `
 let why, shown, held, chosen, told;
 
 /** `found.picture` is a loaded image. For the `samePhoto`, a part that was clicked stays held. */
-export function showParts(found, classes, { samePhoto = false, onHold = null } = {}) {
+export function showParts(found, classes, { samePhoto = false, onHold = null, unit = "photo" } = {}) {
+  for (const word of $("reasons").querySelectorAll(".unit")) word.textContent = unit;
   [why, shown, told, chosen] = [found, null, onHold, samePhoto ? chosen : null];
   [$("for").textContent, $("against").textContent, $("summary").textContent] = [why.label, why.rival, why.summary];
   [$("photo").src, $("map").src] = [why.picture.src, why.map];
@@ -126,9 +127,9 @@ const missing = (text) => element("div", { className: "missing" }, text);
  */
 export function tile(example) {
   const { label, path, url } = example;
-  const absent = path ? `${path} was not found` : "No photo";
+  const absent = path ? `${path} was not found` : "No picture";
   if (!url) return missing(absent);
-  const image = element("img", { src: url, alt: `A labelled photo of ${label}`, title: path ?? "" });
+  const image = element("img", { src: url, alt: `A labelled example of ${label}`, title: path ?? "" });
   image.onerror = async () => {
     const reply = await fetch(url).catch(() => ({ status: 0 })); // an image does not tell why it failed
     const mayPass = isAway(reply) || reply.status === 200;

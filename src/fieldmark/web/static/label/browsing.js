@@ -3,24 +3,25 @@
 import { $, element, get, newest, wrapping } from "../api.js";
 import { showGroup, spelled } from "./deciding.js";
 import { picked } from "./grid.js";
-import { change, project } from "./project.js";
+import { change, project, unit } from "./project.js";
 
 const STATUSES = ["checked", "ok", "unsure", "unknown", "skipped"];
 const askPhotos = newest((query) => get("photos", query));
 let query = { label: "", status: "", start: 0 };
-let revision, fresh;
+let revision, files, fresh;
 
 export const browsing = {
   async show() {
-    const [asked, wasFresh] = [query, project.status.fresh];
+    const [asked, { fresh: wasFresh, files: filesThen }] = [query, project.status];
     const found = await askPhotos(asked);
     if (!found || location.hash !== "#browse") return;
     fresh = wasFresh && found.revision === project.status.revision;
+    files = filesThen;
     if (found.total && !found.photos.length) return browse({ start: 0 });
     draw(asked, found);
   },
   // New guesses wait while photos are picked, so that none moves from under the pointer.
-  stale: (status) => status.revision > revision || (status.fresh && !fresh && !picked().length),
+  stale: (status) => status.revision > revision || (status.fresh && (!fresh || status.files !== files) && !picked().length),
   onStatus() {},
 };
 
@@ -35,7 +36,7 @@ export function browse(changes) {
 function draw({ label, status, start }, found) {
   const { photos, total, page, statuses } = found;
   revision = found.revision;
-  $("question").replaceChildren(...wrapping(label || "All photos"));
+  $("question").replaceChildren(...wrapping(label || `All ${unit()}s`));
   $("hint").textContent = "The most doubtful come first.";
   $("examples").replaceChildren();
   $("renaming").hidden = !label;

@@ -3,7 +3,7 @@
 import { $, counted, element, wrapping } from "../api.js";
 import { gridKey, look, picked, restartGlance, showGrid, shown, unpicked } from "./grid.js";
 import { showGuide } from "./guide.js";
-import { change, inWords, project } from "./project.js";
+import { change, inWords, project, unit } from "./project.js";
 
 /** @typedef {import("./sight.js").Tile} Tile */
 
@@ -53,11 +53,11 @@ function describe() {
 function targetInWords() {
   const verb = group.proposal ? "or label" : "Label";
   if (picked().length) return `${verb} the ${targets().length || picked().length} picked as:`;
-  if (group.browsing) return "Click photos to pick them.";
-  if (!shown().some((tile) => tile.exposed)) return "Bring the photos into view to decide on them.";
+  if (group.browsing) return `Click ${unit()}s to pick them.`;
+  if (!shown().some((tile) => tile.exposed)) return `Bring the ${unit()}s into view to decide on them.`;
   const count = targets().length || shown().length;
   if (count < shown().length) return `${verb} the ${count} in view as:`;
-  return `${verb} ${count > 1 ? `all ${counted(count, "photo")}` : "this photo"} as:`;
+  return `${verb} ${count > 1 ? `all ${counted(count, unit())}` : `this ${unit()}`} as:`;
 }
 
 /**

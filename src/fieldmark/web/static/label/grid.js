@@ -2,6 +2,7 @@
 
 import { $, element, percent, wrapping } from "../api.js";
 import { fit } from "./fitting.js";
+import { unit } from "./project.js";
 import { watch } from "./sight.js";
 import { openLarge } from "./viewer.js";
 
@@ -52,12 +53,16 @@ export const clearGrid = () => showGrid([], { browsing: true, changed() {} });
 
 /** @returns {Tile} */
 function newTile(photo, place, withCaption) {
-  const { number, name } = photo;
-  const image = element("img", { src: pictureOf(number), alt: name, title: name, draggable: false });
-  const checkbox = element("div", { className: "photo", role: "checkbox", ariaChecked: "false" }, image);
+  const { number, name, missing } = photo;
+  const image = element("img", { alt: name, title: name, draggable: false });
+  const checkbox = element("div", { className: "photo", role: "checkbox", ariaChecked: "false" });
+  if (missing) {
+    checkbox.ariaDisabled = "true";
+    checkbox.append(element("span", { className: "absent", title: name }, `Missing: ${name.split(/[/\\]/).at(-1)}`));
+  } else checkbox.append(Object.assign(image, { src: pictureOf(number) }));
   checkbox.tabIndex = place ? -1 : 0;
   if (withCaption) checkbox.append(caption(photo));
-  const open = element("button", { type: "button", className: "open", tabIndex: -1 }, "Open");
+  const open = element("button", { type: "button", className: "open", tabIndex: -1, hidden: missing }, "Open");
   const item = element("li", {}, checkbox, open);
   /** @type {Tile} */
   const tile = {
@@ -69,7 +74,7 @@ function newTile(photo, place, withCaption) {
   image.onload = () => (tile.state = "loaded");
   image.onerror = () => {
     tile.state = "failed";
-    checkbox.append(element("span", { className: "failed" }, "This photo cannot be shown, only skipped."));
+    checkbox.append(element("span", { className: "failed" }, `This ${unit()} cannot be shown, only skipped.`));
   };
   return tile;
 }
@@ -117,7 +122,7 @@ function toggle(tile) {
  * @param {boolean} on
  */
 function pick(chosen, on) {
-  for (const tile of chosen) tile.checkbox.ariaChecked = `${on}`;
+  for (const tile of chosen) tile.checkbox.ariaChecked = `${on && !tile.photo.missing}`;
   onChange();
 }
 
@@ -145,7 +150,7 @@ export function gridKey(key) {
     tile.checkbox.focus({ preventScroll: true });
     toggle(tile);
   } else if (key === "a") pickAll();
-  else if (key === "o") openLarge(tile.photo);
-  else return false;
+  else if (key !== "o") return false;
+  else if (!tile.photo.missing) openLarge(tile.photo);
   return true;
 }

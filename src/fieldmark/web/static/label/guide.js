@@ -1,7 +1,7 @@
 // The field guide's entry for the two classes that a person is choosing between.
 
 import { $, element, get, percent, wrapping } from "../api.js";
-import { project } from "./project.js";
+import { inUnit, project, unit } from "./project.js";
 
 const TILES = 3; // of each class, so that they stay large enough beside the photos
 let one, preferred, asking, drawn;
@@ -20,7 +20,7 @@ export function showGuide(classes) {
 async function refresh() {
   const wanted = () => ($("guide").hidden || !$("guide").open ? null : JSON.stringify({ one, other: $("guide-rival").value }));
   const asked = wanted();
-  if (asked && asked !== drawn) draw(null, { summary: "Comparing the checked photos…" });
+  if (asked && asked !== drawn) draw(null, { summary: `Comparing the checked ${unit()}s…` });
   if (!asked || asking) return;
   asking = true;
   const entry = await get("guide", JSON.parse(asked)).catch((error) => ({ summary: error.message }));
@@ -31,16 +31,16 @@ async function refresh() {
 
 function draw(asked, { summary, warnings = [], marks = [] }) {
   drawn = asked;
-  $("guide-summary").textContent = [summary, ...warnings].join(" ");
+  $("guide-summary").textContent = inUnit([summary, ...warnings].join(" "));
   const buttons = marks.map((mark, place) =>
-    element("button", { type: "button", onclick: () => pick(place) }, mark.accuracy === null ? mark.title : `${mark.title}: ${percent(mark.accuracy)}`));
+    element("button", { type: "button", onclick: () => pick(place) }, inUnit(mark.title) + (mark.accuracy === null ? "" : `: ${percent(mark.accuracy)}`)));
   function pick(chosen) {
     buttons.forEach((button, place) => (button.ariaPressed = `${place === chosen}`));
     if (buttons.includes(document.activeElement)) buttons[chosen].blur(); // so that Enter accepts again
     $("guide-rows").replaceChildren(...(marks[chosen]?.rows ?? []).map(({ label, tiles }, place) => element("figure", {},
       element("figcaption", { className: place ? "against" : "for" }, label),
       element("div", { className: "tiles" }, ...tiles.slice(0, TILES).map(({ picture, path, mirrored }) =>
-        element("img", { src: picture, alt: `${marks[chosen].title} of ${label}`, title: path + (mirrored ? ", mirrored" : "") }))))));
+        element("img", { src: picture, alt: `${inUnit(marks[chosen].title)} of ${label}`, title: path + (mirrored ? ", mirrored" : "") }))))));
   }
   $("guide-marks").replaceChildren(...buttons);
   pick(0);

@@ -3,7 +3,7 @@
 import { $, counted, element, get, newest, wrapping } from "../api.js";
 import { showGroup } from "./deciding.js";
 import { pictureOf } from "./grid.js";
-import { project } from "./project.js";
+import { project, unit } from "./project.js";
 
 const askNext = newest(() => get("next"));
 let revision, empty;
@@ -18,7 +18,7 @@ export const labelling = {
   stale: (status) => empty || status.revision > revision,
   onStatus({ recent, auditWaiting, describing }) {
     $("advice").hidden = recent.worthMore || auditWaiting > 0 || describing;
-    $("advice").replaceChildren(`Only ${recent.corrected} of the last ${recent.labels} hard photos needed correcting, so more labelling will change little. `,
+    $("advice").replaceChildren(`Only ${recent.corrected} of the last ${recent.labels} hard ${unit()}s needed correcting, so more labelling will change little. `,
       element("a", { href: "#results" }, "Audit the pile and see the results."));
   },
 };
@@ -27,11 +27,11 @@ function draw(next) {
   const { photos, proposal, audit, examples } = next;
   [revision, empty] = [next.revision, !photos.length];
   const one = photos.length === 1;
-  const waiting = project.status.fresh ? "Nothing is left to label" : project.status.describing ? "Looking at the photos…" : "Choosing photos…";
+  const waiting = project.status.fresh ? "Nothing is left to label" : project.status.describing ? "Looking at the photos…" : `Choosing ${unit()}s…`;
   $("question").replaceChildren(...(empty ? [waiting] : proposal ? [one ? "Is this " : "Are these ", ...wrapping(proposal), "?"] : [one ? "What is this?" : "What are these?"]));
   const how = one ? "" : proposal ? "Click any that are not." : "If they are not all one kind, click those of one kind first.";
   $("hint").textContent = empty ? "" : `${audit ? `Audit: these were drawn at random, so check each with care. ` : ""}${how}`;
-  const known = examples.map((number) => element("img", { src: pictureOf(number), alt: `A checked photo of ${proposal}` }));
+  const known = examples.map((number) => element("img", { src: pictureOf(number), alt: `A checked ${unit()} of ${proposal}` }));
   $("examples").replaceChildren(...(proposal ? [element("span", { className: "light" }, "Checked:"), ...known] : []));
   showGroup({ ...next, anew: labelling.show, after: (left, refused) => rest(next, left, refused) });
 }
@@ -43,5 +43,5 @@ async function rest(next, photos, refused) {
   const choices = [...new Set([...next.choices, ...status.classes.map(({ name }) => name)])].slice(0, 5);
   if (location.hash !== "#label") return;
   draw({ ...next, photos, revision: status.revision, proposal: refused ? null : next.proposal, choices });
-  $("hint").prepend(`${counted(photos.length, "photo")} left of this group. `);
+  $("hint").prepend(`${counted(photos.length, unit())} left of this group. `);
 }

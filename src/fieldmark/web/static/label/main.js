@@ -5,7 +5,8 @@ import { browse, browsedClass, browsing } from "./browsing.js";
 import { decidingKey } from "./deciding.js";
 import { clearGrid } from "./grid.js";
 import { labelling } from "./labelling.js";
-import { change, inWords, project, refreshStatus, report } from "./project.js";
+import { showMissing } from "./missing.js";
+import { change, inWords, project, refreshStatus, report, unit } from "./project.js";
 import { results } from "./results.js";
 
 const POLL = 1000; // milliseconds within which another tab's labels or a stopped server are noticed
@@ -36,7 +37,10 @@ project.onStatus = () => {
   if (!view() || !window.onhashchange) return; // before the first view is entered
   document.title = `${status.name} · Fieldmark`;
   const audit = status.auditWaiting ? `, ${status.auditWaiting} to audit` : "";
-  $("about").textContent = `${status.name}: ${counted(status.photos, "photo")}, ${status.checked} checked, ${counted(status.classes.length, "class")}${audit}`;
+  const pile = counted(status.objects, unit()) + (unit() === "photo" ? "" : ` in ${counted(status.pictures, "photo")}`);
+  for (const word of document.querySelectorAll(".units")) word.textContent = `${unit()}s`;
+  showMissing(status);
+  $("about").textContent = `${status.name}: ${pile}, ${status.checked} checked, ${counted(status.classes.length, "class")}${audit}`;
   $("describing").hidden = !status.describing;
   if (status.described) Object.assign($("meter"), { max: status.photos, value: status.described });
   $("described").textContent = `Looked at ${status.described} of ${status.photos}.${status.described ? " You can label meanwhile." : ""}`;
@@ -53,13 +57,13 @@ project.onStatus = () => {
 };
 
 function drawClasses(classes) {
-  const now = JSON.stringify([classes, browsedClass()]);
+  const now = JSON.stringify([classes, browsedClass(), unit()]);
   if (now === drawnClasses) return; // or the focus would be lost every second
   drawnClasses = now;
   const entry = (label, text, count) => element("li", {}, element("button",
     { type: "button", ariaCurrent: `${label === browsedClass()}`, onclick: () => browse({ label, status: "" }) },
     element("span", {}, ...wrapping(text)), element("span", { className: "light" }, count)));
-  $("class-list").replaceChildren(entry("", "All photos", ""), ...classes.map(({ name, checked, all }) => entry(name, name, `${checked} / ${all}`)));
+  $("class-list").replaceChildren(entry("", `All ${unit()}s`, ""), ...classes.map(({ name, checked, all }) => entry(name, name, `${checked} / ${all}`)));
   $("names").replaceChildren(...classes.map(({ name }) => new Option(name)));
 }
 

@@ -73,9 +73,23 @@ export async function refreshStatus() {
   project.onStatus();
 }
 
+/** What is labelled: "photo", or "object" in a project that has boxes. */
+export const unit = () => project.status.unit;
+
+/**
+ * A sentence about a model, which the server words for whole photos, in this project's unit. Classes keep their names.
+ * @param {string} text
+ */
+export function inUnit(text) {
+  if (unit() === "photo") return text;
+  const names = project.status.classes.map(({ name }) => name).filter((name) => /photo/.test(name));
+  const inName = (at) => names.some((name) => text.slice(Math.max(at - name.length, 0), at + name.length).includes(name));
+  return text.replace(/\bphoto(?=s?\b)/g, (word, at) => (inName(at) ? word : unit()));
+}
+
 /** @param {Action} action */
 export function inWords({ photos, kind, label }) {
-  return `${counted(photos, "photo")}: ${kind === "imported" ? "imported" : (label ?? "skipped")}`;
+  return `${counted(photos, unit())}: ${kind === "imported" ? "imported" : (label ?? "skipped")}`;
 }
 
 /**

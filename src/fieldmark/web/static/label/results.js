@@ -1,37 +1,38 @@
 // The view of the accuracy, the counts and the progress, with the audit and the downloads.
 
-import { $, call, counted, element, get, newest, percent, save, send, wrapping } from "../api.js";
-import { change, project, report } from "./project.js";
+import { $, call, counted, element, get, newest, percent, save, send } from "../api.js";
+import { clearCounts, drawCounts } from "./counts.js";
+import { change, project, report, unit } from "./project.js";
 
 const askResults = newest(() => get("results"));
 let revision = -1;
+let files = -1;
 
 export const results = {
   async show() {
     revision = -1;
     $("accuracy").textContent = "Bringing the guesses up to date…";
     $("audit-note").textContent = "";
-    $("counts").replaceChildren();
+    clearCounts();
     // 409 means that a refit is under way, after which `stale` brings us here again.
     const found = project.status.fresh && (await askResults().catch((error) => (error.status === 409 ? null : Promise.reject(error))));
     if (found) draw(found);
   },
-  stale: (status) => status.revision !== revision,
+  stale: (status) => status.revision !== revision || status.files !== files,
   onStatus({ fresh }) {
     for (const button of $("figures").querySelectorAll("button")) button.disabled = !fresh || button.ariaBusy === "true";
   },
 };
 
-function draw({ accuracy: { accuracy, interval, audited, labels_since: since }, counts, progress, ...found }) {
-  revision = found.revision;
-  const waiting = project.status.auditWaiting ? ` ${counted(project.status.auditWaiting, "photo")} of the audit still wait under Label.` : "";
+function draw({ accuracy: { accuracy, interval, audited, labels_since: since }, counts, folders, progress, ...found }) {
+  ({ revision, files } = found);
+  const waiting = project.status.auditWaiting ? ` ${counted(project.status.auditWaiting, unit())} of the audit still wait under Label.` : "";
   const later = since ? ` You have added ${counted(since, "label")} since, so it is probably higher now; audit again to see.` : "";
-  $("accuracy").textContent = accuracy === null ? "How many are right? An audit will tell" : audited ? `${Math.floor(100 * interval[0])}% to ${Math.ceil(100 * interval[1])}% of the pile is right` : "Every photo is checked";
+  $("accuracy").textContent = accuracy === null ? "How many are right? An audit will tell" : audited ? `${Math.floor(100 * interval[0])}% to ${Math.ceil(100 * interval[1])}% of the pile is right` : `Every ${unit()} is checked`;
   $("audit-note").textContent = waiting + (accuracy === null
-    ? " The photos that you labelled were the hardest, so they cannot tell. Check a random sample, which also corrects the counts."
-    : audited ? ` That is the 95% interval around ${percent(accuracy)}, by an audit of ${audited} random photos. A larger audit narrows it.${later}` : "");
-  $("counts").replaceChildren(...counts.map((row) => element("tr", {}, element("td", {}, ...wrapping(row.name)),
-    ...[row.count, row.interval?.join(" to ") ?? "needs an audit", row.checked, row.guessed].map((cell) => element("td", {}, `${cell}`)))));
+    ? ` The ${unit()}s that you labelled were the hardest, so they cannot tell. Check a random sample, which also corrects the counts.`
+    : audited ? ` That is the 95% interval around ${percent(accuracy)}, by an audit of ${audited} random ${unit()}s. A larger audit narrows it.${later}` : "");
+  drawCounts(counts, folders);
   $("plot").replaceChildren(progress.length ? plot(progress) : element("p", {}, "It appears once you have judged 20 guesses."));
 }
 
@@ -52,7 +53,7 @@ function plot(points) {
     shape("polyline", { points: points.map(([labels, share]) => `${x(labels)},${y(share)}`).join(" ") }),
     ...points.map(([labels, share]) => shape("circle", { cx: x(labels), cy: y(share), r: 3.5 })),
     shape("text", { x: left, y: height - 8 }, "0"),
-    shape("text", { x: x(last), y: height - 8, "text-anchor": "end" }, `${counted(last, "suggested photo")}`));
+    shape("text", { x: x(last), y: height - 8, "text-anchor": "end" }, `${counted(last, `suggested ${unit()}`)}`));
 }
 
 $("auditing").onsubmit = (event) => {

@@ -2,7 +2,7 @@
 
 import { $, element, get, isAway, newest, percent, serverBack } from "../api.js";
 import { showParts } from "../parts.js";
-import { project } from "./project.js";
+import { inUnit, project, unit } from "./project.js";
 
 let current;
 const reasonsFor = newest(async (photo, versus) => {
@@ -18,7 +18,7 @@ export function openLarge(photo) {
   Object.assign($("viewer-status"), { className: `status ${photo.status}`, textContent: photo.status + sure, hidden: !photo.label });
   $("viewer-name").textContent = photo.name;
   // A new element, since an old one would show the last photo until this one has loaded.
-  $("large").replaceWith(element("img", { id: "large", alt: "The photo", src: `/api/photos/${photo.number}/large` }));
+  $("large").replaceWith(element("img", { id: "large", alt: `The ${unit()}`, src: `/api/photos/${photo.number}/large` }));
   $("reasons").hidden = true;
   $("viewer").showModal();
   explain("");
@@ -32,9 +32,11 @@ async function explain(versus) {
     // Only a person's label can trail its rival: the model then judges the photo as if it had none.
     $("viewer-note").textContent = why.margin < 0 ? `Going by the other labels, it looks more like ${why.rival}.` : "";
     [$("large").hidden, $("reasons").hidden] = [true, false];
-    showParts(why, project.status.classes.map(({ name }) => name), { samePhoto: versus !== "" });
+    const parts = why.parts.map((part) => ({ ...part, title: inUnit(part.title) }));
+    const names = project.status.classes.map(({ name }) => name);
+    showParts({ ...why, parts, summary: inUnit(why.summary) }, names, { samePhoto: versus !== "", unit: unit() });
   } catch (error) {
-    $("viewer-note").textContent = error.message;
+    $("viewer-note").textContent = inUnit(error.message);
     [$("large").hidden, $("reasons").hidden] = [false, true];
     if (!isAway(error)) return;
     const photo = current;
