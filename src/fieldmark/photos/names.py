@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = re.compile(r"(jan|febr?|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec)(uary|ch|il|e|y|ust|ember|ober)?")
@@ -17,6 +18,12 @@ def class_name(text: str) -> str:
 
 def printable(path: str) -> str:
     return path.encode(errors="backslashreplace").decode()
+
+
+def namesake_names(photo: Path, spare: int = 0) -> list[str]:
+    """A file's name, and then with more and more of its folders in front, while `spare` more bytes would fit."""
+    names = dict.fromkeys("_".join(photo.parts[1:][-count:]) for count in range(1, 5))
+    return [printable(name).strip() for name in names if len(printable(name).encode()) + spare < 250]
 
 
 def spreadsheet_value(name: str) -> object:

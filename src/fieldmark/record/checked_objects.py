@@ -33,7 +33,7 @@ class CheckedObjects:
     def match(
         self, name: str, picture: PictureHash | None, boxes: Sequence[Box | None]
     ) -> tuple[dict[int, CheckedObject], list[CheckedObject]]:
-        """The label of each of a file's boxes that has one, and the labels whose box it lacks.
+        """The label of each of a file's boxes that has one, and the labels whose box it lacks, as they lie in it.
 
         The file's own labels come before those of its copies.
         """
@@ -49,7 +49,7 @@ class CheckedObjects:
             for i, j in places.items():
                 matched.setdefault(i, labels[j])
             left = sorted(set(range(len(labels))) - set(places.values()))
-            unmatched += [labels[j] for j in left if not same_objects([labelled[j]], boxes)]
+            unmatched += [labels[j]._replace(box=labelled[j]) for j in left if not same_objects([labelled[j]], boxes)]
         return matched, unmatched
 
 

@@ -1,4 +1,4 @@
-"""What a run says of each file, for the sorter and the keywords, which act on whole files."""
+"""What a run says of each file, for the sorter, the keywords and the drawings, which act on whole files."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -69,9 +69,12 @@ class NamedFiles:
             namings += map(_checked, unmatched)
             # A frame in which a person has named something is not empty.
             passed_over = ("error", "empty") if matched or unmatched else ("error",)
-            namings = [naming for naming in namings if naming.status not in passed_over]
-            if namings and os.path.isfile(file.name):  # noqa: PTH113, Path.is_file raises on over-long names
-                yield NamedFile(file.name, file.picture, file.others, namings)
+            boxes = [*file.boxes, *(each.box for each in unmatched)]
+            kept = [i for i, naming in enumerate(namings) if naming.status not in passed_over]
+            if kept and os.path.isfile(file.name):  # noqa: PTH113, Path.is_file raises on over-long names
+                yield NamedFile(
+                    file.name, file.picture, file.others, [namings[i] for i in kept], [boxes[i] for i in kept]
+                )
 
 
 def _checked(checked: CheckedObject) -> Naming:

@@ -43,6 +43,9 @@ def predict(
     sort_into: Annotated[
         Path | None, Option(metavar="FOLDER", help="Also copy each photo to a folder for its answer.")
     ] = None,
+    draw: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Also draw each photo with its boxes and counts.")
+    ] = None,
     xmp: Annotated[bool, Option("--xmp", help="Also write each label to a .xmp file, for photo managers.")] = False,
     min_confidence: Annotated[
         float | None,
@@ -68,6 +71,7 @@ def predict(
         recognizer = open_model(model, options, backbone, not no_boxes)
         # These load while the model's graph opens.
         from fieldmark.formats.detections.batch_json import is_ours
+        from fieldmark.formats.folders.drawn_folder import is_drawn, require_folder
         from fieldmark.formats.folders.sorting import Sorter, outside
         from fieldmark.formats.keywords.sidecars import failure_message, update_sidecars
         from fieldmark.formats.safekeeping import claimed
@@ -86,10 +90,13 @@ def predict(
             columns=named_columns(column),
         )
         photos = outside(sort_into, photos, paths) if sort_into else photos
+        if draw:
+            require_folder(draw)
+            photos = [photo for photo in photos if not is_drawn(photo.name)]  # a shell's pattern may name them
         recognizer.predictor_.require_boxes(photos)
         top, gap = min(top, len(recognizer.classes_)), GAP if burst_gap is None else burst_gap
         sorter = Sorter(sort_into) if sort_into else None
-        named, source = NamedFiles() if sorter or xmp else None, LabelSource()
+        named, source = NamedFiles() if sorter or xmp or draw else None, LabelSource()
         if output:
             if output.exists() and any(output.samefile(path) for path in paths):
                 raise InputError(f"{output} is also an input; name another output file.")
@@ -112,5 +119,9 @@ def predict(
     failures = update_sidecars(files, source) if xmp else []
     if sorter:
         sorter.sort(files, source)
+    if draw:
+        from fieldmark.views.counted import draw_counted
+
+        draw_counted(draw, files, recognizer.classes_.tolist(), recognizer.runner)
     if failures:
         raise InputError(failure_message(failures))

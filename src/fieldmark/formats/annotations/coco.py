@@ -1,14 +1,18 @@
 """COCO, and COCO Camera Traps, which adds places and sequences and may have no boxes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from fieldmark.core.errors import InputError
+from fieldmark.formats.annotations.annotated import AnnotatedPhoto, classes_in
 from fieldmark.formats.annotations.entries import Entry, Mark, stated_size
-from fieldmark.formats.documents import number, text
+from fieldmark.formats.documents import number, read_json, text
 from fieldmark.formats.paths import Finder
 from fieldmark.photos.times import given_time
 
+WRITER = "Fieldmark"
 NO_ANIMAL = ("empty", "blank")
 CAMERA_TRAP_FIELDS = {"location", "seq_id", "frame_num", "datetime", "sequence_level_annotation"}
 
@@ -60,3 +64,30 @@ def read_coco(file: Path, document: Any, finder: Finder) -> Iterable[Entry]:
 
 def _optional(value: Any) -> str:
     return "" if value is None else text(value)
+
+
+def coco_document(photos: Sequence[AnnotatedPhoto], names: Sequence[str]) -> dict[str, Any]:
+    """Only a guess has a `score`. The label of a whole photo has no `bbox`, as in COCO Camera Traps."""
+    categories = {name: key for key, name in enumerate(classes_in(photos), 1)}
+    images, annotations = [], list[dict[str, Any]]()
+    for key, (photo, name) in enumerate(zip(photos, names, strict=True), 1):
+        images.append({"id": key, "file_name": name, "width": photo.size[0], "height": photo.size[1]})
+        for label, box, score in photo.annotations:
+            annotations.append({"id": len(annotations) + 1, "image_id": key, "category_id": categories[label]})
+            if box:
+                annotations[-1] |= {"bbox": list(box), "area": box[2] * box[3], "iscrowd": 0}
+            if score is not None:
+                annotations[-1]["score"] = round(score, 4)
+    return {
+        "info": {"contributor": WRITER, "description": "An annotation with a score is a model's guess."},
+        "licenses": [],
+        "categories": [{"id": key, "name": name} for name, key in categories.items()],
+        "images": images,
+        "annotations": annotations,
+    }
+
+
+def is_our_coco(file: Path) -> bool:
+    with suppress(InputError, KeyError, TypeError):
+        return bool(read_json(file)["info"]["contributor"] == WRITER)
+    return False

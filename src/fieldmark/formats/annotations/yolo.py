@@ -1,10 +1,11 @@
 """YOLO: a text file for each photo, with boxes, polygons or poses, and one list of the classes' names."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from fieldmark.core.errors import InputError
+from fieldmark.formats.annotations.annotated import AnnotatedPhoto, classes_in
 from fieldmark.formats.annotations.entries import Entry, Mark
 from fieldmark.formats.annotations.yolo_lines import Layout, Line, Pose, UnclearShapeError
 from fieldmark.formats.annotations.yolo_splits import splits_of
@@ -93,3 +94,22 @@ def _marks(file: Path, rows: list[Row], names: dict[int, str], layout: Layout) -
                 raise ValueError(f"line {row} needs a class from 0 to {len(names) - 1}, then shares from 0 to 1")
             marks.append(Mark(names[int(index)], *found))
     return marks
+
+
+def write_yolo(folder: Path, photos: Sequence[AnnotatedPhoto], names: Sequence[str]) -> None:
+    """For photos that lie in the folder's images/ under these names. A guess's line ends in its confidence."""
+    import yaml
+
+    classes = {name: index for index, name in enumerate(classes_in(photos))}
+    settings = {"train": "images", "val": "images", "names": dict(enumerate(classes))}
+    (folder / "data.yaml").write_bytes(yaml.safe_dump(settings, allow_unicode=True, sort_keys=False, encoding="utf-8"))
+    (folder / "labels").mkdir()
+    for photo, name in zip(photos, names, strict=True):
+        lines, (across, down) = [], photo.size
+        for label, box, score in photo.annotations:
+            assert box
+            x, y, width, height = box
+            shares = (x + width / 2) / across, (y + height / 2) / down, width / across, height / down
+            confidence = "" if score is None else f" {score:.4f}"  # with no decimals, it would be read as a track
+            lines.append(f"{classes[label]} {' '.join(f'{share:.6f}' for share in shares)}{confidence}\n")
+        (folder / "labels" / f"{Path(name).stem}.txt").write_bytes("".join(lines).encode())

@@ -76,7 +76,7 @@ def batch_json(
         if (path := answer.photo.path) is None:
             raise InputError("A picture in memory has no place in MegaDetector's format; save it as a file first.")
         if (frame := frames.get(place(path))) is None:
-            frame = frames[place(path)] = {"file": _name(path, folder), "detections": []}
+            frame = frames[place(path)] = {"file": name_from(path, folder), "detections": []}
             document["images"].append(frame)
             for other in answer.photo.others:  # their boxes are not known here, but the frame must not look empty
                 frame["detections"].append({"category": kinds[other], "conf": 1.0, "bbox": [0.0, 0.0, 1.0, 1.0]})
@@ -132,7 +132,8 @@ class _Categories:
         return self._ids[name]
 
 
-def _name(path: Path, folder: Path) -> str:
+def name_from(path: Path, folder: Path) -> str:
+    """The path from a folder if it lies there, and otherwise the whole path."""
     return _name_within(path, folder) or (path.parent.resolve() / path.name).as_posix()
 
 

@@ -16,7 +16,7 @@ from fieldmark.formats.folders.sorted_folder import RECORD, STATUS_FOLDERS, Copy
 from fieldmark.formats.tables.rows import BOM, csv_line
 from fieldmark.photos.decode import extensions
 from fieldmark.photos.identity import bytes_hash, places
-from fieldmark.photos.names import class_name, printable
+from fieldmark.photos.names import class_name, namesake_names, printable
 from fieldmark.photos.photo import Photo
 from fieldmark.photos.picture_hash import PictureHash
 from fieldmark.record.checked import is_checked
@@ -210,11 +210,10 @@ class Sorter:
     def _free_name(self, photo: Path, folder: str, content: str) -> str:
         """Namesakes are told apart by the folders that they came from."""
         is_shared = self._namesakes[photo.name.casefold()] > 1
-        names = ["_".join(photo.parts[1:][-count:]) for count in range(1 + is_shared, 5)]
-        names += [f"{photo.stem[:50]}_{content}_{n}{photo.suffix}" for n in range(100)]
-        fitting = (printable(name).strip() for name in names if len(os.fsencode(name)) < 250)
+        names = namesake_names(photo)[is_shared:]
+        names += [printable(f"{photo.stem[:50]}_{content}_{n}{photo.suffix}").strip() for n in range(100)]
         # The row of a copy that a person has moved or renamed keeps its place.
-        unlisted = (name for name in fitting if f"{folder}/{name}" not in self.record)
+        unlisted = (name for name in names if f"{folder}/{name}" not in self.record)
         return next(name for name in unlisted if not os.path.lexists(self.target / folder / name))
 
     def _forget(self, copy: Copy) -> None:

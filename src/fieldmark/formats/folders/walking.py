@@ -6,6 +6,7 @@ from pathlib import Path
 
 from fieldmark.core.errors import InputError
 from fieldmark.core.wording import some
+from fieldmark.formats.folders.drawn_folder import is_drawn
 from fieldmark.formats.folders.sorted_folder import is_sorted
 from fieldmark.photos.decode import extensions
 from fieldmark.photos.listing import Listing
@@ -64,12 +65,16 @@ def copies_note(folder: Path) -> str:
 
 
 def collect_photos(files: Iterator[tuple[str, str | None]], folder: Path, notes: list[str]) -> Listing:
-    listing, unread = Listing([], notes, "a folder of photos"), []
+    listing, unread, drawn = Listing([], notes, "a folder of photos"), [], []
     for path, label in files:
         if (suffix := path[path.rfind(".") :].lower()) in NOT_READ:
             unread.append(path)
+        elif is_drawn(path):
+            drawn.append(path)
         elif suffix in extensions():
             listing.photos.append(Photo(path, label=label))
+    if drawn:
+        listing.notes.append(f"Left out, since --draw made them: {some(drawn, 1)}.")
     if unread:
         listing.notes.append(f"Camera RAW and video files are not read: {some(unread)}. Export them as JPEG.")
     if not listing.photos:
