@@ -1,0 +1,78 @@
+"""What the head is told of each token. All but `learn_axes` can be traced."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from fieldmark.core.arrays import unit
+from fieldmark.core.pca import principal_axes
+from fieldmark.core.types import Array
+from fieldmark.find.tiles import PATCH
+
+AXES = 96
+"""Of each layer's tokens."""
+DOTS = 4
+"""A patch's pixels are averaged to this many along a side. They place an edge more finely than a token does."""
+FLAT = 4.0
+"""In grey levels: contrast below this is noise, and is not amplified."""
+
+
+@lru_cache(maxsize=1024)
+def neighbours(grid: tuple[int, int], reach: int) -> Array:
+    """For each token, the rows of the 3×3 tokens around it at this spacing; −1 beyond the tile. Shape (tokens, 9)."""
+    rows, columns = grid
+    index = np.pad(np.arange(rows * columns).reshape(grid), reach, constant_values=-1)
+    shifts = (0, reach, 2 * reach)
+    return np.stack([index[y : y + rows, x : x + columns].ravel() for y in shifts for x in shifts], axis=1)
+
+
+def gather(x: Array, around: Array) -> Array:
+    """The rows that `neighbours` names, with zeros for −1."""
+    return np.concatenate([x, x[:1] * 0])[around]
+
+
+def learn_axes(tokens: Array) -> tuple[Array, Array]:
+    """One layer's mean and leading axes, scaled so that the features are half whitened and have a mean square of 1."""
+    mean = tokens.mean(axis=0)
+    axes, variances = principal_axes(tokens - mean, AXES)
+    spreads = np.sqrt(variances + 1e-4)
+    return mean, (axes / np.sqrt(spreads * spreads.mean())).astype(np.float32)
+
+
+def fine_detail(pixels: Array, grid: tuple[int, int]) -> Array:
+    """Each patch's few dots less its neighbourhood's colour, over that neighbourhood's contrast."""
+    rows, columns = grid
+    edges = np.arange(DOTS + 1) * PATCH / DOTS
+    shares = np.diff((edges[:, None] - np.arange(PATCH)).clip(0, 1), axis=0).astype(np.float32) * (DOTS / PATCH)
+    strips = shares @ pixels.astype(np.float32).reshape(rows, PATCH, -1)
+    dots = strips.reshape(-1, 3 * PATCH) @ np.kron(shares.T, np.eye(3, dtype=np.float32))
+    dots = dots.reshape(rows, DOTS, columns, -1).transpose(0, 2, 1, 3).reshape(rows * columns, -1, 3)
+    around = neighbours(grid, 1)
+    weights = ((around >= 0) / (around >= 0).sum(axis=1, keepdims=True)).astype(np.float32)
+    colour = weights[:, None] @ dots.mean(axis=1)[around]
+    detail = (dots - colour).reshape(rows * columns, -1)
+    variance = (weights * np.square(detail).mean(axis=1)[around]).sum(axis=1, keepdims=True)
+    return detail / np.sqrt(variance + FLAT**2)
+
+
+def likeness(x: Array, grid: tuple[int, int]) -> Array:
+    """Each token's cosine with those around it. It shows where a thing ends, even one of a kind never marked."""
+    around = np.concatenate([np.delete(neighbours(grid, reach), 4, axis=1) for reach in (1, 2)], axis=1)
+    directions = unit(x)
+    cosines = (directions @ directions.T).reshape(-1)[around + len(around) * np.arange(len(around))[:, None]]
+    return (cosines - 0.5) * (4 * (around >= 0)).astype(np.float32)  # about as spread as the other features
+
+
+def features(pixels: Array, border: Array, tokens: Sequence[Array], means: Array, axes: Array) -> Array:
+    """Shape (tokens, features). Those of the first few layers are the first columns of those of all."""
+    grid = border.shape
+    columns = [3 * border.reshape(-1, 1).astype(np.float32), fine_detail(pixels, grid)]
+    for layer, mean, layer_axes in zip(tokens, means, axes, strict=True):
+        projected = (layer - mean) @ layer_axes
+        columns += [projected, likeness(projected, grid)]
+    return np.concatenate(columns, axis=1)
+
+
+def feature_count(layers: int, axes: int) -> int:
+    return 1 + 3 * DOTS**2 + layers * (axes + 16)
