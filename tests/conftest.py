@@ -16,6 +16,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from fieldmark import Project
 from fieldmark.cli.app import run
+from fieldmark.demo.trays import write_trays
 
 settings.register_profile("quick", max_examples=20, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -113,6 +114,28 @@ def start():
 @pytest.fixture(scope="session")
 def backbone(tmp_path_factory):
     return tiny_backbone(tmp_path_factory.mktemp("backbone"))
+
+
+@pytest.fixture(scope="session")
+def trays(tmp_path_factory):
+    """Photos with many seeds, listed with their boxes in train.csv and test.csv. Tests must not change it."""
+    folder = tmp_path_factory.mktemp("trays")
+    write_trays(folder, count=6, size=(300, 240))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def quick_finding(backbone):
+    """Options that learn to find in a moment."""
+    return ["--find", "--backbone", str(backbone), "--set", "effort=0.2"]
+
+
+@pytest.fixture(scope="session")
+def seed_finder(trays, quick_finding):
+    """The file of a model that finds the trays' seeds."""
+    path = trays / "seeds.fieldmark"
+    assert run(["train", str(trays / "train.csv"), "-o", str(path), *quick_finding]) == 0
+    return path
 
 
 @pytest.fixture(scope="session")

@@ -23,7 +23,7 @@ def test_train_ends_with_an_estimate_that_info_keeps(cli, model):
     assert (facts["method"], facts["classes"], facts["format"], facts["settings"]["words"]) == (
         "kdes-pyramid",
         list("abc"),
-        2,
+        3,
         16,
     )
     assert facts["estimated_interval"][0] < 0.9 < facts["estimated_accuracy"] <= facts["estimated_interval"][1]

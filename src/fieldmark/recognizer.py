@@ -8,12 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from fieldmark.core.errors import InputError
 from fieldmark.core.estimator import ClassifyingEstimator
 from fieldmark.core.types import Array
 from fieldmark.describe.backbone.weights import identify
 from fieldmark.model.answer import Answer
 from fieldmark.model.batch_accuracy import batch_accuracy
 from fieldmark.model.explanation import Explanation
+from fieldmark.model.finding import answers_by_photo
 from fieldmark.model.part_names import renamed
 from fieldmark.model.predictor import Predictor, unusable
 from fieldmark.model.saving import load_predictor, save_predictor
@@ -29,6 +31,7 @@ class Recognizer(ClassifyingEstimator):
     ----------
     method : a name that `fieldmark methods` lists, or a `Recipe` of your own
     settings : changes to the method's settings
+    find : also learn to find the objects, from photos in which every one has a box
     seed : for every random choice in training
     with_photos : keep thumbnails of the training photos, for explanations where the photos are not
     n_jobs : threads; one per core by default
@@ -40,7 +43,8 @@ class Recognizer(ClassifyingEstimator):
     ----------
     classes_ : the labels, in the order of `predict_proba`'s columns
     estimate_ : the cross-validated accuracy with its interval, the weakest classes and most confused pairs
-    uses_boxes_ : whether it learned from boxes, and so refuses photos that have none
+    finds_ : whether it finds the objects in a photo that has no box
+    uses_boxes_ : whether it learned from boxes, and so never names a photo as a whole
     fingerprint_ : a short name for this model's answers
     part_names_ : the name of each region, the whole photo included
     recipe_ : the fitted stages
@@ -54,6 +58,7 @@ class Recognizer(ClassifyingEstimator):
         method: str | Recipe = "parts",
         *,
         settings: Mapping[str, Any] | None = None,
+        find: bool = False,
         seed: int = 0,
         with_photos: bool = False,
         n_jobs: int | None = None,
@@ -63,6 +68,7 @@ class Recognizer(ClassifyingEstimator):
     ) -> None:
         self.method = method
         self.settings = settings
+        self.find = find
         self.seed = seed
         self.with_photos = with_photos
         self.n_jobs = n_jobs
@@ -99,11 +105,19 @@ class Recognizer(ClassifyingEstimator):
     ) -> Self:
         """`y` and `groups` default to each `Photo`'s own. Unreadable photos are logged and left out.
 
-        `unlabelled` photos of the same kind are learned from too, where that helps.
+        `unlabelled` photos of the same kind are learned from too, where that helps. With `find`, each `Photo` is one
+        object, or with no box, a photo that holds none.
         """
         from fieldmark.methods import configured
-        from fieldmark.training.fitting import labelled, train
+        from fieldmark.training.finding import finding_stages, train_to_find
+        from fieldmark.training.fitting import labelled, train, with_labels
 
+        if self.find:
+            if as_photos(unlabelled):
+                raise InputError("A model that finds objects learns only from marked photos; leave out --unlabelled.")
+            stages, marks = finding_stages(self.method, self.settings, self.seed), with_labels(X, y, groups)
+            self.predictor_ = train_to_find(stages, marks, self.runner, self.seed, with_photos=self.with_photos)
+            return self
         photos, recipe = labelled(X, y, groups), configured(self.method, self.settings, self.seed)
         self.predictor_ = train(
             recipe, photos, self.runner, self.seed, with_photos=self.with_photos, unlabelled=as_photos(unlabelled)
@@ -131,6 +145,10 @@ class Recognizer(ClassifyingEstimator):
         return self.predictor_.recipe
 
     @property
+    def finds_(self) -> bool:
+        return self.predictor_.finder is not None
+
+    @property
     def uses_boxes_(self) -> bool:
         return self.predictor_.uses_boxes
 
@@ -139,9 +157,16 @@ class Recognizer(ClassifyingEstimator):
         self.predictor_.uses_boxes = value
 
     def answers(self, X: Iterable[Any]) -> Iterator[Answer]:
-        """An answer for each photo, in order, as it is ready. One that cannot be used has the status `error`."""
+        """An answer for each photo, or each object that is found in it, in order, as it is ready.
+
+        A photo that cannot be used has the status `error`.
+        """
+        return (answer for answers in self.answers_by_photo(X) for answer in answers)
+
+    def answers_by_photo(self, X: Iterable[Any]) -> Iterator[list[Answer]]:
+        """Each photo's `answers`. Found objects come by y, then x; a photo with none has one answer, `empty`."""
         self.require_fitted()
-        return (answer for answer, _ in self.predictor_.answers(as_photos(X), self.runner))
+        return answers_by_photo(self.predictor_, as_photos(X), self.runner)
 
     def likely_accuracy(self, answers: Iterable[Answer]) -> float | None:
         """The share of these best guesses that is likely right, judged with no labels; None for under 20 of them."""
@@ -149,8 +174,14 @@ class Recognizer(ClassifyingEstimator):
 
     def predict_proba(self, X: Iterable[Any]) -> Array:
         """Calibrated probabilities, shape (photos, classes). A photo that cannot be used raises `PhotoError`."""
-        rows = []
-        for answer in self.answers(X):
+        self.require_fitted()
+        photos, rows = as_photos(X), []
+        if self.finds_ and self.uses_boxes_ and not all(photo.box for photo in photos):
+            raise InputError(
+                "This model finds any number of objects in a photo, so a photo with no box has no one label; "
+                "call answers or answers_by_photo, or give each Photo a box."
+            )
+        for answer, _ in self.predictor_.answers(photos, self.runner):
             if not len(answer.classes):
                 raise unusable(answer)
             rows.append(answer.probabilities)
@@ -188,6 +219,6 @@ def load(
     predictor, options = load_predictor(Path(path), Path(photos) if photos else None)
     if options["method"] == "custom":
         options |= {"method": predictor.recipe, "settings": None}
-    model = Recognizer(**options, with_photos=len(predictor.examples.thumbnails) > 0)
+    model = Recognizer(**options, find=predictor.finder is not None, with_photos=len(predictor.examples.thumbnails) > 0)
     model.predictor_ = predictor
     return model

@@ -18,6 +18,9 @@ _DATA = "Labelled photos: a folder for each class, a table, a project, or an exp
 Data = Annotated[list[Path], Argument(metavar="DATA", help=_DATA)]
 Json = Annotated[bool, Option("--json", help="Print JSON, for a program to read.")]
 NoBoxes = Annotated[bool, Option("--no-boxes", help="Use whole photos, even where boxes mark the objects.")]
+Find = Annotated[
+    bool, Option("--find", help="Every object in DATA's photos is marked, by a box or a point; learn to find them.")
+]
 Columns = Annotated[
     list[str] | None,
     Option("--column", metavar="ROLE=NAME", help="Say which column of a table is which, as in label=Species."),
@@ -65,6 +68,12 @@ def named_columns(pairs: list[str] | None) -> dict[str, str]:
     if wrong := [pair for pair in pairs or [] if "=" not in pair]:
         raise InputError(f"--column takes ROLE=NAME, as in label=Species, not {wrong[0]!r}.")
     return {role.strip().lower(): name for role, _, name in (pair.partition("=") for pair in pairs or [])}
+
+
+def refuse_with_find(*, no_boxes: bool, class_level: int | None) -> None:
+    for option, given in (("--no-boxes", no_boxes), ("--class-level", class_level)):
+        if given:
+            raise InputError(f"--find learns from marked objects, and {option} is for whole photos; leave out one.")
 
 
 @contextmanager

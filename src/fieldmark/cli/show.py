@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from fieldmark.core.errors import InputError
-from fieldmark.core.wording import counted
+from fieldmark.core.wording import counted, some
+
+_PROVISO = "That holds for new photos taken like these. Expect less on another day, site or camera."
 
 
 def plain(text: str) -> str:
@@ -59,9 +61,35 @@ def settings(chosen: dict[str, Any]) -> str:
     return " ".join(f"{key}={','.join(map(str, v)) if isinstance(v, list | tuple) else v}" for key, v in chosen.items())
 
 
-def estimate(found: dict[str, Any]) -> None:
-    from fieldmark.core.wording import some
+def percent(share: float | None, sign: str = "") -> str:
+    return "unknown" if share is None else f"{share:{sign}.1%}"
 
+
+def _finding_estimate(found: dict[str, Any]) -> None:
+    def figure(name: str, meaning: str, sign: str = "") -> str:
+        low, high = (percent(end, sign) for end in found[f"{name}_interval"])
+        return f"{percent(found[name], sign)} {meaning} (95% interval {low} to {high})."
+
+    say(
+        f"Finding, cross-validated on {counted(found['photos'], 'photo')}:",
+        "  Recall: " + figure("recall", "of the marked objects were found"),
+        "  Precision: " + figure("precision", "of what was found was a marked object"),
+        "  Error of the total count: " + figure("count_error", "of the marked number", "+"),
+        "  Error of one photo's count: " + figure("photo_count_error", "on average, too high or too low"),
+    )
+
+
+def estimate(found: dict[str, Any]) -> None:
+    if "finding" in found:
+        _finding_estimate(found["finding"])
+        if found["finding"]["one_class"]:
+            say(_PROVISO)
+            return
+        say("Naming, of the marked objects:")
+    _naming_estimate(found, "objects" if "finding" in found else "photos")
+
+
+def _naming_estimate(found: dict[str, Any], things: str) -> None:
     if found.get("hard_cases"):
         say("Estimated accuracy: none, since a project's labels are its hardest photos. An audit measures the pile.")
         return
@@ -74,8 +102,8 @@ def estimate(found: dict[str, Any]) -> None:
     low, high = found["interval"]
     say(
         f"Estimated accuracy: {found['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}), "
-        f"cross-validated on {found['photos']} photos.",
-        "That holds for new photos taken like these. Expect less on another day, site or camera.",
+        f"cross-validated on {found['photos']} {things}.",
+        _PROVISO,
     )
     if found["weakest"]:
         say("Weakest classes: " + ", ".join(f"{label} ({accuracy:.0%})" for label, accuracy in found["weakest"]))

@@ -30,7 +30,7 @@ from fieldmark.formats.tables.reading import lists_labels, read_table
 from fieldmark.photos.identity import places, short_key
 from fieldmark.photos.listing import Listing, Request
 from fieldmark.photos.names import spreadsheet_twins
-from fieldmark.photos.photo import Photo
+from fieldmark.photos.photo import Photo, is_point
 from fieldmark.record.project_photos import read_project
 
 log = logging.getLogger(__name__)
@@ -55,6 +55,7 @@ def read_labelled(
     columns: Mapping[str, str] | None = None,
     class_level: int | None = None,
     pile: Sources | None = None,
+    find: bool = False,
 ) -> list[Photo]:
     """The photos of class folders, label tables, labelling tools' exports, projects, CUB-200-2011 or Stanford Dogs.
 
@@ -66,14 +67,22 @@ def read_labelled(
     Labels of whole frames go on the boxes of a detector's file among the sources, or of one beside Timelapse's table.
     For a project, `pile` names the sources of its photos. Only their boxes are then used, if any are named, and
     a frame with no box keeps its label.
+
+    With `find`, they are read for a model that finds objects. A point is a box of no size, a mark needs no label, and
+    a photo with no object comes once, with no box. A photo that is only partly marked is left out.
     """
-    request, listings, tables = Request(True, split, boxes, most, _roles(columns)), [], {}
+    request, listings, tables = Request(True, split, boxes, most, _roles(columns), find), [], {}
     paths, pile_paths = _paths(sources), _paths(pile or [])
     documents = {path: _json(path) for path in paths + pile_paths}
     detector_files = [path for path, document in documents.items() if detector_of(document)]
     unused = [path for path in paths if path in detector_files]
     if paths and unused == paths:
         raise InputError(_NO_LABELS.format(unused[0]))
+    if find and (partial := [*unused, *filter(is_project, paths)]):
+        raise InputError(
+            f"{partial[0]} does not say that a person has marked every object in its photos, which finding needs; "
+            "give a table of boxes or points, or a labelling tool's export."
+        )
     named = {file: detections_in(file, documents.pop(file)) for file in detector_files}
     for i, path in enumerate(path for path in paths if path not in named):
         if path.is_dir():
@@ -81,13 +90,13 @@ def read_labelled(
         elif is_project(path):
             listing = read_project(path, labelled=True)
         elif is_export(path):
-            listing = _single_labels(read_export_file(path, request, documents[path]), path)
+            listing = _single_labels(read_export_file(path, request, documents[path]), path, request)
         elif path.suffix.lower() in TABLES:
             tables[i], listing = path, read_table(path, request)
-            listing = _single_labels(listing, path) if split else listing  # `check` reports them as conflicts
+            listing = _single_labels(listing, path, request) if split else listing  # `check` reports them as conflicts
         else:
             raise unknown_format(path)
-        if boxes and not is_project(path) and not any(photo.box for photo in listing.photos):
+        if boxes and not find and not is_project(path) and not any(photo.box for photo in listing.photos):
             detectors = covering(listing.photos, named)
             if listing.timelapse and not (named or pile_paths):
                 detectors = covering(listing.photos, detections_beside(listing.timelapse))
@@ -163,28 +172,30 @@ def _labelled_folder(folder: Path, request: Request, class_level: int | None) ->
     if class_level:
         return class_folders(folder, request.split, class_level)
     if export := read_export_folder(folder, request):
-        return _single_labels(export, folder)
+        return _single_labels(export, folder, request)
     listing, failure = Listing(), None
     try:
         listing = class_folders(folder, request.split)
     except InputError as error:
         failure = error
-    if len(classes := {str(photo.label).lower() for photo in listing.photos}) > 1:
+    if len(classes := {str(photo.label).lower() for photo in listing.photos}) > 1 and not request.find:
         return listing
     tables = [path for path in sorted(folder.iterdir()) if lists_labels(path, request)]
     if len(tables) > 1:
         raise InputError(f"{folder} holds several tables of labels; name those to use: {some(tables)}.")
     if tables:
-        return _single_labels(read_table(tables[0], request), folder)
+        return _single_labels(read_table(tables[0], request), folder, request)
     if failure:
         raise InputError(f"{failure} Labels are read from {FORMATS}.") from failure
-    if classes == {"images"}:
+    if classes == {"images"} and not request.find:
         raise unknown_format(folder)
     return listing
 
 
-def _single_labels(listing: Listing, source: Path) -> Listing:
-    """Without the photos and boxes that have several labels."""
+def _single_labels(listing: Listing, source: Path, request: Request) -> Listing:
+    """Without the photos and boxes that have several labels. For finding they stay, since they are objects."""
+    if request.find:
+        return listing
     labels = Counter(key for key, _ in {((photo.source, photo.box), photo.label) for photo in listing.photos})
     if several := sorted({str(file) for (file, _), count in labels.items() if count > 1}):
         listing.photos = [photo for photo in listing.photos if labels[photo.source, photo.box] == 1]
@@ -199,7 +210,10 @@ def _announced(listing: Listing, source: Path, boxes: bool) -> Listing:
     if listing.form and log.isEnabledFor(logging.INFO):
         photos = listing.photos
         facts = [counted(len({photo.source for photo in photos}), "photo")]
-        facts.append(counted(sum(boxes and bool(photo.box) for photo in photos), "box"))
+        points = sum(is_point(photo) for photo in photos)
+        facts.append(counted(sum(boxes and bool(photo.box) for photo in photos) - points, "box"))
+        if points:
+            facts[-1] = counted(points, "point")
         if classes := sorted({photo.label for photo in photos if photo.label}):
             facts.append(f"{counted(len(classes), 'class')} ({some(classes)})")
             facts.append(counted(len({photo.group for photo in photos} - {None}), "group"))

@@ -1,4 +1,4 @@
-"""What a model says of one photo."""
+"""What a model says of one photo, or of one object in it."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,8 +19,8 @@ from fieldmark.photos.photo import Box, Photo
 class Answer:
     photo: Photo
     status: str
-    """`ok`, `unsure` (between known classes), `unknown` (like nothing trained), or with no guess, `error` or
-    what a detector found in place of an animal: `empty`, `person` or `vehicle`. A person's label is `checked`."""
+    """`ok`, `unsure` (between known classes), `unknown` (like nothing trained), or with no guess, `error`,
+    `empty`, or what a detector found in place of an animal: `person` or `vehicle`. A person's label is `checked`."""
     message: str = ""
     classes: Array = field(default_factory=lambda: np.zeros(0), repr=False)
     probabilities: Array = field(default_factory=lambda: np.zeros(0), repr=False)
@@ -35,6 +35,8 @@ class Answer:
     error: PhotoError | None = field(default=None, repr=False)
     facts: FileFacts | None = field(default=None, repr=False)
     """What reading its picture told."""
+    found: float = field(default=np.nan, repr=False)
+    """The confidence that it is an object, if the model found it."""
 
     @property
     def shot(self) -> Shot:

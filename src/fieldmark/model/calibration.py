@@ -38,6 +38,8 @@ class Calibration:
     first_look: Mapping[str, Any] | None = None
     """One look scores lower than the two that training took. This makes up for it: a `gain` for the scores, what to add
     to the `clues`, and a factor for the `remoteness`."""
+    against_background: bool = False
+    """The model has one class, and its classifier's second is the background around the marked objects."""
 
     def probabilities(self, scores: Array) -> Array:
         return softmax(scores.astype(float) / self.temperature, axis=1)

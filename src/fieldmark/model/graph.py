@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 import numpy as np
+from PIL import Image
 
 from fieldmark.classify.base import ClassScores
 from fieldmark.core.errors import InputError
@@ -57,10 +58,14 @@ def judgement(
         scores = scores * correction["gain"]
         features = features + correction["clues"]
         distances = distances * correction["remoteness"]
+    probabilities, novelty = calibration.probabilities(scores), calibration.novelty(features, distances)
+    if calibration.against_background:  # the one class is certain, and what looks like background is unknown
+        novelty = np.maximum(novelty, probabilities[:, 1])
+        probabilities = probabilities[:, :1] * 0 + 1
     return {
         "scores": scores,
-        "probabilities": calibration.probabilities(scores),
-        "novelty": calibration.novelty(features, distances),
+        "probabilities": probabilities,
+        "novelty": novelty,
         "clearance": calibration.clearance(scores, features),
     }
 
@@ -141,6 +146,10 @@ class ModelGraph:
         found = session(np.asarray(picture), only=wanted)
         encoded = Encoded(frame, _regions_from_outputs(found), found["vectors"].astype(np.float16))
         return encoded, {name: found[name] for name in JUDGEMENT}
+
+    def judge_picture(self, picture: Image.Image, device: str) -> Outputs:
+        """Only the `JUDGEMENT`, of a picture that is already cut to its box."""
+        return self.session(device)(np.asarray(picture), only=JUDGEMENT)
 
     def explain(self, photo: Photo, device: str) -> tuple[Array, Description]:
         """Each region's term in each class's score, and the features that those rest on."""

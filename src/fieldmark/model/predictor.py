@@ -12,6 +12,7 @@ from fieldmark.core.arrays import strips
 from fieldmark.core.errors import InputError, PhotoError
 from fieldmark.core.threads import thread_limit
 from fieldmark.core.types import Array
+from fieldmark.find.finder import Finder
 from fieldmark.graph.forms import Outputs
 from fieldmark.model.answer import Answer
 from fieldmark.model.batch_accuracy import AccuracyGauge
@@ -25,11 +26,15 @@ from fieldmark.model.part_names import named
 from fieldmark.photos.photo import NO_ANIMAL, Photo
 from fieldmark.recipe import Recipe
 from fieldmark.run.extractor import Encoded, forgiving
+from fieldmark.run.features import Frame
 from fieldmark.run.runner import Runner
 
 BATCH = 64
 """Photos that are classified at once, which makes good use of a matrix product."""
 _NEEDS_BOXES = "give boxes, retrain with --no-boxes, or pass --no-boxes (in Python, set uses_boxes_ = False) for crops"
+_NEEDS_OBJECT = "give boxes, such as predict finds, or pass --no-boxes (in Python, set uses_boxes_ = False) for crops"
+BACKGROUND = "background"
+"""The rival of a model's only class."""
 
 
 @dataclass
@@ -48,6 +53,8 @@ class Predictor:
     fingerprint: str = ""
     given_names: dict[str, str] = field(default_factory=dict)
     """What a user has called parts, by the locator's names for them."""
+    finder: Finder | None = None
+    """It finds the objects in a photo that has no box. `model/finding.py` answers with it."""
 
     def __post_init__(self) -> None:
         if self.estimate["accuracy"] is None:  # the gauge is scaled to that accuracy, so it means nothing without one
@@ -66,30 +73,40 @@ class Predictor:
         self.estimate = self.estimate | {"accuracy": None, "interval": None, "hard_cases": True}
         self.gauge = None
 
-    def require_boxes(self, photos: Sequence[Photo]) -> None:
-        """Refuse whole photos if the model learned from boxes, since it would quietly lose accuracy on them."""
+    def require_boxes(self, photos: Sequence[Photo], *, unless_found: bool = True) -> None:
+        """Refuse whole photos if the model learned from boxes, since it would quietly lose accuracy on them.
+
+        A caller that does not go on to find their objects passes `unless_found=False`.
+        """
+        if self.finder and unless_found:
+            return
         usable = [photo for photo in photos if not (photo.empty or photo.problem)]
         if self.uses_boxes and usable and not any(photo.box for photo in usable):
-            raise InputError(f"This model learned from boxes and these photos have none; {_NEEDS_BOXES}.")
+            raise InputError(f"This model learned from boxes and these photos have none; {self._box_advice}.")
+
+    @property
+    def _box_advice(self) -> str:
+        return _NEEDS_OBJECT if self.finder else _NEEDS_BOXES
+
+    def settled(self, photo: Photo) -> Answer | None:
+        """The answer for a photo that need not be looked at."""
+        if photo.empty:
+            return Answer(photo, photo.others[0] if photo.others else "empty", photo.company)
+        if self.uses_boxes and photo.box is None and not photo.problem:
+            return failed(photo, PhotoError(f"it has no box and the model learned from boxes; {self._box_advice}"))
+        return None
 
     def answers(self, photos: Sequence[Photo], runner: Runner) -> Iterator[tuple[Answer, Encoded | None]]:
-        """An answer for each photo, in order, with the vectors that it rests on."""
-
-        def settled(photo: Photo) -> Answer | None:
-            if photo.empty:
-                return Answer(photo, photo.others[0] if photo.others else "empty", photo.company)
-            if self.uses_boxes and photo.box is None and not photo.problem:
-                return _failed(photo, PhotoError(f"it has no box and the model learned from boxes; {_NEEDS_BOXES}"))
-            return None
-
-        results = self._judged([photo for photo in photos if not settled(photo)], runner)
+        """An answer for each photo, in order, with the vectors that it rests on. Nothing is found."""
+        results = self._judged([photo for photo in photos if not self.settled(photo)], runner)
         with closing(results):
             for photo in photos:
-                result = settled(photo) or next(results)
+                result = self.settled(photo) or next(results)
                 if isinstance(result, tuple):
-                    yield self._answer(photo, *result), result[0]
+                    encoded, judged = result
+                    yield self.as_answer(photo, encoded.frame, judged), encoded
                 else:
-                    yield result if isinstance(result, Answer) else _failed(photo, result), None
+                    yield result if isinstance(result, Answer) else failed(photo, result), None
 
     def located(self, photos: Sequence[Photo], runner: Runner) -> Generator[Encoded | PhotoError]:
         """Each photo's regions, where its answer has them. Only a graph needs the answer for that."""
@@ -127,8 +144,9 @@ class Predictor:
         found = judgement(self.calibration, verdict, self.examples.remoteness(vectors), amends)
         return [{name: values[row] for name, values in found.items()} for row in range(len(batch))]
 
-    def _answer(self, photo: Photo, encoded: Encoded, found: Outputs) -> Answer:
-        frame, chances = encoded.frame, found["probabilities"].astype(float)
+    def as_answer(self, photo: Photo, frame: Frame, found: Outputs) -> Answer:
+        """From a photo's `JUDGEMENT`."""
+        chances = found["probabilities"].astype(float)
         blank = frame.signature.blank and not self.knows_blanks
         novelty, box = 1.0 if blank else float(found["novelty"]), photo.box and frame.box
         message = "; ".join(filter(None, ["the picture is blank" * blank, frame.note, photo.company]))
@@ -149,7 +167,7 @@ class Predictor:
 
     def answer(self, photo: Photo, runner: Runner) -> tuple[Answer, Encoded]:
         """One photo's answer and vectors. A photo that cannot be used raises `PhotoError`."""
-        self.require_boxes([photo])
+        self.require_boxes([photo], unless_found=False)
         ((answer, encoded),) = self.answers([photo], runner)
         if encoded is None:
             raise unusable(answer)
@@ -158,8 +176,14 @@ class Predictor:
     def explain(self, answer: Answer, encoded: Encoded, versus: Any = None, device: str = "cpu") -> Explanation:
         """Why the best guess and not `versus`, which is the runner-up by default."""
         photo, classes = answer.photo, self.classes.tolist()
-        best, rival = np.argsort(-answer.probabilities, kind="stable")[:2].tolist()
-        if versus is not None and (rival := self.class_number(versus)) == best:
+        chances = answer.probabilities
+        if self.calibration.against_background:
+            classes = [*classes, BACKGROUND]
+            scores = self.recipe.classifier.class_scores(encoded.vectors[None]).scores
+            chances, best, rival = self.calibration.probabilities(scores)[0], 0, 1
+        else:
+            best, rival = np.argsort(-chances, kind="stable")[:2].tolist()
+        if versus is not None and (rival := find_class(versus, classes)) == best:
             raise InputError(f"{versus} is the answer itself; name another class as the rival.")
         if self.graph:
             terms, seen = self.graph.explain(photo, device)
@@ -172,17 +196,17 @@ class Predictor:
             pair[rival],
             sum(part.contribution for part in parts),
             parts,
-            answer.confidence,
+            float(chances[best]),
             answer.status,
             photo,
             self.examples,
-            float(answer.probabilities[rival]),
+            float(chances[rival]),
             encoded.frame.box,
             evidence_map(self.recipe, photo, encoded, (best, rival), differences, seen),
         )
 
 
-def _failed(photo: Photo, error: PhotoError) -> Answer:
+def failed(photo: Photo, error: PhotoError) -> Answer:
     return Answer(photo, "error", "; ".join(filter(None, [str(error), photo.company])), error=error)
 
 

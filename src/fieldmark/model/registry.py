@@ -40,6 +40,7 @@ HOMES = {
     "classify.rivals.portmanteau": ["PortmanteauSVM"],
     "classify.svm": ["LinearRidge", "LinearSVM"],
     "classify.themes": ["ThemeModel"],
+    "find.finder": ["Finder"],
 }
 MODULES = {name: f"fieldmark.{module}" for module, names in HOMES.items() for name in names}
 

@@ -29,6 +29,7 @@ def behaviour(predictor: Predictor) -> Tree:
         "calibration": vars(predictor.calibration),
         "uses_boxes": predictor.uses_boxes,
         "knows_blanks": predictor.knows_blanks,
+        "finder": predictor.finder and stage_to_tree(predictor.finder),
     }
 
 
@@ -72,6 +73,9 @@ def load_predictor(path: Path, photos: Path | None) -> tuple[Predictor, Tree]:
             *(tree[name] for name in ("uses_boxes", "knows_blanks", "estimate", "reference_features", "model")),
         )
         predictor.given_names = dict(tree["part_names"])
+        if tree["finder"]:
+            predictor.finder = finder = stage_from_tree(tree["finder"])
+            finder.validate()
         predictor.examples.find(path, tree["photos"], predictor.fingerprint, photos)
         _require_least_confidence(predictor)
         for stage in predictor.recipe.stages:

@@ -186,6 +186,13 @@ def layout(photo: Photo) -> tuple[tuple[int, int], int] | None:
     return None
 
 
+def pixel_count(photo: Photo) -> int:
+    """From a file's header, with no pixel decoded; 0 for anything else."""
+    with suppress(Exception), _opened(photo) as image:  # decoders raise many kinds
+        return image.width * image.height
+    return 0
+
+
 def header(data: bytes) -> tuple[Exif, tuple[int, int]]:
     """What a file's EXIF says, and its upright size."""
     with _as_photo_errors():

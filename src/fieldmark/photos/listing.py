@@ -33,6 +33,8 @@ class Request:
     """More photos than this are refused before any is looked for."""
     columns: Mapping[str, str] = field(default_factory=dict)
     """A table's column for each role, where its name does not tell."""
+    find: bool = False
+    """Every object of a photo is wanted, or none: also points, marks with no label and photos with no mark."""
 
 
 def too_many(subject: str, most: int) -> InputError:

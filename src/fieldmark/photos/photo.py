@@ -99,6 +99,11 @@ class Photo:
         return scaled(turned(scaled(box, 1 / canvas[0], 1 / canvas[1]), orientation), *size)
 
 
+def is_point(photo: Photo) -> bool:
+    """Whether it marks an object by a box of no size, which only finding can use."""
+    return photo.box is not None and photo.box[2] == photo.box[3] == 0
+
+
 def scaled(box: Rectangle, across: float, down: float) -> Rectangle:
     return box[0] * across, box[1] * down, box[2] * across, box[3] * down
 

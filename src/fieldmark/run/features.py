@@ -10,7 +10,7 @@ from fieldmark.core.stage import Describer
 from fieldmark.core.trees import Tree
 from fieldmark.core.types import Description, LocalFeatures
 from fieldmark.photos.bursts import Shot
-from fieldmark.photos.decode import Picture, cut, pixel_digest
+from fieldmark.photos.decode import Picture, Whole, cut, pixel_digest
 from fieldmark.photos.facts import FileFacts
 from fieldmark.photos.identity import digest_of
 from fieldmark.photos.photo import Box, Photo
@@ -57,7 +57,7 @@ class Frame:
 class _Opened:
     """A photo that is decoded only if its pixels are asked for."""
 
-    def __init__(self, photo: Photo, detail: int) -> None:
+    def __init__(self, photo: Photo, detail: int | None) -> None:
         self.photo, self.detail, self.file = photo, detail, open_photo(photo)
         self.in_memory = self.file.data() is None
 
@@ -88,6 +88,12 @@ class _Opened:
 def picture_of(photo: Photo, detail: int) -> tuple[Frame, Image.Image]:
     opened = _Opened(photo, detail)
     return opened.frame(), opened.picture.image
+
+
+def open_in_full(photo: Photo) -> tuple[Frame, Image.Image, Whole]:
+    """As `picture_of` at full size, with what boxes can be `cut` from."""
+    opened = _Opened(photo, None)
+    return opened.frame(), opened.picture.image, opened.file.whole(None)
 
 
 def describe(describers: Sequence[Describer], photo: Photo, shelf: Shelf) -> tuple[Frame, Description]:

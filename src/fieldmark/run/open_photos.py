@@ -29,11 +29,11 @@ class OpenPhoto:
         self._digest = self._digest or digest_of(self.data() or b"")
         return self._digest
 
-    def picture_hash(self, detail: int) -> PictureHash:
+    def picture_hash(self, detail: int | None) -> PictureHash:
         self._hash = self._hash or PictureHash.of(self.data() or b"", self.whole(detail))
         return self._hash
 
-    def whole(self, detail: int) -> Whole:
+    def whole(self, detail: int | None) -> Whole:
         with self._lock:
             self._whole = self._whole or decode_whole(self._photo, detail, self._data)
             return self._whole

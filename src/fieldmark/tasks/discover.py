@@ -58,7 +58,7 @@ def discover(photos: Iterable[Any], model: Recognizer | None = None, **options: 
         (extractor := Extractor(recipe.describers, recipe.locator)).learn(photos, new.runner, new.seed)
         results, names = extractor.extract(photos, new.runner, "Finding parts"), recipe.locator.names()
     else:
-        model.predictor_.require_boxes(photos)
+        model.predictor_.require_boxes(photos, unless_found=False)
         results, names = model.predictor_.located(photos, model.runner), model.part_names_
     kept, rows, fault = [], [], None
     for photo, found in zip(photos, results, strict=True):

@@ -33,7 +33,15 @@ MAX_CLASSES = 10_000
 
 
 def labelled(items: Iterable[Any], labels: Iterable[Any] | None, groups: Iterable[Any] | None = None) -> list[Photo]:
-    """Photos that carry their labels and groups."""
+    """Photos that all carry their labels and groups."""
+    photos = with_labels(items, labels, groups)
+    if any(photo.label is None for photo in photos):
+        raise InputError("Some photos have no label; give each one, or leave them out.")
+    return [replace(photo, problem=photo.problem or NO_ANIMAL) if photo.empty else photo for photo in photos]
+
+
+def with_labels(items: Iterable[Any], labels: Iterable[Any] | None, groups: Iterable[Any] | None = None) -> list[Photo]:
+    """The photos, with these labels and groups in place of their own."""
     photos = as_photos(items)
     names = [photo.label for photo in photos] if labels is None else _column(labels)
     ties = [photo.group for photo in photos] if groups is None else _column(groups)
@@ -41,12 +49,7 @@ def labelled(items: Iterable[Any], labels: Iterable[Any] | None, groups: Iterabl
         raise InputError(
             f"There are {len(photos)} photos but {len(names)} labels and {len(ties)} groups; give one each."
         )
-    if any(name is None for name in names):
-        raise InputError("Some photos have no label; give each one, or leave them out.")
-    return [
-        replace(photo, label=name, group=tie, problem=photo.problem or (NO_ANIMAL if photo.empty else None))
-        for photo, name, tie in zip(photos, names, ties, strict=True)
-    ]
+    return [replace(photo, label=name, group=tie) for photo, name, tie in zip(photos, names, ties, strict=True)]
 
 
 def _column(values: Any) -> list[Any]:

@@ -23,18 +23,15 @@ def interval(right: Array, groups: Array) -> list[float]:
     return [float(np.clip((centre + sign * reach) / (1 + z2 / n), 0, 1)) for sign in (-1, 1)]
 
 
+def no_estimate(classes: list[Any]) -> dict[str, Any]:
+    return {"accuracy": None, "interval": None, "photos": 0, "weakest": [], "confused": [], "not_evaluated": classes}
+
+
 def estimate(y: Array, guesses: Array, groups: Array, classes: list[Any]) -> dict[str, Any]:
     """Accuracy, its interval, the weakest classes and the most confused pairs; None where it cannot be told."""
     counts = np.bincount(y, minlength=len(classes))
     if len(y) < ENOUGH or np.count_nonzero(counts) < 2:
-        return {
-            "accuracy": None,
-            "interval": None,
-            "photos": 0,
-            "weakest": [],
-            "confused": [],
-            "not_evaluated": classes,
-        }
+        return no_estimate(classes)
     right = guesses == y
     accuracies = np.where(counts > 0, np.bincount(y, right, len(classes)) / np.maximum(counts, 1), 1)
     pairs = Counter(map(tuple, np.sort(np.column_stack([y, guesses])[~right], axis=1).tolist()))

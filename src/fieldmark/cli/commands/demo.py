@@ -40,11 +40,12 @@ def demo(
 
 
 def _draw(folder: Path) -> None:
-    from fieldmark.demo import birds, survey
+    from fieldmark.demo import birds, survey, trays
 
     birds.write_birds(folder)
     birds.write_pile(folder / "pile")
     survey.write_survey(folder / "survey")
+    trays.write_trays(folder / "trays")
 
 
 def _best_method() -> str:

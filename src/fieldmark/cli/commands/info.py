@@ -15,14 +15,16 @@ def info(model: Model, json: Json = False) -> None:
         facts = {name: tree[name] for name in ("method", "settings", "classes", "format", "model", "uses_boxes")}
         facts |= {"estimated_accuracy": found["accuracy"], "estimated_interval": found["interval"]}
         facts["part_names"] = dict(tree["part_names"])
+        facts |= {"finds": tree["finder"] is not None, "estimated_finding": found.get("finding")}
     except (KeyError, TypeError, ValueError) as error:
         raise model_file.damaged(model, error) from error
     if json:
         show.as_json(facts)
         return
+    source = "boxes" if facts["uses_boxes"] else "whole photos"
     show.say(
         f"Model: {facts['model']}, format {facts['format']}",
-        f"Method: {facts['method']}, learned from {'boxes' if facts['uses_boxes'] else 'whole photos'}",
+        f"Method: {facts['method']}, learned from {source}" + ("; it finds the objects too" if facts["finds"] else ""),
         f"Settings: {show.settings(facts['settings'])}",
         f"Classes ({len(facts['classes'])}): {some(facts['classes'], 20)}",
     )

@@ -14,6 +14,7 @@ from fieldmark.cli.options import (
     Columns,
     Data,
     Device,
+    Find,
     Jobs,
     Method,
     NoBoxes,
@@ -21,15 +22,18 @@ from fieldmark.cli.options import (
     Settings,
     learning,
     named_columns,
+    refuse_with_find,
     running,
 )
 from fieldmark.core.errors import InputError
+from fieldmark.core.wording import counted
 
 
 def train(
     data: Data,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
     method: Method = "parts",
+    find: Find = False,
     unlabelled: Annotated[
         list[Path] | None, Option(metavar="PATH", help="Photos with no labels, to learn from where that helps.")
     ] = None,
@@ -56,10 +60,20 @@ def train(
 
     if not _may_replace(output):
         raise InputError(f"{output} exists and is not a model, so it will not be replaced; name another file.")
+    if find:
+        refuse_with_find(no_boxes=no_boxes, class_level=class_level)
     with running(jobs, cluster, device) as options:
-        model = Recognizer(**options, **learning(method, settings, backbone), seed=seed, with_photos=with_photos)
+        model = Recognizer(
+            **options, **learning(method, settings, backbone), find=find, seed=seed, with_photos=with_photos
+        )
         photos = read_labelled(
-            data, "train", boxes=not no_boxes, columns=named_columns(column), class_level=class_level, most=MAX_PHOTOS
+            data,
+            "train",
+            boxes=not no_boxes,
+            columns=named_columns(column),
+            class_level=class_level,
+            most=MAX_PHOTOS,
+            find=find,
         )
         show.writable(output)
         projects = list(filter(is_project, data))
@@ -70,8 +84,13 @@ def train(
         model.save(output)
         if model.predictor_.graph and cluster is None:  # compiled now, so that the first answer comes at once
             model.predictor_.graph.session(device)
-    count = len(model.predictor_.examples.digests)
-    show.say(f"Trained on {count:,} photos of {len(model.classes_):,} classes, by the method {method}: {output}")
+    if find:
+        objects, count = (model.estimate_["finding"][name] for name in ("objects", "photos"))
+        marked = f"{counted(objects, 'object')} of {counted(len(model.classes_), 'class')} in {counted(count, 'photo')}"
+        show.say(f"Trained to find and name objects, on {marked}: {output}")
+    else:
+        count = len(model.predictor_.examples.digests)
+        show.say(f"Trained on {count:,} photos of {len(model.classes_):,} classes, by the method {method}: {output}")
     show.estimate(model.estimate_)
 
 

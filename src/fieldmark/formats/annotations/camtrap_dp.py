@@ -40,6 +40,7 @@ def read_camtrap_dp(file: Path, document: Any, finder: Finder) -> Iterable[Entry
                 location=places.get(deployment) or deployment,
                 time=given_time(taken),
                 left_out="with no identified animal",
+                complete=False,
             )
             times.setdefault(deployment, []).append((datetime.fromisoformat(taken), row["mediaID"]))
     for shots in times.values():

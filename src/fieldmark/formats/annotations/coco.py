@@ -47,7 +47,7 @@ def read_coco(file: Path, document: Any, finder: Finder) -> Iterable[Entry]:
             raise ValueError(f"an annotation names the image {image} and the category {category}; one is not listed")
         entry, box = entries[image], None
         if annotation.get("iscrowd"):  # a region of many objects
-            entry.left_out = "with only crowds"
+            entry.left_out, entry.complete = "with only crowds", False
             continue
         if sides := annotation.get("bbox") or annotation.get("bbox_relative"):
             x, y, width, height = map(number, sides)
@@ -57,6 +57,7 @@ def read_coco(file: Path, document: Any, finder: Finder) -> Iterable[Entry]:
             entry.left_out = "marked as empty"
         elif not box and of_sequence and image not in alone:
             entry.left_out = "whose label is their sequence's, so that they may not show the animal,"
+            entry.complete = False
         else:
             entry.marks.append(Mark(names[category], box, annotation.get("score") is not None))
     return entries.values()

@@ -43,6 +43,8 @@ class Entry:
     """When it was taken on the camera's clock, and that clock's offset from UTC."""
     left_out: str = "with no label"
     """What is said of it if it has no mark."""
+    complete: bool = True
+    """As far as the export tells, the photo holds no object but those that are marked."""
 
 
 def stated_size(width: Any, height: Any) -> tuple[float, float] | None:
@@ -129,6 +131,11 @@ def _usable(entry: Entry, request: Request, passed: dict[str, list[str]]) -> lis
     if is_url(entry.name):
         note("photos with only a URL, which is never fetched,")
         return []
+    if request.find and (not entry.complete or any(mark.guess for mark in entry.marks)):
+        note("photos in which a person is not known to have marked every object")
+        return []
+    if request.find and not entry.marks:
+        return [Mark("")]
     marks = []
     for label, box, guess in entry.marks:
         if box and min(box[2:]) < 0:  # it was dragged upwards or to the left
@@ -138,7 +145,7 @@ def _usable(entry: Entry, request: Request, passed: dict[str, list[str]]) -> lis
             note("labels that are not known to be a person's")
         elif request.boxes and box and min(box[2:]) <= 0:
             note("boxes with no area")
-        elif not request.labelled or label.strip():
+        elif not request.labelled or request.find or label.strip():
             marks.append(Mark(class_name(label) if request.labelled else "", box if request.boxes else None))
         else:
             note("marks with no label")

@@ -21,7 +21,7 @@ def is_label_studio(document: Any) -> bool:
 
 def read_label_studio(file: Path, document: Any, finder: Finder) -> Iterator[Entry]:
     for task in document:
-        entry = Entry(_name(task["data"], finder), finder, relative=True)
+        entry = Entry(_name(task["data"], finder), finder, relative=True, complete=False)
         done = [each for each in task.get("annotations", []) if not each.get("was_cancelled")]
         done = [each for each in done if each.get("ground_truth")] or done
         versions = [_marks(each["result"]) for each in sorted(done, key=lambda each: each.get("updated_at") or "")]
@@ -29,6 +29,7 @@ def read_label_studio(file: Path, document: Any, finder: Finder) -> Iterator[Ent
             entry.left_out = "whose annotations disagree"
         elif versions:
             entry.marks = versions[-1]
+            entry.complete = bool(entry.marks) or not any(each["result"] for each in done)  # as key points are not read
         yield entry
 
 

@@ -40,7 +40,7 @@ def read_yolo(file: Path) -> Iterator[Entry]:
     layout = _layout(file, settings, [line for own in rows.values() for _, _, line in own])
     for photo, labels, split in zip(photos, label_files, splits_of(photos, root, settings, finder), strict=True):
         marks = _marks(labels, rows[labels], names, layout) if labels else []
-        yield Entry(str(photo.relative_to(root)), finder, marks, split, relative=True)
+        yield Entry(str(photo.relative_to(root)), finder, marks, split, relative=True, complete=labels is not None)
 
 
 def _settings(file: Path) -> Any:

@@ -24,9 +24,12 @@ def cell_number(cell: str, delimiter: str, where: str) -> float:
 
 
 def read_box(cells: list[str], form: str, unit: str, delimiter: str, where: str) -> tuple[Rectangle, bool]:
-    """The box, and whether it is in shares of the photo."""
+    """The box, and whether it is in shares of the photo. A point's has no size."""
     if all(cell.endswith("%") for cell in cells):
         cells, unit = [cell[:-1].strip() for cell in cells], "percent"
+    if form == "point":
+        x, y = (cell_number(cell, delimiter, where) for cell in cells)
+        return _in_unit((x, y, 0, 0), unit)
     x, y, width, height = (cell_number(cell, delimiter, where) for cell in cells)
     if form == "corners":
         width, height = width - x, height - y
@@ -39,7 +42,10 @@ def read_box(cells: list[str], form: str, unit: str, delimiter: str, where: str)
             f"{where}: the box is smaller than a pixel; give boxes in pixels, or if they are shares of the photo, "
             "end their columns' names in _rel."
         )
-    box = (x, y, width, height)
+    return _in_unit((x, y, width, height), unit)
+
+
+def _in_unit(box: Rectangle, unit: str) -> tuple[Rectangle, bool]:
     return scaled(box, 0.01, 0.01) if unit == "percent" else box, unit in ("percent", "shares")
 
 
@@ -49,6 +55,11 @@ def require_pixels(photos: list[Photo], source: Path) -> None:
     sample = [(p, box, found[0]) for p, box in boxed[:: len(boxed) // SAMPLE + 1] if (found := layout(p))]
     if not sample:
         return
+    if all(max(box) <= 1 for _, box in boxed):
+        raise InputError(
+            f"{source}: every mark lies within the first pixel; if they are shares of the photo, end their columns' "
+            "names in _rel."
+        )
     if (
         all(max(x + width, y + height) <= 100.5 for _, (x, y, width, height) in boxed)
         and all(min(size) > LARGE for _, _, size in sample)
@@ -70,5 +81,7 @@ def require_pixels(photos: list[Photo], source: Path) -> None:
 
 def _share_inside(box: Rectangle, size: tuple[int, int]) -> float:
     x, y, width, height = box
+    if width == height == 0:
+        return float(0 <= x <= size[0] and 0 <= y <= size[1])
     across, down = min(x + width, size[0]) - max(x, 0), min(y + height, size[1]) - max(y, 0)
     return max(across, 0) / width * max(down, 0) / height

@@ -56,6 +56,7 @@ BOX_NAMES = {
     "centerx centery width height": "centre",
     "cx cy width height": "centre",
 }
+POINT_NAMES = ("x y", "cx cy", "xcenter ycenter", "xcentre ycentre", "centerx centery")
 UNITS = {"px": "pixels", "%": "percent", "pct": "percent", "percent": "percent", "rel": "shares", "norm": "shares"}
 _BOX_NAME = re.compile(rf"(boundingbox|bndbox|bbox|bbx|box|bb)?(.*?)({'|'.join(UNITS)})?")
 ROLES = (*NAMES, *BOX, "xmax", "ymax")
@@ -76,6 +77,7 @@ class Columns:
     """The column that has each role."""
     box: list[int]
     box_form: str
+    """One of those in `BOX_NAMES`, or "point"."""
     unit: str
     """As the names state it, or nothing."""
 
@@ -98,7 +100,8 @@ class Columns:
     def __str__(self) -> str:
         shown = [role for role in ("folder", "path", "label", "group", "split", "sequence") if role in self.roles]
         parts = [f"{role}={self.names[self.roles[role]]}" for role in shown]
-        box = f"box={','.join(self.names[i] for i in self.box)} in {self.unit or 'pixels'}"
+        kind = "point" if self.box_form == "point" else "box"
+        box = f"{kind}={','.join(self.names[i] for i in self.box)} in {self.unit or 'pixels'}"
         return "; ".join(parts + [box] * bool(self.box))
 
 
@@ -111,8 +114,13 @@ def is_answers(names: list[str]) -> bool:
     return has_guesses(names) and {"path", "label"} <= set(map(simple, names))
 
 
-def read_header(names: list[str], needed: list[str], chosen: Mapping[str, str], where: str) -> Columns:
-    """`chosen` holds the user's column for a role. It does not apply to a table of answers, whose names are known."""
+def read_header(
+    names: list[str], needed: list[str], chosen: Mapping[str, str], where: str, *, points: bool = False
+) -> Columns:
+    """`chosen` holds the user's column for a role. It does not apply to a table of answers, whose names are known.
+
+    With `points`, a place with no size is read where there is no box.
+    """
     plain, roles = [simple(name) for name in names], {}
     answers = is_answers(names)
     for role, name in {} if answers else chosen.items():
@@ -139,14 +147,15 @@ def read_header(names: list[str], needed: list[str], chosen: Mapping[str, str], 
         roles.pop("folder", None)  # only Timelapse gives the folder apart
     if "taken" in roles and "taken" not in chosen and plain[roles["taken"]] == "date" and "time" not in roles:
         del roles["taken"]  # on its own it may be the day on which the photo was labelled
-    box, form, unit = _box_columns([name if name in BOX or not answers else "" for name in plain], roles, where)
+    candidates = [name if name in BOX or not answers else "" for name in plain]
+    box, form, unit = _box_columns(candidates, roles, where, points)
     for role, side in (("image_width", "width"), ("image_height", "height")):
         if side in plain and plain.index(side) not in box:
             roles.setdefault(role, plain.index(side))
     return Columns(names, roles, box, form, unit)
 
 
-def _box_columns(plain: list[str], roles: dict[str, int], where: str) -> tuple[list[int], str, str]:
+def _box_columns(plain: list[str], roles: dict[str, int], where: str, points: bool) -> tuple[list[int], str, str]:
     parsed = [found.groups("") for name in plain if (found := _BOX_NAME.fullmatch(name))]
     sides: dict[str, int] = {}
     short = {"w": "width", "h": "height"} if {"w", "h"} <= {side for _, side, _ in parsed} else {}
@@ -158,6 +167,9 @@ def _box_columns(plain: list[str], roles: dict[str, int], where: str) -> tuple[l
         forms = {"x y xmax ymax": "corners"} if "xmax" in named else {"x y width height": "size"}
     else:
         forms = BOX_NAMES
+    # A size for which there is no partner is more likely a misnamed box than a point.
+    if points and not sides.keys() & {"width", "height", "w", "h", "xmax", "ymax"}:
+        forms = forms | dict.fromkeys(["x y"] if named else POINT_NAMES, "point")
     for names, form in forms.items():
         if all(name in sides for name in names.split()):
             box = [sides[name] for name in names.split()]

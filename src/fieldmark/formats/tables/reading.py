@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 
 from fieldmark.core.errors import InputError, PhotoError
@@ -42,8 +43,8 @@ _PROGRAM = re.compile(
 """What tools write in place of a person's name, for a row that nobody has looked at."""
 
 
-def _no_label(row: Mapping[str, str], guesses: bool, where: str) -> str | None:
-    """Why a row is not a person's label."""
+def _no_label(row: Mapping[str, str], guesses: bool, where: str, find: bool) -> str | None:
+    """Why a row is not a person's label. For finding, a blank photo and a mark with no label are of use too."""
     status = row.get("status", "").lower()
     checked = is_checked(row.get("checked"), where)
     if guesses:
@@ -53,6 +54,8 @@ def _no_label(row: Mapping[str, str], guesses: bool, where: str) -> str | None:
         return "marked as not checked"
     elif not checked and _PROGRAM.search(row.get("identified_by", "")):
         return "that a program identified, and no person,"
+    elif find and (status == "empty" or agreement(row.get("blank", ""))):
+        return None
     elif agreement(row.get("blank", "")):
         return "marked as blank"
     elif status in NO_LABEL_STATUSES or (status and agreement(status) is False):
@@ -62,14 +65,16 @@ def _no_label(row: Mapping[str, str], guesses: bool, where: str) -> str | None:
             f"{where}: the status {status!r} does not say whether to trust the label; write ok or no, "
             "or rename the column if it means something else."
         )
-    return None if row["label"] else "with no label"
+    return None if find or row["label"] else "with no label"
 
 
 def lists_labels(file: Path, request: Request) -> bool:
     """Whether a file is a table with columns for paths and labels, and not one of a model's answers."""
     if file.suffix.lower() in TABLES and file.name[0] not in ".~" and file.is_file():
         with suppress(InputError):
-            table = open_table(file, lambda cells: header_score(cells, ["path", "label"], request.columns), "")
+            table = open_table(file, lambda cells: header_score(cells, _needed(request), request.columns), "")
+            if request.find and not read_header(table.header, ["path"], request.columns, "", points=True).box:
+                return False
             return not has_guesses(table.header)
     return False
 
@@ -82,11 +87,20 @@ def lists_answers(file: Path) -> bool:
     return False
 
 
+def _needed(request: Request) -> list[str]:
+    return ["path", "label"] if request.labelled and not request.find else ["path"]
+
+
 def read_table(file: Path, request: Request) -> Listing:
-    needed = ["path", "label"] if request.labelled else ["path"]
+    needed = _needed(request)
     wanted = f"columns for the {' and '.join(needed)}; add one, or name them with --column {needed[-1]}=NAME"
     table = open_table(file, lambda cells: header_score(cells, needed, request.columns), wanted)
-    columns = read_header(table.header, needed, request.columns, f"{file}, row {table.number}")
+    columns = read_header(table.header, needed, request.columns, f"{file}, row {table.number}", points=request.find)
+    if request.find and not columns.box:
+        raise InputError(
+            f"{file} marks no objects; give it the columns x, y, width and height for boxes, or only x and y for "
+            "points, or name them with --column."
+        )
     passed: dict[str, list[int]] = {}
     times = TimeColumn(columns.names[columns.roles["taken"]] if "taken" in columns.roles else "")
     rows = _wanted_rows(file, table, columns, request, passed, times)
@@ -104,7 +118,10 @@ def read_table(file: Path, request: Request) -> Listing:
             continue
         box, relative, size, where = None, False, None, f"{file}, row {number}"
         if request.boxes and any(sides := [cells[i] for i in columns.box]):
-            box, relative = read_box(sides, columns.box_form, columns.unit, table.delimiter, where)
+            form = columns.box_form
+            if request.find and form in ("size", "centre") and not any(sides[2:]):
+                form, sides = "point", sides[:2]
+            box, relative = read_box(sides, form, columns.unit, table.delimiter, where)
             size = None if columns.guesses else _size(row, table.delimiter, where)
             box = _turned(box, turn, path) if turn != 1 and not relative else box
         time = times.read(_time_cell(row), where)
@@ -116,7 +133,7 @@ def read_table(file: Path, request: Request) -> Listing:
                 path,
                 box,
                 relative,
-                class_name(row["label"]) if request.labelled else None,
+                (class_name(row.get("label", "")) or None) if request.labelled else None,
                 class_name(row.get("group", "")) or None,
                 drawn_on=size,
                 sequence=row.get("sequence") or None,
@@ -181,15 +198,20 @@ def _wanted_rows(
 ) -> list[tuple[int, str, list[str]]]:
     """The number, split and cells of each row to use. The others' numbers go into `passed`, under the reason."""
     rows, counts, split, guesses = [], Counter[str](), request.split, columns.guesses
+    file_columns = [columns.roles[role] for role in ("folder", "path") if role in columns.roles]
+    file_of, partly_marked = itemgetter(*file_columns), set()
     for number, cells in table.rows:
         row = {role: cells[i] for role, i in columns.roles.items()}
         where, part = f"{file}, row {number}", row.get("split", "").lower()
         times.note(_time_cell(row))
         if "\n" in row.get("label", ""):
             raise InputError(f"{where}: the label runs over several lines; check its quotes, or make it one line.")
-        why = (request.labelled and _no_label(row, guesses, where)) or (not row["path"] and "with no path")
+        why = (request.labelled and _no_label(row, guesses, where, request.find)) or (
+            not row["path"] and "with no path"
+        )
         if why := why or (is_url(row["path"]) and "with only a URL, which is never fetched,"):
             passed.setdefault(why, []).append(number)
+            partly_marked.add(file_of(cells))
             continue
         if split and part and part not in SPLITS:
             raise InputError(f"{where}: the split is {part!r}; it must be train, test or val.")
@@ -197,6 +219,9 @@ def _wanted_rows(
         counts[part] += 1
         if request.most and (counts[split] + counts[""] if split else len(rows)) > request.most:
             raise too_many(f"{file} lists", request.most)
+    if request.find:  # the objects of the rows that were left out would be learned as background
+        passed["of photos with such rows"] = [number for number, _, cells in rows if file_of(cells) in partly_marked]
+        rows = [each for each in rows if file_of(each[2]) not in partly_marked]
     if split and set(counts) - {""}:
         chosen = choose_split(set(counts), split, file)
         passed["with no split"] = [number for number, part, _ in rows if not part]

@@ -26,5 +26,10 @@ def _from_1(tree: Tree) -> None:
     tree |= {"gauge": None, "photos": [tree["photos"]], "reference_features": tree.pop("witnesses")}
 
 
-MIGRATIONS: dict[int, Callable[[Tree], None]] = {1: _from_1}
+def _from_2(tree: Tree) -> None:
+    tree["finder"] = None
+    tree["calibration"]["against_background"] = False
+
+
+MIGRATIONS: dict[int, Callable[[Tree], None]] = {1: _from_1, 2: _from_2}
 """By the format that they start from."""

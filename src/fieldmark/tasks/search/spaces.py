@@ -75,7 +75,7 @@ class ModelSpace(Space):
         return blend(probabilities, sketch, encoded.regions.weights)
 
     def entries(self, photos: Sequence[Photo]) -> Iterator[Entry | PhotoError]:
-        self.model.predictor_.require_boxes(photos)
+        self.model.predictor_.require_boxes(photos, unless_found=False)
         for answer, encoded in self.model.predictor_.answers(photos, self.model.runner):
             yield (
                 (self.row(answer.probabilities, encoded), encoded)
