@@ -103,7 +103,7 @@ def drawn_scan(side, rng):
 
 def scan():
     rng = np.random.default_rng(0)
-    finder = learn([drawn_scan(1000, rng) for _ in range(10)]).finder
+    finder = learn([drawn_scan(1000, rng) for _ in range(10)], effort=0.3).finder
     for side in (2500, 5000, 10000):
         photo, start = drawn_scan(side, rng), time.process_time()
         found = finder.find(photo.open())

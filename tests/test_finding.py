@@ -57,7 +57,7 @@ def plates():
 def learned(plates, backbone):
     """The first photo's first disc was left unmarked, and the last photo has none."""
     empty = replace(drawn((210, 210), np.zeros((0, 4)), np.random.default_rng(1)), group="day 0")
-    return quickly([replace(plates[0], boxes=plates[0].boxes[1:]), *plates[1:], empty], backbone, 0.3)
+    return quickly([replace(plates[0], boxes=plates[0].boxes[1:]), *plates[1:], empty], backbone, 0.25)
 
 
 def test_new_photos_are_counted_as_the_held_out_ones_promised(learned, rng):
@@ -101,7 +101,7 @@ def test_threads_and_a_saved_copy_find_the_same(learned, rng):
 
 def test_memory_does_not_grow_with_the_picture(learned, rng):
     peaks = []
-    for side in (560, 1260):
+    for side in (420, 980):
         picture = plate(rng, (side, side)).open()
         tracemalloc.start()
         learned.finder.find(picture)
@@ -140,7 +140,7 @@ def test_finding_needs_none_of_the_training_libraries(learned, tmp_path):
 
 def test_points_are_enough(plates, backbone, rng):
     clicked = [replace(photo, boxes=np.zeros((0, 4)), points=centres(photo.boxes)) for photo in plates]
-    finder, photo = quickly(clicked, backbone, 0.2).finder, plate(rng, (350, 350))
+    finder, photo = quickly(clicked, backbone, 0.15).finder, plate(rng, (350, 350))
     assert measure([finder.find(photo.open(), threshold=0)], [certain(photo.boxes)], finder.threshold_)["ap50"] > 0.8
 
 

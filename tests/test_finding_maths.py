@@ -193,6 +193,15 @@ def test_gradients_agree_with_differences(rng):
         assert (up - down) / 2 == pytest.approx((gradients[name] * step).sum(), rel=1e-3), name
 
 
+def test_fine_detail_follows_its_definition(rng):
+    pixels = rng.integers(0, 256, (42, 56, 3), np.uint8)
+    dots = pixels.reshape(3, 7, 2, 4, 7, 2, 3).mean(axis=(2, 5)).transpose(0, 2, 1, 3, 4)
+    near = {(y, x): np.s_[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2] for y in range(3) for x in range(4)}
+    detail = np.array([dots[at] - dots[near[at]].reshape(-1, 3).mean(axis=0) for at in near]).reshape(3, 4, -1)
+    wanted = [detail[at] / np.sqrt(np.mean(detail[near[at]] ** 2) + features.FLAT**2) for at in near]
+    np.testing.assert_allclose(features.fine_detail(pixels, (3, 4)), wanted, atol=1e-4)
+
+
 def test_features_and_head_can_be_traced(rng):
     grid = (4, 6)
     pixels, tokens = rng.integers(0, 256, (56, 84, 3), np.uint8), rng.standard_normal((24, 8), np.float32)
@@ -216,7 +225,13 @@ def test_the_curve_recovers_planted_chances(rng):
 @given(seeds, st.integers(0, 30), st.integers(0, 30))
 def test_as_many_pass_the_threshold_as_were_marked(seed, found, marked):
     scores = np.random.default_rng(seed).uniform(0.1, 0.99, found)
-    assert (scores >= calibration.unbiased_threshold(scores, marked)).sum() == min(found, marked)
+    passing = (scores >= calibration.unbiased_threshold(scores, marked)).sum()
+    assert abs(passing - min(found, marked)) <= round(calibration.LEEWAY * marked**0.5)
+
+
+def test_one_missing_mark_leaves_the_threshold_in_the_gap(rng):
+    scores = np.concatenate([rng.uniform(0.8, 0.9, 50), rng.uniform(0.1, 0.2, 50)])
+    assert 0.4 < calibration.unbiased_threshold(scores, 49) < 0.6
 
 
 def test_a_photo_is_not_counted_at_a_threshold_that_it_chose(rng):

@@ -11,6 +11,8 @@ from fieldmark.find.head import FAINTEST, sigmoid
 from fieldmark.find.metrics import rates, tally
 
 RESAMPLES, COVERAGE = 1000, 0.95
+LEEWAY = 0.2
+"""How far the count at the threshold may be off, in square roots of the count: well within its own chance error."""
 MOST_GROUPS = 50
 """More are pooled into this many, which widens no interval much and keeps the time in proportion to the photos."""
 APART = 0.3
@@ -47,11 +49,15 @@ def fit_curve(scores: Array, right: Array) -> list[float]:
     return minimize(loss, [1.0, 0.0], bounds=[(0.2, 6), (None, None)]).x.tolist()  # it must rise, and not saturate
 
 
-def unbiased_threshold(scores: Array, marked: int, floor: float = FAINTEST) -> float:
-    """The score that as many found objects pass as were marked, so that misses and false finds cancel."""
-    falling = np.concatenate([[1], np.sort(scores[scores > floor])[::-1], [floor]])
-    passing = min(marked, len(falling) - 2)
-    return float(falling[passing : passing + 2].mean())
+def unbiased_threshold(scores: Array, marked: int) -> float:
+    """The score that as many found objects pass as were marked, so that misses and false finds cancel.
+
+    It is the middle of the scores at which that nearly holds. So it lies in the gap between objects and backdrop, if
+    there is one, even where a person missed an object or two.
+    """
+    falling = np.concatenate([[1], np.sort(scores[scores > FAINTEST])[::-1], [FAINTEST]])
+    passing, leeway = min(marked, len(falling) - 2), round(LEEWAY * marked**0.5)
+    return float(falling.take([passing - leeway, passing + 1 + leeway], mode="clip").mean())
 
 
 def unmarked(found: Objects, marked: Objects, threshold: float) -> Objects:
@@ -77,7 +83,7 @@ def estimates(
     tallies = np.zeros((len(found), 3), int)
     for rows in members:
         threshold = unbiased_threshold(scores[score_groups != groups[rows[0]]], counts.sum() - counts[rows].sum())
-        tallies[rows] = [tally(found[row], marked[row], threshold, overlap) for row in rows]
+        tallies[rows] = [tally(found[row], marked[row], threshold, overlap) for row in rows.tolist()]
 
     draws = rng.integers(len(members), size=(RESAMPLES, len(members)))
     resampled = [rates(tallies[np.concatenate([members[k] for k in draw])]) for draw in draws]

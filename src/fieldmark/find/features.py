@@ -12,7 +12,7 @@ from fieldmark.find.tiles import PATCH
 
 AXES = 96
 """Of each layer's tokens."""
-DOTS = 4
+DOTS = 7
 """A patch's pixels are averaged to this many along a side. They place an edge more finely than a token does."""
 FLAT = 4.0
 """In grey levels: contrast below this is noise, and is not amplified."""
@@ -40,18 +40,21 @@ def learn_axes(tokens: Array) -> tuple[Array, Array]:
     return mean, (axes / np.sqrt(spreads * spreads.mean())).astype(np.float32)
 
 
+def _averaging(count: int) -> Array:
+    """A product with it gives the mean of so many RGB pixels in a row, far faster than a mean over a short axis."""
+    return np.tile(np.eye(3, dtype=np.float32), (count, 1)) / count
+
+
 def fine_detail(pixels: Array, grid: tuple[int, int]) -> Array:
-    """Each patch's few dots less its neighbourhood's colour, over that neighbourhood's contrast."""
+    """Each patch's dots less its neighbourhood's colour, over that neighbourhood's contrast."""
     rows, columns = grid
-    edges = np.arange(DOTS + 1) * PATCH / DOTS
-    shares = np.diff((edges[:, None] - np.arange(PATCH)).clip(0, 1), axis=0).astype(np.float32) * (DOTS / PATCH)
-    strips = shares @ pixels.astype(np.float32).reshape(rows, PATCH, -1)
-    dots = strips.reshape(-1, 3 * PATCH) @ np.kron(shares.T, np.eye(3, dtype=np.float32))
-    dots = dots.reshape(rows, DOTS, columns, -1).transpose(0, 2, 1, 3).reshape(rows * columns, -1, 3)
+    strips = pixels.astype(np.float32).reshape(rows * DOTS, PATCH // DOTS, -1).mean(axis=1)
+    dots = strips.reshape(-1, 3 * PATCH // DOTS) @ _averaging(PATCH // DOTS)
+    dots = dots.reshape(rows, DOTS, columns, -1).transpose(0, 2, 1, 3).reshape(rows * columns, -1)
     around = neighbours(grid, 1)
     weights = ((around >= 0) / (around >= 0).sum(axis=1, keepdims=True)).astype(np.float32)
-    colour = weights[:, None] @ dots.mean(axis=1)[around]
-    detail = (dots - colour).reshape(rows * columns, -1)
+    colour = (weights[:, :, None] * (dots @ _averaging(DOTS**2))[around]).sum(axis=1)
+    detail = dots - colour[:, np.tile(np.arange(3), DOTS**2)]
     variance = (weights * np.square(detail).mean(axis=1)[around]).sum(axis=1, keepdims=True)
     return detail / np.sqrt(variance + FLAT**2)
 

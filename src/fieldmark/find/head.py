@@ -17,8 +17,8 @@ from fieldmark.find.tiles import PATCH
 Head = dict[str, Array]
 """Each layer's weights and bias, by name."""
 WIDTH = 64
-REACHES = (1, 2, 1)
-"""The spacing of each 3×3 convolution. Together they see 9 tokens across, which is more than the largest object."""
+REACHES = (1, 2)
+"""The spacing of each 3×3 convolution. Together they see 7 tokens across, as much as the largest object."""
 CELL = PATCH / 2
 CENTRE, INSIDE, OFFSET, SIDES, OUTPUTS = 0, 1, slice(2, 4), slice(4, 6), 6
 """A cell's outputs: the logits of being an object's centre and of lying in any box; the way to that centre, in

@@ -29,10 +29,10 @@ LAYERS = (1, 3, 8, 12)
 EARLY = 2
 """So many of them know shapes and textures, at a quarter of the cost of all. The rest know kinds of things."""
 FOLDS = 4
-VIEWS, STEPS = 400, 400
+VIEWS, STEPS = 400, 600
 """For ten photos. Both grow as the square root of their number, up to `MOST_EFFORT` times."""
 MOST_EFFORT = 3
-TRIAL_SHARE = 0.25
+TRIAL_SHARE = 1 / 6
 """Of the steps, for a head that only shows which blocks help."""
 WORTH = 0.01
 """What the later blocks must add to average precision, for each doubling of a photo's cost beyond 1,000 tokens."""

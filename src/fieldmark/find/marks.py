@@ -84,7 +84,8 @@ def fold_groups(photos: Sequence[Marked], most: int) -> tuple[Array, Array]:
     if len(np.unique(groups[counts > 0])) < FEWEST_PHOTOS:
         groups = np.arange(len(photos))
     loads = np.bincount(groups, np.sqrt(counts))  # as views are dealt
-    totals, folds = np.zeros(min(most, np.count_nonzero(loads))), np.zeros(len(loads), int)
+    totals = np.zeros(min(most, int(np.count_nonzero(loads))))
+    folds = np.zeros(len(loads), int)
     for group in np.argsort(-loads, kind="stable"):
         folds[group] = totals.argmin()
         totals[folds[group]] += max(loads[group], 1)

@@ -14,7 +14,7 @@ SAME = 0.55
 """The overlap from which two boxes are one object. Touching objects overlap less."""
 NESTED = 0.8
 """The share of a box that lies in another, from which one of the two is likely a piece or a clump."""
-NESTED_FACTOR = 0.6
+NESTED_FACTOR = 0.4
 """What is left of the weaker one's score then."""
 
 

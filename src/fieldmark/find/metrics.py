@@ -62,6 +62,10 @@ def rates(tallies: Array) -> dict[str, float]:
     return {name: part / whole if whole else float("nan") for name, (part, whole) in ratios.items()}
 
 
+def _of_class(photos: Sequence[Objects], label: object) -> list[Objects]:
+    return [each[np.asarray(each.labels) == label] for each in photos]
+
+
 def measure(found: Sequence[Objects], marked: Sequence[Objects], threshold: float) -> dict[str, float]:
     """`ap50`, the `rates` at the threshold, and `map50` if all have labels; for some photos' objects.
 
@@ -71,9 +75,6 @@ def measure(found: Sequence[Objects], marked: Sequence[Objects], threshold: floa
     measures = {"ap50": ap50(found, marked)} | rates(tallies)
     if all(each.labels is not None for each in [*found, *marked]):
         classes = {label for marks in marked for label in np.asarray(marks.labels).tolist()}
-        by_class = [
-            ap50(*([each[np.asarray(each.labels) == label] for each in side] for side in (found, marked)))
-            for label in sorted(classes)
-        ]
+        by_class = [ap50(_of_class(found, label), _of_class(marked, label)) for label in sorted(classes)]
         measures["map50"] = float(np.mean(by_class)) if by_class else float("nan")
     return measures
