@@ -117,3 +117,13 @@ def test_twenty_thousand_boxes_that_all_moved_are_matched_in_a_moment():
     matches = same_objects([(x + 1, y + 2, width, height) for x, y, width, height in old], old)
     assert time.process_time() - start < 5  # too short for comparing each with each
     assert matches == {n: n for n in range(20_000)}
+
+
+def test_copies_that_are_listed_with_different_boxes_all_get_every_object(project, survey):
+    paths = [survey.photos / f"copy{animal}.jpg" for animal in range(3)]
+    for path in paths:
+        survey.put(path, Frame(8))
+    for shift in (0, 1):  # before and after they have been read
+        project.add([Photo(path, Frame(8).box(animal, shift)) for animal, path in enumerate(paths)])
+        expected = [(path, Frame(8).box(animal, shift)) for path in paths for animal in range(3)]
+        assert sorted((each.photo.path, each.box) for each in project.answers()) == expected

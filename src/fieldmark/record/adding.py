@@ -7,7 +7,6 @@ from dataclasses import replace
 from fieldmark.photos.photo import Photo
 from fieldmark.record.file_index import FileIndex
 from fieldmark.record.listing import (
-    copied_entries,
     findings,
     labelled_entries,
     listed_entries,
@@ -52,9 +51,11 @@ def list_in_file(index: FileIndex, file: File, photos: Sequence[Photo], *, compl
     before, was_complete = file.entries, file.complete
     if file.picture:
         view = index.view_of(file)
+        index.bring_up_to_date(file)
+        known = findings(file.entries)
         file.entries = listed_entries(file, view, photos, index.pictures, complete=complete)
-        if findings(file.entries) != findings(before):
-            _share_objects(index, file, view)
+        if findings(file.entries) != known:
+            index.lead_with(file)
     else:
         file.entries = waiting_entries(file, photos, complete=complete)
     if _stated(file.entries) != _stated(before) or file.complete != was_complete:
@@ -63,14 +64,6 @@ def list_in_file(index: FileIndex, file: File, photos: Sequence[Photo], *, compl
 
 def _stated(entries: Sequence[Entry]) -> list[tuple]:
     return [(each.object, each.photo) for each in entries]
-
-
-def _share_objects(index: FileIndex, file: File, view: View) -> None:
-    """Give the picture's other files the objects of this one."""
-    for other in index.copies(view.picture):
-        if other is not file:
-            other.entries = copied_entries(file.entries, view, other, index.view_of(other, view))
-            index.save(other)
 
 
 def list_labelled(index: FileIndex, picture: int) -> None:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from fieldmark.photos.identity import stamp
 from fieldmark.photos.turns import chained, turned_size, undone
+from fieldmark.record.listing import copied_entries
 from fieldmark.record.pictures import Pictures, View
 from fieldmark.record.project_file import ProjectFile
 from fieldmark.record.types import File
@@ -30,6 +31,8 @@ class FileIndex:
         self._by_picture: dict[int, dict[int, File]] = {}
         self._unsaved: set[File] = set()
         self._dropped: set[int] = set()
+        self._leading: dict[int, File] = {}
+        """For a picture whose objects have just changed, the one file that lists them so far."""
         self._version = -1
         self.catch_up()
 
@@ -51,7 +54,7 @@ class FileIndex:
 
     def any_copy(self, picture: int) -> File | None:
         """All files of a picture list the same objects, so one stands for them."""
-        return next(reversed(self._by_picture.get(picture, {}).values()), None)
+        return self._leading.get(picture) or next(reversed(self._by_picture.get(picture, {}).values()), None)
 
     def view_of(self, file: File, other: View | None = None) -> View:
         """How a file's picture lies. One that has not been read since format 1 takes its size from another view."""
@@ -98,6 +101,7 @@ class FileIndex:
                 with self.project.transaction() as change:
                     self.catch_up()
                     yield
+                    self.share_objects()
                     if self._unsaved or self._dropped:
                         self._version += 1
                         self.revision += 1
@@ -112,11 +116,29 @@ class FileIndex:
                 self.catch_up()
                 raise
             finally:
-                self._unsaved, self._dropped = set(), set()
+                self._unsaved, self._dropped, self._leading = set(), set(), {}
 
     def save(self, file: File) -> None:
         """It is written when the transaction ends."""
         self._unsaved.add(file)
+
+    def lead_with(self, file: File) -> None:
+        """Its picture's other files get its objects when the transaction ends, and so only once."""
+        assert file.picture
+        self._leading[file.picture] = file
+
+    def bring_up_to_date(self, file: File) -> None:
+        leading = self._leading.get(file.picture or 0)
+        if leading and leading is not file:
+            view = self.view_of(leading)
+            file.entries = copied_entries(leading.entries, view, file, self.view_of(file, view))
+            self.save(file)
+
+    def share_objects(self) -> None:
+        for picture in self._leading:
+            for file in self.copies(picture):
+                self.bring_up_to_date(file)
+        self._leading = {}
 
     def new(self, path: str, stamped: str) -> File:
         """A file that has yet to be read. With no stamp, it is not there."""

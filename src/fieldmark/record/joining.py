@@ -13,6 +13,7 @@ from fieldmark.record.types import Entry, File
 
 def join_pictures(index: FileIndex, gone: View, kept: View) -> None:
     """The two views lie the same way. Every file gets the objects of both. It belongs inside `FileIndex.changing`."""
+    index.share_objects()
     renumbered = index.pictures.join(gone, kept)
     staying, moving = index.any_copy(kept.picture), index.copies(gone.picture)
     for file in moving:
