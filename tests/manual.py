@@ -7,7 +7,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 PAGES = {path.relative_to(ROOT).as_posix(): path.read_text(encoding="utf-8") for path in ROOT.glob("docs/**/*.md")}
 PAGES["README.md"] = (ROOT / "README.md").read_text(encoding="utf-8")
-JOBS = [f"docs/{name}.md" for name in ("labelling", "training", "camera-traps", "trust", "export")]
+JOBS = [f"docs/{name}.md" for name in ("labelling", "training", "counting", "camera-traps", "trust", "export")]
 
 
 def examples(page):

@@ -10,7 +10,9 @@ from PIL import Image
 
 from fieldmark import InputError, Photo, Recognizer, load, read_labelled
 from fieldmark.demo.trays import KINDS, draw_tray
+from fieldmark.find.boxes import centres
 from fieldmark.find.metrics import match
+from fieldmark.model.finding import as_corners
 from fieldmark.run import open_photos
 
 
@@ -19,13 +21,9 @@ def finder(seed_finder):
     return load(seed_finder)
 
 
-def corners(boxes):
-    return np.array([(x, y, x + width, y + height) for x, y, width, height in boxes], float)
-
-
 def matches(answers, boxes):
-    found = corners(answer.box for answer in answers)
-    return match(found, np.array([answer.found for answer in answers]), corners(boxes))
+    found = as_corners(answer.box for answer in answers)
+    return match(found, np.array([answer.found for answer in answers]), as_corners(boxes))
 
 
 def test_each_object_gets_an_answer_in_reading_order(finder, trays):
@@ -111,14 +109,21 @@ def test_info_says_that_it_finds_and_how_well(cli, seed_finder):
     assert (
         finding["recall_interval"][0] <= finding["recall"] <= finding["recall_interval"][1] and finding["recall"] > 0.9
     )
+    assert finding["recall_interval"][0] < 0.98 and finding["count_error_interval"][1] > 0.02  # of under 100 objects
     assert all(words in cli("info", seed_finder).out for words in ("finds the objects", "Recall", "Precision", "count"))
+
+
+def point_rows(marks):
+    """In two groups, so that there are only two heads to train."""
+    middles = centres(as_corners(mark.box for mark in marks))
+    return [f"{mark.name},{x},{y},{int(mark.path.stem) % 2}" for mark, (x, y) in zip(marks, middles, strict=True)]
 
 
 def test_points_of_one_class_are_enough(cli, trays, quick_finding, tmp_path, rng):
     draw_tray(rng, (300, 240), filled=0)[0].save(tmp_path / "bare.png")
     marks = read_labelled(trays / "train.csv")
-    rows = [f"{mark.name},{mark.box[0] + mark.box[2] / 2},{mark.box[1] + mark.box[3] / 2}" for mark in marks[1:]]
-    (tmp_path / "points.csv").write_text("\n".join(["path,x,y", *rows, "bare.png,,"]))
+    rows = point_rows(marks[1:])
+    (tmp_path / "points.csv").write_text("\n".join(["path,x,y,group", *rows, "bare.png,,,0"]))
     trained = cli("train", tmp_path / "points.csv", "-o", tmp_path / "m.fieldmark", *quick_finding)
     assert f"{len(rows)} objects of 1 class in 7 photos" in trained.out and "95% interval" in trained.out
     assert "Taken to hold no object" in trained.err and "bare.png" in trained.err
@@ -132,6 +137,8 @@ def test_points_of_one_class_are_enough(cli, trays, quick_finding, tmp_path, rng
     assert next(model.answers([Photo(tmp_path / "bare.png", (50, 50, 40, 40))])).status == "unknown"
     explanation = model.explain(answers[0].photo)
     assert (explanation.label, explanation.rival) == ("object", "background") and explanation.margin > 0
+    assert "Naming" not in (tested := cli("evaluate", tmp_path / "m.fieldmark", trays / "test.csv")).out
+    assert tested.status == 0 and "Recall" in tested.out
 
 
 @pytest.mark.parametrize(

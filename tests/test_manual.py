@@ -10,17 +10,21 @@ from manual import PAGES, ROOT, examples
 import fieldmark
 from fieldmark.demo.birds import write_birds, write_pile
 from fieldmark.demo.survey import write_survey
+from fieldmark.demo.trays import write_trays
 from fieldmark.describe.backbone import weights
 
 
 @pytest.fixture(scope="module")
 def small_demo(backbone, tmp_path_factory):
-    """As the demo's folder, with few photos. Meanwhile the tiny backbone stands in for the published ones."""
+    """As the demo's folder, with few photos. Meanwhile the tiny backbone is the default, and finders train briefly."""
     folder, checksum = tmp_path_factory.mktemp("manual"), weights.identify(str(backbone)).partition("@")[2]
     write_birds(folder, per_class=3)
     write_pile(folder / "pile", 6)
     write_survey(folder / "survey")
+    write_trays(folder / "trays", count=2, size=(300, 240))
     with pytest.MonkeyPatch.context() as patch:
+        for name in ("VIEWS", "STEPS"):
+            patch.setattr(f"fieldmark.find.learning.{name}", 30)
         patch.setattr(weights, "PUBLISHED", dict.fromkeys(weights.PUBLISHED, weights.Release("", checksum)))
         fieldmark.Recognizer().fit(fieldmark.read_labelled(folder / "train")).save(folder / "warblers.fieldmark")
         yield folder

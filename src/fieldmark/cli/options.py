@@ -19,7 +19,7 @@ Data = Annotated[list[Path], Argument(metavar="DATA", help=_DATA)]
 Json = Annotated[bool, Option("--json", help="Print JSON, for a program to read.")]
 NoBoxes = Annotated[bool, Option("--no-boxes", help="Use whole photos, even where boxes mark the objects.")]
 Find = Annotated[
-    bool, Option("--find", help="Every object in DATA's photos is marked, by a box or a point; learn to find them.")
+    bool, Option("--find", help="Every object in DATA's photos is marked, by a box or a point, to be found.")
 ]
 Columns = Annotated[
     list[str] | None,

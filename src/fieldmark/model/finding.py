@@ -1,10 +1,11 @@
 """Answering with a model that finds objects: a picture is decoded once, searched, and each object is named."""
 
 import threading
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -50,6 +51,11 @@ def whole_pixels(corners: Array, size: tuple[int, int]) -> list[Box]:
     starts = np.rint(corners[:, :2]).clip(0, np.subtract(size, 1)).astype(int)
     stops = np.rint(corners[:, 2:]).clip(starts + 1, size).astype(int)
     return [(x, y, width, height) for x, y, width, height in np.hstack([starts, stops - starts]).tolist()]
+
+
+def as_corners(boxes: Iterable[Any]) -> Array:
+    """Photos' boxes as the finder's."""
+    return np.array([(x, y, x + width, y + height) for x, y, width, height in boxes], float).reshape(-1, 4)
 
 
 def with_box(photo: Photo, box: Box | None) -> Photo:

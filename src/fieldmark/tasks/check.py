@@ -12,11 +12,15 @@ from fieldmark.core.wording import counted, some
 from fieldmark.methods import configured
 from fieldmark.photos.duplicates import views_under_several_labels
 from fieldmark.photos.names import similar_names
-from fieldmark.photos.photo import Photo
+from fieldmark.photos.photo import Box, Photo
+from fieldmark.recipe import Recipe
 from fieldmark.recognizer import Recognizer
+from fieldmark.run.extractor import none_readable
 from fieldmark.training.checkpoint import resumable
 from fieldmark.training.encoded_set import EncodedSet
-from fieldmark.training.fitting import fit_predictor, labelled, refuse_too_many_classes
+from fieldmark.training.finding import finding_stages, labelled_boxes, learn_finder, likely_unmarked
+from fieldmark.training.fitting import fit_predictor, labelled, refuse_too_many_classes, with_labels
+from fieldmark.training.marked_photos import marked_photos
 from fieldmark.trust.validation import Validation
 
 RARE = 5
@@ -28,22 +32,49 @@ SUSPECT = 0.8
 @dataclass(frozen=True)
 class Finding:
     kind: str
-    """`unreadable`, `duplicate`, `conflict`, `backdrop`, `camera`, `rare_class`, `similar_names` or `wrong_label`."""
+    """`unreadable`, `duplicate`, `conflict`, `backdrop`, `camera`, `rare_class`, `similar_names`, `wrong_label` or
+    `unmarked`."""
     paths: list[str]
     message: str
+    box: Box | None = None
+    """Where in the photo, if it is about one object."""
 
 
 def check(photos: Iterable[Any], labels: Iterable[Any] | None = None, **options: Any) -> list[Finding]:
     """Unreadable files, duplicates, one photo under two labels, rare classes and likely wrong labels.
 
-    `options` are those of `Recognizer`.
+    `options` are those of `Recognizer`. With `find`, also likely objects that have no mark.
     """
-    model, photos = Recognizer(**options), labelled(photos, labels)
+    model = Recognizer(**options)
+    if model.find:
+        return _check_marks(model, with_labels(photos, labels))
+    photos = labelled(photos, labels)
     refuse_too_many_classes([photo.label for photo in photos])
-    recipe = configured(model.method, model.settings, model.seed)
+    return _check_labels(model, configured(model.method, model.settings, model.seed), photos)
+
+
+def _check_marks(model: Recognizer, marks: list[Photo]) -> list[Finding]:
+    stages = finding_stages(model.method, model.settings, model.seed)
+    refuse_too_many_classes(mark.label for mark in marks)
+    photos, unusable = marked_photos(marks, model.runner)
+    if not photos:
+        raise none_readable(len(unusable), *unusable[0])
+    learned = learn_finder(stages, photos, model.runner, model.seed)
+    findings = _unreadable(unusable)
+    for path, box, confidence in likely_unmarked(photos, learned):
+        message = f"There seems to be an object at {list(box)} ({confidence:.0%}) that has no mark."
+        findings.append(Finding("unmarked", [path], message, box))
+    boxes = labelled_boxes(photos, learned.marked)
+    return findings + (_check_labels(model, stages.naming, boxes) if len({box.label for box in boxes}) > 1 else [])
+
+
+def _unreadable(photos: list[tuple[Photo, str]]) -> list[Finding]:
+    return [Finding("unreadable", [photo.name], f"It cannot be used: {why}.") for photo, why in photos]
+
+
+def _check_labels(model: Recognizer, recipe: Recipe, photos: list[Photo]) -> list[Finding]:
     with resumable(recipe, photos, model.runner, model.seed) as data:
-        findings = [Finding("unreadable", [photo.name], f"It cannot be used: {why}.") for photo, why in data.unreadable]
-        findings += [*map(_copies, data.copies), *_shortcuts(data), *_classes(data)]
+        findings = [*_unreadable(data.unreadable), *map(_copies, data.copies), *_shortcuts(data), *_classes(data)]
         if len(classes := np.unique(data.labels)) > 1:
             findings += _wrong_labels(data, classes, fit_predictor(recipe, data, model.runner, model.seed)[1])
     return findings
@@ -54,8 +85,10 @@ def _wrong_labels(data: EncodedSet, classes: Array, held_out: Validation) -> Ite
     chances, guesses = held_out.confidences, classes[held_out.guesses]
     for i in np.argsort(-chances, kind="stable"):
         if chances[i] >= SUSPECT and guesses[i] != (photo := data.photos[held_out.rows[i]]).label:
-            message = f"Labelled {photo.label}, but it looks like {guesses[i]} ({chances[i]:.0%})."
-            yield Finding("wrong_label", [photo.name], message)
+            box = data.frames[held_out.rows[i]].box if photo.box else None
+            where = f" at {list(box)}" if box else ""
+            message = f"Labelled {photo.label}{where}, but it looks like {guesses[i]} ({chances[i]:.0%})."
+            yield Finding("wrong_label", [photo.name], message, box)
 
 
 def _copies(files: list[Photo]) -> Finding:

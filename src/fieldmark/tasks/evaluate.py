@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -19,6 +19,8 @@ from fieldmark.photos.names import class_name, spreadsheet_twins
 from fieldmark.photos.photo import NO_ANIMAL, Photo
 from fieldmark.recognizer import Recognizer
 from fieldmark.run.extractor import none_readable
+from fieldmark.tasks.found_and_marked import FindingAssessment, assess_finding
+from fieldmark.training.marked_photos import ONLY_CLASS, marked_photos
 from fieldmark.trust.estimate import interval
 
 log = logging.getLogger(__name__)
@@ -29,6 +31,7 @@ FEWEST = 20
 """Among fewer answers, a single mistake is more than `WANTED` allows, so they cannot show that share."""
 CUT_OFFS = (0.0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 """Confidences for the report's table."""
+_SEEN = "the model was trained on it"
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,8 @@ class Assessment:
     unreadable: list[str]
     left_out: list[tuple[Photo, str]]
     """Those that could not be used, of classes that were never trained, or that were trained on; with the reason."""
+    finding: FindingAssessment | None = None
+    """For a model that finds objects. All the rest is then about naming the marked ones."""
 
     @cached_property
     def classes(self) -> list[str]:
@@ -95,7 +100,7 @@ class Assessment:
         shares = [hit / total if total else None for hit, total in zip(hits, totals, strict=True)]
         cut_off = self.cut_off()
         levels = sorted({*CUT_OFFS, cut_off["confidence"] if cut_off else 0.0})
-        return {
+        naming = {
             "accuracy": float(self.right.mean()),
             "accuracy_interval": interval(self.right, self.groups),
             "mean_class_accuracy": float(np.mean([share for share in shares if share is not None])),
@@ -110,6 +115,7 @@ class Assessment:
             "cut_offs": [*filter(None, map(self.at_least, levels))],
             "cut_off_95": cut_off,
         }
+        return naming | (self.finding.summary() if self.finding else {})
 
 
 class _Judged(NamedTuple):
@@ -121,10 +127,56 @@ class _Judged(NamedTuple):
 
 
 def assess(model: Recognizer, photos: Sequence[Photo]) -> Assessment:
-    """Classes match by name. Photos that cannot tell how good the model is are counted apart."""
-    model.predictor_.require_boxes(photos)
-    names, trained = [str(label) for label in model.classes_], model.predictor_.examples.recogniser()
-    known = {name: c for spell in (class_name, str) for c, name in enumerate(map(spell, names))}
+    """Classes match by name. Photos that cannot tell how good the model is are counted apart.
+
+    For a model that finds objects, the photos are marks, as for training one.
+    """
+    model.require_fitted()
+    return _assess_marks(model, photos) if model.finds_ and model.uses_boxes_ else _assess_naming(model, photos)
+
+
+def _class_numbers(model: Recognizer) -> dict[str, int]:
+    names = [str(label) for label in model.classes_]
+    return {name: c for spell in (class_name, str) for c, name in enumerate(map(spell, names))}
+
+
+def _assess_marks(model: Recognizer, marks: Sequence[Photo]) -> Assessment:
+    classes, trained = model.classes_.tolist(), model.predictor_.examples.recogniser()
+    if classes == [ONLY_CLASS]:  # it was told no names, so every name stands for its class
+        marks = [replace(mark, label=None) if mark.box else mark for mark in marks]
+    photos, unusable = marked_photos(marks, model.runner, classes[0] if len(classes) == 1 else ONLY_CLASS)
+    for photo, why in unusable:
+        log.warning(f"Left out {photo.name}: {why}.")
+    new = [each for each in photos if not trained(each.photo, each.frame.digest)]
+    new = new if any(each.labels for each in new) else photos
+    finding, failed = assess_finding(model, new, _class_numbers(model))
+    for photo, why in failed:
+        log.warning(f"Left out {photo.name}: {why}.")
+    unusable += failed
+    if finding is None:
+        raise none_readable(len(unusable), *unusable[0])
+    searched = {each.frame.digest for each in new}
+    seen = [each.photo for each in photos if each.frame.digest not in searched]
+    _tell_of_seen(seen)
+    naming = _assess_naming(model, [mark for each in finding.photos for mark in each.marked if mark.label is not None])
+    return replace(
+        naming,
+        finding=finding,
+        seen_in_training=len(finding.photos) if naming.only_seen else len(seen),
+        unreadable=[photo.name for photo, _ in unusable] + naming.unreadable,
+        left_out=unusable + naming.left_out + [(photo, _SEEN) for photo in seen],
+    )
+
+
+def _tell_of_seen(seen: list[Photo]) -> None:
+    if seen:
+        which = some([photo.name for photo in seen], 3)
+        log.warning(f"Left out {counted(len(seen), 'photo')} that the model was trained on: {which}.")
+
+
+def _assess_naming(model: Recognizer, photos: Sequence[Photo]) -> Assessment:
+    model.predictor_.require_boxes(photos, unless_found=False)
+    known, trained = _class_numbers(model), model.predictor_.examples.recogniser()
     never_trained = Counter(str(photo.label) for photo in photos if str(photo.label) not in known)
     for name, twin in spreadsheet_twins(never_trained, known).items():
         log.warning(f"The label {name!r} was never trained, but a spreadsheet may have made it from {twin!r}.")
@@ -134,7 +186,7 @@ def assess(model: Recognizer, photos: Sequence[Photo]) -> Assessment:
             f"{some(list(known))}."
         )
     judged, left_out = [], []
-    for answer in model.answers([photo for photo in photos if str(photo.label) in known]):
+    for answer, _ in model.predictor_.answers([photo for photo in photos if str(photo.label) in known], model.runner):
         if len(answer.classes):
             truth, best = known[str(answer.photo.label)], [known[str(label)] for label, _ in answer.ranking(5)]
             row = truth, best[0], answer.confidence, truth in best, answer.status
@@ -154,11 +206,10 @@ def assess(model: Recognizer, photos: Sequence[Photo]) -> Assessment:
         log.warning(
             "All of these photos were trained on, so the accuracy is too high; name photos that were kept aside."
         )
-    elif seen:
-        which = some([photo.name for photo in seen], 3)
-        log.warning(f"Left out {counted(len(seen), 'photo')} that the model was trained on: {which}.")
+    else:
+        _tell_of_seen(seen)
         judged = [each for each in judged if not each.trained_on]
-        left_out += [(photo, "the model was trained on it") for photo in seen]
+        left_out += [(photo, _SEEN) for photo in seen]
 
     truths, guesses, confidences, in_top5, statuses = map(np.array, zip(*(each.row for each in judged), strict=True))
     bursts = burst_groups([each.photo for each in judged], [each.shot for each in judged])
@@ -169,5 +220,5 @@ def assess(model: Recognizer, photos: Sequence[Photo]) -> Assessment:
 
 
 def evaluate(model: Recognizer, photos: Sequence[Photo]) -> dict[str, Any]:
-    """Accuracies of the best guesses, whatever their status."""
+    """Accuracies of the best guesses, whatever their status; and how well objects are found, where they are."""
     return assess(model, photos).summary()

@@ -4,7 +4,7 @@ import logging
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from fieldmark.model.predictor import Predictor
 from fieldmark.model.saving import behaviour
 from fieldmark.photos.duplicates import augmented_from, tied
 from fieldmark.photos.labelled_bursts import burst_groups
-from fieldmark.photos.photo import Photo
+from fieldmark.photos.photo import Box, Photo
 from fieldmark.recipe import Recipe
 from fieldmark.run.extractor import none_readable
 from fieldmark.run.runner import Runner
@@ -40,6 +40,8 @@ MOST_OF_ONE_CLASS = 400
 """The objects, and as many boxes of background, from which a model of one class learns what is `unknown`."""
 TRIES = 8
 """The random places among which the emptiest is taken for a box of background."""
+RANGES = {"recall": (0, 1), "precision": (0, 1), "count_error": (-1, None), "photo_count_error": (0, None)}
+"""The values that each estimate can take."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,14 @@ class FindingStages:
     finder: Finder
     effort: float
     naming: Recipe
+
+
+class Unmarked(NamedTuple):
+    """A likely object that has no mark."""
+
+    path: str
+    box: Box
+    confidence: float
 
 
 def finding_stages(method: str | Recipe, settings: Mapping[str, Any] | None, seed: int) -> FindingStages:
@@ -80,12 +90,8 @@ def learn_finder(stages: FindingStages, photos: Sequence[MarkedPhoto], runner: R
 
 def labelled_boxes(photos: Sequence[MarkedPhoto], marked: Sequence[Objects]) -> list[Photo]:
     """A photo for each object that has a label, with the box that the finder learned for it."""
-    return [
-        replace(with_box(each.photo, box), label=label)
-        for each, objects in zip(photos, marked, strict=True)
-        for box, label in zip(whole_pixels(objects.boxes, each.size), each.labels, strict=True)
-        if label is not None
-    ]
+    boxes = (box for each, objects in zip(photos, marked, strict=True) for box in each.as_photos(objects.boxes))
+    return [box for box in boxes if box.label is not None]
 
 
 def train_to_find(
@@ -102,7 +108,12 @@ def train_to_find(
     if blank := [each.photo.name for each in photos if not each.labels]:
         log.warning(f"Taken to hold no object, since nothing is marked there: {some(blank)}.")
     learned = learn_finder(stages, photos, runner, seed)
-    _point_out_unmarked(photos, learned.unmarked)
+    if unmarked := likely_unmarked(photos, learned):
+        log.warning(
+            f"Found {counted(len(unmarked), 'likely object')} with no mark, the surest in {unmarked[0].path} at "
+            f"{list(unmarked[0].box)}. An object that is not marked is learned as background; "
+            "'fieldmark check DATA --find' lists them."
+        )
 
     boxes = labelled_boxes(photos, learned.marked)
     classes = np.unique([box.label for box in boxes])
@@ -121,17 +132,14 @@ def train_to_find(
     return predictor
 
 
-def _point_out_unmarked(photos: Sequence[MarkedPhoto], unmarked: Sequence[Objects]) -> None:
-    places = [
-        (confidence, f"{each.photo.name} at {list(box)}")
-        for each, objects in zip(photos, unmarked, strict=True)
-        for box, confidence in zip(whole_pixels(objects.boxes, each.size), objects.confidences, strict=True)
+def likely_unmarked(photos: Sequence[MarkedPhoto], learned: Learned) -> list[Unmarked]:
+    """The surest first."""
+    found = [
+        Unmarked(each.photo.name, box, confidence)
+        for each, objects in zip(photos, learned.unmarked, strict=True)
+        for box, confidence in zip(whole_pixels(objects.boxes, each.size), objects.confidences.tolist(), strict=True)
     ]
-    if places:
-        log.warning(
-            f"Found {counted(len(places), 'likely object')} with no mark, the surest in {max(places)[1]}. An object "
-            "that is not marked is learned as background; 'fieldmark check DATA --find' lists them."
-        )
+    return sorted(found, key=lambda each: -each.confidence)
 
 
 def finite(value: float) -> float | None:
@@ -140,11 +148,14 @@ def finite(value: float) -> float | None:
 
 
 def _estimate(learned: Learned) -> dict[str, Any]:
-    found = {"photos": len(learned.marked), "objects": sum(map(len, learned.marked)), "ap50": finite(learned.ap50)}
-    figures: dict[str, Any] = {"unmarked": sum(map(len, learned.unmarked))}
+    objects = sum(map(len, learned.marked))
+    found: dict[str, Any] = {"photos": len(learned.marked), "objects": objects, "ap50": finite(learned.ap50)}
+    # Resampling shows no doubt where no mistake was made, yet n objects leave a rate of 3 in n open at 95%.
+    reach = 3 / objects
     for name, (value, low, high) in learned.estimates.items():
-        figures |= {name: finite(value), f"{name}_interval": [finite(low), finite(high)]}
-    return found | figures
+        ends = np.clip([min(low, value - reach), max(high, value + reach)], *RANGES[name])
+        found |= {name: finite(value), f"{name}_interval": [finite(end) for end in ends]}
+    return found | {"unmarked": sum(map(len, learned.unmarked))}
 
 
 def _background_boxes(

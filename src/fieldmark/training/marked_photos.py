@@ -14,7 +14,7 @@ from fieldmark.core.types import Array
 from fieldmark.core.wording import counted, some
 from fieldmark.find.boxes import centres
 from fieldmark.find.marks import Marked
-from fieldmark.model.finding import with_box
+from fieldmark.model.finding import as_corners, whole_pixels, with_box
 from fieldmark.photos.decode import decode
 from fieldmark.photos.identity import places
 from fieldmark.photos.photo import Box, Photo, is_point
@@ -45,6 +45,11 @@ class MarkedPhoto:
     def size(self) -> tuple[int, int]:
         return self.frame.signature.size
 
+    def as_photos(self, boxes: Array) -> list[Photo]:
+        """A labelled photo for each object, given the boxes of them all, those of the points too."""
+        whole = whole_pixels(boxes, self.size)
+        return [replace(self.photo, box=box, label=label) for box, label in zip(whole, self.labels, strict=True)]
+
     def for_finder(self, group: str) -> Marked:
         return Marked(self.photo.name, partial(_picture, self.photo), self.size, self.boxes, self.points, group)
 
@@ -57,7 +62,9 @@ def _frame(photo: Photo) -> Frame:
     return picture_of(photo, GLANCE)[0]
 
 
-def marked_photos(marks: Sequence[Photo], runner: Runner) -> tuple[list[MarkedPhoto], list[tuple[Photo, str]]]:
+def marked_photos(
+    marks: Sequence[Photo], runner: Runner, only_class: Any = ONLY_CLASS
+) -> tuple[list[MarkedPhoto], list[tuple[Photo, str]]]:
     """Each picture once, with all its marks; and the photos that cannot be used, with the reason."""
     if not any(mark.box for mark in marks):
         raise InputError(
@@ -65,7 +72,7 @@ def marked_photos(marks: Sequence[Photo], runner: Runner) -> tuple[list[MarkedPh
             "tool, or in a table with the columns path, label, x, y, width and height."
         )
     if all(mark.label is None for mark in marks if mark.box):
-        marks = [replace(mark, label=ONLY_CLASS) if mark.box else mark for mark in marks]
+        marks = [replace(mark, label=only_class) if mark.box else mark for mark in marks]
     classes, place = {mark.label for mark in marks if mark.box} - {None}, places()
     by_file: dict[Any, list[Photo]] = {}
     for mark in marks:
@@ -97,7 +104,7 @@ def _gathered(frame: Frame, marks: list[Photo], classes: set[Any], photo: Photo)
         labels.setdefault((is_point(mark), _in_pixels(mark, frame)), set()).update({mark.label} - {None})
     if any(len(own) > 1 for own in labels.values()):
         log.warning(f"An object in {photo.name} has several labels, so its class is not used; give it only one.")
-    corners = np.array([(x, y, x + width, y + height) for _, (x, y, width, height) in labels], float).reshape(-1, 4)
+    corners = as_corners(box for _, box in labels)
     pointed = np.array([point for point, _ in labels], bool)
     photo = replace(photo, group=next((mark.group for mark in marks if mark.group is not None), None))
     single = [own.pop() if len(own) == 1 else None for own in labels.values()]

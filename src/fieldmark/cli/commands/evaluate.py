@@ -54,22 +54,42 @@ def evaluate(
 
             pages.require_replaceable(report, "report")
             show.writable(report)
-        found = assess(
-            recognizer,
-            read_labelled(data, "test", boxes=not no_boxes, columns=named_columns(column), class_level=class_level),
+        find = recognizer.finds_ and not no_boxes
+        labelled = read_labelled(
+            data, "test", boxes=not no_boxes, columns=named_columns(column), class_level=class_level, find=find
         )
+        found = assess(recognizer, labelled)
         if report:  # first, since a reader of the figures may close the pipe early
             show.missing_photos(recognizer.predictor_.examples.has_photos)
             with replacing(report) as file:
                 file.write(views.report(found, model.name).encode())
         if json:
             show.as_json(found.summary())
+        elif not find:
+            _show_naming(found.summary(), found.advice(), "photo")
         else:
-            _show(found.summary(), found.advice())
+            _show_finding(found.summary())
+            if len(found.classes) > 1:
+                show.say("", "Naming, of the marked objects:")
+                _show_naming(found.summary(), found.advice(), "object")
 
 
-def _show(result: dict[str, Any], advice: str) -> None:
-    (low, high), photos = result["accuracy_interval"], counted(result["photos"], "photo")
+def _show_finding(result: dict[str, Any]) -> None:
+    share = {name: show.percent(result[name]) for name in ("recall", "precision", "photo_count_error", "ap50", "map50")}
+    show.say(
+        f"Found {counted(result['objects_found'], 'object')} in {counted(result['photos_searched'], 'photo')}, "
+        f"where {result['objects_marked']:,} are marked.",
+        f"Recall: {share['recall']} of the marked objects were found.",
+        f"Precision: {share['precision']} of what was found was a marked object.",
+        f"Error of the total count: {show.percent(result['count_error'], '+')}; of one photo's: "
+        f"{share['photo_count_error']} on average.",
+        f"Average precision at an overlap of 0.5: {share['ap50']} without classes (ap50), {share['map50']} with "
+        "them (map50).",
+    )
+
+
+def _show_naming(result: dict[str, Any], advice: str, thing: str) -> None:
+    (low, high), photos = result["accuracy_interval"], counted(result["photos"], thing)
     show.say(
         f"Accuracy: {result['accuracy']:.1%} on {photos} (95% interval {low:.1%} to {high:.1%})",
         f"Mean over classes: {result['mean_class_accuracy']:.1%}",
