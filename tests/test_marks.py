@@ -60,6 +60,12 @@ def test_a_photo_with_a_guess_that_nobody_checked_is_left_out_whole(folder, capl
     assert "(rows 3)" in caplog.text
 
 
+def test_a_later_source_replaces_the_marks_of_a_class_in_a_photo(folder):
+    first = table(folder, "path,label,x,y", "a.png,fly,150,20", "a.png,moth,120,50").rename(folder / "first.csv")
+    second = table(folder, "path,label,x,y", "a.png,fly,151,21")
+    assert marks_in([first, second]) == [("a", "moth", (120, 50, 0, 0)), ("a", "fly", (151, 21, 0, 0))]
+
+
 def test_in_yolo_only_an_empty_label_file_says_that_a_photo_has_no_object(folder):
     for name, text in {"classes": "fly", "a": "0 0.5 0.5 0.5 0.5", "b": ""}.items():
         (folder / f"{name}.txt").write_text(text)

@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -116,7 +117,7 @@ def read_labelled(
                     f"{table} has the label {name!r}, which a spreadsheet may have made from the class {twin!r}; "
                     "format the column as text and correct it, or give the two classes names that differ more."
                 )
-    return _merge(listings, boxes)
+    return _merge(_latest_marks(listings) if find else listings, boxes)
 
 
 def read_unlabelled(
@@ -229,6 +230,18 @@ def _paths(sources: Sources) -> list[Path]:
         if path.suffix.lower() in _OTHER_WORKBOOKS:
             raise InputError(f"{path} is a kind of workbook that is not read; save it as .xlsx or CSV.")
     return paths
+
+
+def _latest_marks(listings: list[Listing]) -> list[Listing]:
+    """Where two sources mark one class in one photo, only the later one's marks, or each object would count twice."""
+    place = places()
+    latest = {(place(photo.source), photo.label): listing for listing in listings for photo in listing.photos}
+    for listing in listings:
+        kept = [latest[place(photo.source), photo.label] is listing for photo in listing.photos]
+        if replaced := sorted({photo.name for photo, keep in zip(listing.photos, kept, strict=True) if not keep}):
+            listing.notes.append(f"A later source's marks replace those in {some(replaced)}.")
+        listing.photos = list(compress(listing.photos, kept))
+    return listings
 
 
 def _merge(listings: list[Listing], boxes: bool) -> list[Photo]:
