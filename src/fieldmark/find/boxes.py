@@ -44,8 +44,12 @@ def centres(boxes: Array) -> Array:
     return (boxes[..., :2] + boxes[..., 2:]) / 2
 
 
+def _product(pairs: Array) -> Array:
+    return pairs[..., 0] * pairs[..., 1]
+
+
 def areas(boxes: Array) -> Array:
-    return sides(boxes).prod(axis=-1)
+    return _product(sides(boxes))
 
 
 def sizes(boxes: Array) -> Array:
@@ -61,7 +65,7 @@ def around(points: Array, lengths: Array) -> Array:
 def intersections(one: Array, other: Array) -> Array:
     """The areas that boxes share. The two arrays are broadcast against each other."""
     shared = np.minimum(one[..., 2:], other[..., 2:]) - np.maximum(one[..., :2], other[..., :2])
-    return np.maximum(shared, 0).prod(axis=-1)
+    return _product(np.maximum(shared, 0))
 
 
 def overlaps(one: Array, other: Array) -> Array:

@@ -26,7 +26,7 @@ class Estimate(NamedTuple):
 
 
 def _logits(scores: Array) -> Array:
-    scores = np.clip(scores, 1e-6, 1 - 1e-6)
+    scores = np.minimum(np.maximum(scores, 1e-6), 1 - 1e-6)
     return np.log(scores / (1 - scores))
 
 

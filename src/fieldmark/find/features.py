@@ -9,6 +9,8 @@ from fieldmark.core.arrays import unit
 from fieldmark.core.pca import principal_axes
 from fieldmark.core.types import Array
 from fieldmark.find.tiles import PATCH
+from fieldmark.graph.forms import arange
+from fieldmark.graph.traced import is_traced
 
 AXES = 96
 """Of each layer's tokens."""
@@ -18,13 +20,18 @@ FLAT = 4.0
 """In grey levels: contrast below this is noise, and is not amplified."""
 
 
-@lru_cache(maxsize=1024)
 def neighbours(grid: tuple[int, int], reach: int) -> Array:
     """For each token, the rows of the 3×3 tokens around it at this spacing; −1 beyond the tile. Shape (tokens, 9)."""
-    rows, columns = grid
-    index = np.pad(np.arange(rows * columns).reshape(grid), reach, constant_values=-1)
-    shifts = (0, reach, 2 * reach)
-    return np.stack([index[y : y + rows, x : x + columns].ravel() for y in shifts for x in shifts], axis=1)
+    return (_neighbours if is_traced(*grid) else _cached_neighbours)(*grid, reach)
+
+
+def _neighbours(rows: int, columns: int, reach: int) -> Array:
+    shifts = np.array([-reach, 0, reach])
+    y, x = arange(rows)[:, None, None] + shifts.repeat(3), arange(columns)[:, None] + np.tile(shifts, 3)
+    return np.where((y >= 0) & (y < rows) & (x >= 0) & (x < columns), y * columns + x, -1).reshape(-1, 9)
+
+
+_cached_neighbours = lru_cache(maxsize=1024)(_neighbours)
 
 
 def gather(x: Array, around: Array) -> Array:
@@ -61,10 +68,10 @@ def fine_detail(pixels: Array, grid: tuple[int, int]) -> Array:
 
 def likeness(x: Array, grid: tuple[int, int]) -> Array:
     """Each token's cosine with those around it. It shows where a thing ends, even one of a kind never marked."""
-    around = np.concatenate([np.delete(neighbours(grid, reach), 4, axis=1) for reach in (1, 2)], axis=1)
+    around = np.concatenate([neighbours(grid, reach)[:, np.delete(np.arange(9), 4)] for reach in (1, 2)], axis=1)
     directions = unit(x)
-    cosines = (directions @ directions.T).reshape(-1)[around + len(around) * np.arange(len(around))[:, None]]
-    return (cosines - 0.5) * (4 * (around >= 0)).astype(np.float32)  # about as spread as the other features
+    cosines = (directions @ directions.T).reshape(-1)[around + x.shape[0] * arange(x.shape[0])[:, None]]
+    return (cosines - 0.5) * 4 * (around >= 0).astype(np.float32)  # about as spread as the other features
 
 
 def features(pixels: Array, border: Array, tokens: Sequence[Array], means: Array, axes: Array) -> Array:

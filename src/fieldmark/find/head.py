@@ -8,11 +8,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from fieldmark.core.arrays import grid_points
 from fieldmark.core.types import Array
 from fieldmark.find.boxes import around
 from fieldmark.find.features import gather, neighbours
 from fieldmark.find.tiles import PATCH
+from fieldmark.graph.forms import arange, true_places
 
 Head = dict[str, Array]
 """Each layer's weights and bias, by name."""
@@ -39,7 +39,7 @@ def activations(head: Mapping[str, Array], x: Array, arounds: Sequence[Array]) -
     """The hidden state after each layer, and the outputs, shape (tokens, 4 cells, OUTPUTS). It can be traced."""
     states = [np.maximum(x @ head["in"] + head["in bias"], 0)]
     for k, rows in enumerate(arounds):
-        window = gather(states[-1], rows).reshape(len(rows), -1)
+        window = gather(states[-1], rows).reshape(rows.shape[0], -1)
         states.append(states[-1] + np.maximum(window @ head[f"{k}"] + head[f"{k} bias"], 0))
     return states, (states[-1] @ head["out"] + head["out bias"]).reshape(-1, 4, OUTPUTS)
 
@@ -58,21 +58,26 @@ def cell_outputs(heads: Sequence[Head], x: Array, grid: tuple[int, int]) -> Arra
 
 def cell_centres(grid: tuple[int, int]) -> Array:
     """In the tile's pixels, row by row of cells."""
-    return CELL * (grid_points(np.arange(2 * grid[1]), np.arange(2 * grid[0])) + 0.5)
+    return _centres(2 * grid[0], 2 * grid[1])
+
+
+def _centres(rows: int, columns: int) -> Array:
+    x, y = arange(columns), arange(rows)[:, None]
+    return CELL * (np.stack([x + 0 * y, y + 0 * x], axis=-1).reshape(-1, 2).astype(np.float32) + 0.5)
 
 
 def peaks(outputs: Array) -> tuple[Array, Array]:
     """The boxes, in the tile's pixels, and the scores of the cells that no neighbour beats.
 
-    Each box is a mean over the peak and its neighbours, weighted by their scores.
+    Each box is a mean over the peak and its neighbours, weighted by their scores. It can be traced.
     """
     rows, columns, _ = outputs.shape
     outputs = outputs.reshape(-1, OUTPUTS)
     scores = outputs[:, CENTRE]
     near = neighbours((rows, columns), 1)
     near_scores = gather(scores, near)
-    chosen = np.flatnonzero((near_scores.argmax(axis=1) == 4) & (scores > FAINTEST))
-    middles = cell_centres((rows // 2, columns // 2)) + PATCH * outputs[:, OFFSET]
+    chosen = true_places((near_scores.argmax(axis=1) == 4) & (scores > FAINTEST))
+    middles = _centres(rows, columns) + PATCH * outputs[:, OFFSET]
     boxes = around(middles, USUAL_SIDE * np.exp(outputs[:, SIDES].clip(-3, 2)))
     weights = near_scores[chosen] ** 4
     weights /= weights.sum(axis=1, keepdims=True)

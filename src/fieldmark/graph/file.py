@@ -52,7 +52,9 @@ def _graph(nodes: list[Node], outputs: list[Traced], needed: set[str]) -> Any:
 
 
 def _attribute(value: Any, needed: set[str]) -> Any:
-    if isinstance(value, tuple):  # a branch
-        nodes, outputs = value
-        return _graph(nodes, outputs, needed)
+    if isinstance(value, tuple):  # a branch, or a loop's body
+        nodes, outputs, inputs = value
+        graph = _graph(nodes, outputs, needed)
+        graph.input.extend(_declared(each, [None] * each.ndim) for each in inputs)
+        return graph
     return helper.np_dtype_to_tensor_dtype(value) if isinstance(value, np.dtype) else value

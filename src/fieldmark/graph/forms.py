@@ -7,7 +7,7 @@ import numpy as np
 
 from fieldmark.core.arrays import as_float32
 from fieldmark.core.types import Array
-from fieldmark.graph.traced import FLOAT, INT, is_traced, op, vector
+from fieldmark.graph.traced import FLOAT, INT, Trace, is_traced, op, vector
 
 Outputs = dict[str, Any]
 SEVEN_BITS = 63
@@ -32,6 +32,20 @@ def largest(x: Any, count: Any) -> Array:
     outputs = [x.trace.new(x.dtype, x.ndim), x.trace.new(INT, x.ndim)]
     x.trace.add("TopK", [x, vector(count)], outputs)
     return outputs[0]
+
+
+def falling_order(x: Array) -> Array:
+    """The places of a vector's values, the largest first, and equal ones as they stand."""
+    if not is_traced(x):
+        return np.argsort(-x, kind="stable")
+    traced: Any = x
+    outputs = [traced.trace.new(x.dtype, 1), traced.trace.new(INT, 1)]
+    traced.trace.add("TopK", [x, vector(x.shape[0])], outputs)
+    return outputs[1]
+
+
+def true_places(mask: Array) -> Array:
+    return op("NonZero", mask, dtype=INT, ndim=2)[0] if is_traced(mask) else np.flatnonzero(mask)
 
 
 def rows_at(table: Array, index: Array) -> Array:
@@ -84,16 +98,46 @@ def branch(condition: Any, if_true: Callable[[], Outputs], if_false: Callable[[]
     """Only the chosen one runs. Both give arrays of the same names, types and numbers of axes."""
     if not is_traced(condition):
         return if_true() if condition else if_false()
-    trace, bodies = condition.trace, {}
+    trace, bodies = condition.trace, dict[str, tuple]()
     outer = trace.nodes
     for name, body in (("then_branch", if_true), ("else_branch", if_false)):
         trace.nodes = []
-        results = {}
-        for key, value in sorted(body().items()):  # each needs a name within the branch, even if it is a constant
-            results[key] = trace.new(value.dtype, value.ndim)
-            trace.add("Identity", [value], [results[key]])
-        bodies[name] = (trace.nodes, [*results.values()])
+        results = _named_here(trace, dict(sorted(body().items())))
+        bodies[name] = (trace.nodes, [*results.values()], [])
     trace.nodes = outer
     outputs = {key: trace.new(value.dtype, value.ndim) for key, value in results.items()}
     trace.add("If", [condition], [*outputs.values()], **bodies)
     return outputs
+
+
+def loop(count: Any, step: Callable[[Any, Outputs], Outputs], state: Outputs) -> Outputs:
+    """The state after `step(number, state)` for each number below a traced `count`. Its arrays may change in length."""
+    trace = count.trace
+    outer, trace.nodes = trace.nodes, []
+    number, going_on = trace.new(INT, 0), trace.new(bool, 0)
+    before = {key: trace.new(value.dtype, value.ndim) for key, value in state.items()}
+    after = step(number, before)
+    results = _named_here(trace, {"": going_on} | {key: after[key] for key in state})
+    body, trace.nodes = (trace.nodes, [*results.values()], [number, going_on, *before.values()]), outer
+    outputs = {key: trace.new(value.dtype, value.ndim) for key, value in state.items()}
+    trace.add("Loop", [count, np.True_, *state.values()], [*outputs.values()], body=body)
+    return outputs
+
+
+def joined_results(count: Any, work: Callable[[Any], Outputs], empty: Outputs) -> Outputs:
+    """The rows that `work` gives for each number below a traced `count`, end to end. `empty` has arrays of no rows."""
+
+    def step(number: Any, so_far: Outputs) -> Outputs:
+        results = work(number)
+        return {key: np.concatenate([rows, results[key]]) for key, rows in so_far.items()}
+
+    return loop(count, step, empty)
+
+
+def _named_here(trace: Trace, values: Outputs) -> Outputs:
+    """Each result of a branch or a loop needs a name within it, even if it is a constant."""
+    results = {}
+    for key, value in values.items():
+        results[key] = trace.new(value.dtype, value.ndim)
+        trace.add("Identity", [value], [results[key]])
+    return results
