@@ -112,3 +112,14 @@ def test_answers_go_to_timelapse_with_their_corrections(cli):
     found = [(each["bbox"], names[key], p) for each in first["detections"] for key, p in each["classifications"]]
     assert found == [([0.1, 0.1, 0.5, 0.5], "fox", 0.9), ([0.7, 0, 0.1, 0.1], "vole", 1)]
     assert second == {"file": "b.jpg", "detections": []}
+
+
+@pytest.mark.parametrize(("form", "output"), TARGETS)
+def test_finding_learns_only_from_photos_whose_every_row_is_checked(cli, form, output):
+    one, other = (1, 2, 30, 40), (50, 5, 9, 9)
+    rows = [row(photo("all.jpg", 90), "fly", one, checked="yes"), row("all.jpg", "fly", other, checked="yes")]
+    rows += [row(photo("some.jpg", 91), "fly", one, checked="yes"), row("some.jpg", "fly", other)]
+    rows += [row(photo("bare.jpg", 92), status="empty", checked="yes"), row(photo("guess.jpg", 93), status="empty")]
+    assert "4 photos" in cli("export", answers(*rows), "-o", output, "--format", form).out
+    marks = fieldmark.read_labelled(output, find=True)
+    assert sorted((each.path.stem, bool(each.box)) for each in marks) == [("all", True), ("all", True), ("bare", False)]

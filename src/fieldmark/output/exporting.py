@@ -21,6 +21,7 @@ from fieldmark.model.answer import Answer
 from fieldmark.output.present_rows import Holder, present_rows
 from fieldmark.photos.names import class_name, namesake_names
 from fieldmark.photos.photo import Photo
+from fieldmark.record.checked import is_checked
 from fieldmark.record.counts import things_in
 from fieldmark.record.pooling import Naming
 from fieldmark.record.rows import Row, box_in
@@ -45,13 +46,17 @@ def annotated_photos(rows: Iterable[Row], source: Path, runner: Runner) -> list[
     """Each picture once, with the objects that `counts` counts in it."""
     present = _not_empty(present_rows(rows, source, runner, merge_copies=True), source)
     photos: dict[str, AnnotatedPhoto] = {}
+    checked = {holder.hash.pixels for holder, row in present if is_checked(row.get("checked"))}
     for thing in things_in((row | {"taken": None} for _, row in present), []):  # an unclear time is no obstacle here
         (holder, row), naming = present[thing.row], thing.naming
         photo = photos.setdefault(thing.picture, AnnotatedPhoto(holder.path, holder.size, []))
         if naming.label or thing.box:
-            score = None if naming.status == "checked" else naming.confidence * _number(row.get("found"), 1)
+            score = None if naming.status == "checked" else naming.confidence * _share(row.get("found"), 1)
             photo.annotations.append(Annotation(naming.label or UNNAMED, thing.box, score))
-    return list(photos.values())
+    return [
+        photo._replace(guessed_empty=not photo.annotations and picture not in checked)
+        for picture, photo in photos.items()
+    ]
 
 
 def export_coco(output: Path, photos: Sequence[AnnotatedPhoto]) -> None:
@@ -98,17 +103,20 @@ def _answer(holder: Holder, row: Row) -> Answer:
         ranking[class_name(str(naming.label))] = max(naming.confidence, 1e-4)  # a class with none has no rank
     for rank in range(2, len(row) if naming.status != "checked" else 0):
         if label := row.get(f"label_{rank}"):
-            ranking.setdefault(class_name(str(label)), _number(row.get(f"confidence_{rank}"), 0))
+            ranking.setdefault(class_name(str(label)), _share(row.get(f"confidence_{rank}"), 0))
     message = str(row.get("message"))
     others = tuple(other for other in ("person", "vehicle") if "the detector found" in message and other in message)
     classes, probabilities = np.array(list(ranking)), np.array(list(ranking.values()))
     photo = Photo(holder.path, box_in(row), others=others)
-    return Answer(photo, naming.status, "", classes, probabilities, _number(row.get("novelty"), 1))
+    novelty, found = _share(row.get("novelty"), 1), _share(row.get("found"), np.nan)
+    return Answer(photo, naming.status, "", classes, probabilities, novelty, found=found)
 
 
-def _number(cell: object, default: float) -> float:
+def _share(cell: object, default: float) -> float:
+    """A number from 0 to 1, also as a spreadsheet saves it."""
     with suppress(ValueError):
-        return float(str(cell).replace(",", "."))
+        number = float(str(cell).replace(",", "."))
+        return number if 0 <= number <= 1 else default
     return default
 
 

@@ -19,6 +19,8 @@ class AnnotatedPhoto(NamedTuple):
     size: tuple[int, int]
     """Of the upright picture, in whose pixels the boxes are."""
     annotations: list[Annotation]
+    guessed_empty: bool = False
+    """It has none, but only a model says so."""
 
 
 def classes_in(photos: Iterable[AnnotatedPhoto]) -> list[str]:

@@ -13,6 +13,8 @@ from fieldmark.formats.paths import Finder
 from fieldmark.photos.times import given_time
 
 WRITER = "Fieldmark"
+GUESSED_EMPTY = "guessed_empty"
+"""Our field of an image in which a model found nothing, and no person has agreed."""
 NO_ANIMAL = ("empty", "blank")
 CAMERA_TRAP_FIELDS = {"location", "seq_id", "frame_num", "datetime", "sequence_level_annotation"}
 
@@ -40,6 +42,7 @@ def read_coco(file: Path, document: Any, finder: Finder) -> Iterable[Entry]:
             location=_optional(image.get("location")),
             sequence=_optional(image.get("seq_id")),
             time=given_time(_optional(image.get("datetime"))),
+            complete=not image.get(GUESSED_EMPTY),
         )
     for annotation in annotations:
         image, category = text(annotation["image_id"]), text(annotation["category_id"])
@@ -73,6 +76,8 @@ def coco_document(photos: Sequence[AnnotatedPhoto], names: Sequence[str]) -> dic
     images, annotations = [], list[dict[str, Any]]()
     for key, (photo, name) in enumerate(zip(photos, names, strict=True), 1):
         images.append({"id": key, "file_name": name, "width": photo.size[0], "height": photo.size[1]})
+        if photo.guessed_empty:
+            images[-1][GUESSED_EMPTY] = True
         for label, box, score in photo.annotations:
             annotations.append({"id": len(annotations) + 1, "image_id": key, "category_id": categories[label]})
             if box:

@@ -105,6 +105,8 @@ def write_yolo(folder: Path, photos: Sequence[AnnotatedPhoto], names: Sequence[s
     (folder / "data.yaml").write_bytes(yaml.safe_dump(settings, allow_unicode=True, sort_keys=False, encoding="utf-8"))
     (folder / "labels").mkdir()
     for photo, name in zip(photos, names, strict=True):
+        if photo.guessed_empty:  # an empty file would say that a person saw nothing there
+            continue
         lines, (across, down) = [], photo.size
         for label, box, score in photo.annotations:
             assert box

@@ -2,9 +2,11 @@
 
 import io
 import json
+import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -72,6 +74,9 @@ def batch_json(
     info["classifier"] = f"{CLASSIFIER} {model}".strip()
     classes = _Categories(document.setdefault("classification_categories", {}))
     kinds = _Categories(document["detection_categories"])
+    # A file's answers follow one another, and may be thousands.
+    layout_of = lru_cache(1)(lambda path: layout(Photo(path)))
+    last_frame, known = Document(), dict[Any, list[Document]]()
     for answer in answers:
         if (path := answer.photo.path) is None:
             raise InputError("A picture in memory has no place in MegaDetector's format; save it as a file first.")
@@ -83,7 +88,10 @@ def batch_json(
             if answer.status == "error":
                 frame |= {"failure": answer.message, "detections": None}
         if answer.label is not None:
-            for detection in _detections(frame, answer.photo, kinds):
+            if frame is not last_frame:
+                last_frame, known = frame, _animals_by_box(frame, kinds)
+            own = known.get(answer.photo.box) or [_add_detection(frame, answer, kinds, layout_of)]
+            for detection in own:
                 if foreign and "classifications" in detection and "fieldmark_status" not in detection:
                     detection["earlier_classifications"] = detection["classifications"]
                 # Readers take the first class for the answer, and `unknown` says that it is none of them.
@@ -155,21 +163,28 @@ def _listed_name(name: str, path: Path, detections: Path, folder: Path) -> str:
     return _name_within(path, folder) or name
 
 
-def _detections(frame: Document, photo: Photo, kinds: _Categories) -> list[Document]:
-    """The detector's own entries for this box, or else a new one."""
-    frame["detections"] = detections = frame.get("detections") or []
-    animals = (each for each in detections if str(kinds.names.get(each["category"])).lower() not in NOT_ANIMALS)
-    if found := [each for each in animals if photo.box and box_of(each) == photo.box]:
-        return found
+def _animals_by_box(frame: Document, kinds: _Categories) -> dict[Any, list[Document]]:
+    """The detector's own entries."""
+    animals: dict[Any, list[Document]] = {}
+    for each in frame.get("detections") or []:
+        if str(kinds.names.get(each["category"])).lower() not in NOT_ANIMALS:
+            animals.setdefault(box_of(each), []).append(each)
+    return animals
+
+
+def _add_detection(frame: Document, answer: Answer, kinds: _Categories, layout_of: Callable) -> Document:
     if frame.get("failure"):  # of another of its boxes
         del frame["failure"]
-    detections.append({"category": kinds["animal"], "conf": 1.0, "bbox": [round(side, 5) for side in _shares(photo)]})
-    return detections[-1:]
+    confidence = 1.0 if math.isnan(answer.found) else round(answer.found, 4)
+    box = [round(side, 5) for side in _shares(answer.photo, layout_of)]
+    frame["detections"] = frame.get("detections") or []
+    frame["detections"].append(detection := {"category": kinds["animal"], "conf": confidence, "bbox": box})
+    return detection
 
 
-def _shares(photo: Photo) -> Rectangle:
+def _shares(photo: Photo, layout_of: Callable) -> Rectangle:
     """The box as MegaDetector would give it. Each mirroring orientation undoes itself."""
-    if photo.box is None or not (found := layout(photo)):
+    if photo.box is None or not (found := layout_of(photo.path)):
         return 0.0, 0.0, 1.0, 1.0
     (width, height), orientation = found
     box = scaled(photo.pixel_box(*found), 1 / width, 1 / height)
