@@ -60,11 +60,11 @@ def drawing_size(size: tuple[int, int], boxes: Sequence[Rectangle]) -> tuple[int
     return max(round(size[0] * zoom), 1), max(round(size[1] * zoom), 1)
 
 
-def draw_outlines(image: Image.Image, size: tuple[int, int], outlines: Sequence[Outline]) -> None:
-    """On an image that shows a photo of this `size`, in whose pixels the boxes are."""
+def draw_outlines(image: Image.Image, size: tuple[int, int], outlines: Sequence[Outline], widest: int = 0) -> None:
+    """On an image that shows a photo of this `size`, in whose pixels the boxes are. `widest` is for their lines."""
     draw = ImageDraw.Draw(image)
     boxes = [scaled(each.box, image.width / size[0], image.height / size[1]) for each in outlines]
-    width = round(np.clip(min(usual_side(boxes) / 7, max(image.size) / 350), 2, 12))
+    width = round(np.clip(min(usual_side(boxes) / 7, widest or max(image.size) / 350), 2, 12))
     for box, outline in zip(boxes, outlines, strict=True):
         _draw_box(draw, box, outline.colour, outline.dashed, width)
     if len(outlines) <= MOST_TAGS:

@@ -13,7 +13,8 @@ from fieldmark.core.errors import PhotoError
 from fieldmark.core.files import replacing
 from fieldmark.core.wording import counted
 from fieldmark.formats.folders.drawn_folder import DrawnFolder, Mark, key, sealed
-from fieldmark.photos.decode import decode
+from fieldmark.model.finding import LARGE
+from fieldmark.photos.decode import decode, pixel_count
 from fieldmark.photos.names import class_name, printable
 from fieldmark.photos.photo import Photo
 from fieldmark.record.named_files import NamedFile
@@ -24,8 +25,8 @@ log = logging.getLogger(__name__)
 DOUBTFUL = ("unsure", "unknown")
 DETAIL = 3500
 """A photo is shrunk as it is read, while it keeps this many pixels squared."""
-MOST_THREADS, LARGE = 4, 30_000_000
-"""So that more cores do not mean more memory. With a file of more bytes than that, one thread draws all."""
+MOST_THREADS = 4
+"""So that more cores do not mean more memory. Where a picture is `LARGE`, one thread draws all."""
 
 
 def draw_counted(folder: Path, files: Sequence[NamedFile], classes: Iterable[object], runner: Runner) -> None:
@@ -53,7 +54,7 @@ def draw_counted(folder: Path, files: Sequence[NamedFile], classes: Iterable[obj
             out.write(sealed(data.getvalue(), mark))
         return True
 
-    is_large = any(Path(file.name).stat().st_size > LARGE for file, _, _ in jobs)
+    is_large = any(pixel_count(Photo(file.name)) > LARGE for file, _, _ in jobs)
     runner = replace(runner, cluster=None, jobs=1 if is_large else min(runner.threads, MOST_THREADS))
     failures = list(runner.map(draw, jobs, "Drawing")).count(False)
     log.warning(f"{folder} shows what was counted in {counted(len(files) - failures, 'photo')}.")

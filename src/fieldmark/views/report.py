@@ -18,6 +18,7 @@ from fieldmark.views.canvas import data_url, framed, jpeg
 from fieldmark.views.class_order import COUNTED, MOST_CLASSES
 from fieldmark.views.explained import explained
 from fieldmark.views.figures import rendered
+from fieldmark.views.finding_report import finding_section
 from fieldmark.views.pages import render
 
 PAIRS, EXPLAINED, EACH = 8, 6, 3
@@ -86,14 +87,31 @@ def _statuses(found: Assessment) -> dict[str, dict[str, Any]]:
     }
 
 
+def _naming(found: Assessment, names: list[str]) -> dict[str, Any]:
+    drawn = [plots.calibration, plots.coverage]
+    drawn += [theme_plots.mixtures, theme_plots.codewords] if theme_plots.has_themes(found.model.recipe_) else []
+    pairs, all_pairs = _pairs(found, names)
+    return {
+        "advice": found.advice(),
+        "statuses": _statuses(found),
+        "classes": report_tables.every_class(found),
+        "matrix": report_tables.matrix(found, COUNTED),
+        "full_matrix": report_tables.matrix(found, MOST_CLASSES) if len(found.classes) > COUNTED else None,
+        "tree": report_tables.tree(found, MOST_CLASSES),
+        "figures": {plot.__name__: _svg(plot(found)) for plot in drawn},
+        "codeword_rows": theme_plots.ROWS,
+        "pairs": pairs,
+        "all_pairs": all_pairs,
+        "mistakes": list(_mistakes(found, names)),
+    }
+
+
 def report(found: Assessment, model_name: str = "") -> str:
     """The page. It shows some of the evaluated and training photos, and paths only from the folder that they share."""
-    model, count = found.model, len(found.classes)
+    model = found.model
     names, folders = report_tables.photo_names([*found.photos, *(photo for photo, _ in found.left_out)])
     reasons = [why for _, why in found.left_out]
-    drawn = [plots.calibration, plots.coverage]
-    drawn += [theme_plots.mixtures, theme_plots.codewords] if theme_plots.has_themes(model.recipe_) else []
-    pairs, all_pairs = _pairs(found, names)
+    has_naming = len(found.classes) > 1  # a model that finds one class has nothing to tell apart
     return render(
         "report.html",
         model=model,
@@ -104,16 +122,8 @@ def report(found: Assessment, model_name: str = "") -> str:
         summary=found.summary(),
         only_seen=found.only_seen,
         left_out=list(zip(names[len(found.photos) :], reasons, strict=True)),
-        advice=found.advice(),
-        statuses=_statuses(found),
-        classes=report_tables.every_class(found),
-        matrix=report_tables.matrix(found, COUNTED),
-        full_matrix=report_tables.matrix(found, MOST_CLASSES) if count > COUNTED else None,
-        tree=report_tables.tree(found, MOST_CLASSES),
-        figures={plot.__name__: _svg(plot(found)) for plot in drawn},
-        codeword_rows=theme_plots.ROWS,
-        pairs=pairs,
-        all_pairs=all_pairs,
-        mistakes=list(_mistakes(found, names)),
+        finding=found.finding and finding_section(found.finding),
+        naming=has_naming,
         url=lambda image: data_url(jpeg(image)),
+        **(_naming(found, names) if has_naming else {}),
     )
