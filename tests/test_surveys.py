@@ -85,10 +85,10 @@ def test_a_run_that_stops_within_a_burst_is_finished_with_nothing_set_aside(cli,
     cli("predict", model, "sites.csv", "-o", "whole.csv")
     put_row = View.put
 
-    def until_third(view, slot, answer):
-        if slot.photo.path.stem == "3":
+    def until_third(view, job, answers):
+        if job.photo.path.stem == "3":
             raise MemoryError
-        put_row(view, slot, answer)
+        put_row(view, job, answers)
 
     with monkeypatch.context() as patch:
         patch.setattr(View, "put", until_third)

@@ -23,7 +23,6 @@ from fieldmark.model.answer import Answer
 from fieldmark.photos.photo import Photo, as_photo
 from fieldmark.recognizer import Recognizer
 from fieldmark.record.decisions import Decisions, tidy
-from fieldmark.record.events import EVENT_GAP
 from fieldmark.record.importing import import_labels
 from fieldmark.record.project_file import ProjectFile
 from fieldmark.record.project_photos import labelled_photos
@@ -226,7 +225,7 @@ class Project:
         state = self._current_state()
         return class_counts(count_lines(state, self.audits), state)
 
-    def count_table(self, by: Sequence[str] = (), event_gap: float = EVENT_GAP) -> list[dict[str, Any]]:
+    def count_table(self, by: Sequence[str] = (), event_gap: float | None = None) -> list[dict[str, Any]]:
         """The lines that `fieldmark counts` prints. `event_gap` is in minutes."""
         return count_lines(self._current_state(), self.audits, by, event_gap)
 

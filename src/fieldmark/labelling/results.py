@@ -12,7 +12,6 @@ from fieldmark.labelling.audit import Audits
 from fieldmark.labelling.state import State
 from fieldmark.model.answer import Answer
 from fieldmark.record.counts import Part, count_things, things_in
-from fieldmark.record.events import EVENT_GAP
 from fieldmark.record.rows import rows
 from fieldmark.record.types import MISSING
 
@@ -46,7 +45,7 @@ def answers_of(state: State) -> list[Answer]:
 
 
 def count_lines(
-    state: State, audits: Audits, by: Sequence[str] = (), event_gap: float = EVENT_GAP
+    state: State, audits: Audits, by: Sequence[str] = (), event_gap: float | None = None
 ) -> list[dict[str, Any]]:
     """As `count` gives them. After an audit, a class's line has an `estimate` of its objects, from `low` to `high`."""
     views = [(f"{each.file.picture or -each.file.number}", each.file.turn) for each in state.listed]

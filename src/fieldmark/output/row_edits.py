@@ -10,6 +10,7 @@ from fieldmark.photos.bursts import Shot, time_of
 from fieldmark.photos.photo import Photo
 from fieldmark.photos.pixels.exif import time_text
 from fieldmark.record.checked import is_checked
+from fieldmark.record.columns import FOUND
 from fieldmark.record.rows import GONE, Row
 from fieldmark.record.types import MISSING
 
@@ -78,7 +79,7 @@ class RowEdits:
         if checked(line.row):
             return 2
         given = self._given.get(line)
-        for name, cell in notes_in(line.row or {}).items():
+        for name, cell in notes_in(line.row or {}, finds=FOUND in self._columns).items():
             from_source = cell == given.get(name) if given else name != "checked" and name in self._columns
             if as_text(cell) and not from_source:
                 return 1

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from fieldmark.core.errors import InputError
@@ -22,12 +23,14 @@ from fieldmark.output.last_run import LastRun
 from fieldmark.output.row_edits import checked
 from fieldmark.output.view import View
 from fieldmark.photos.bursts import GAP, find_bursts
+from fieldmark.photos.facts import FileFacts
 from fieldmark.photos.photo import Photo
 from fieldmark.recognizer import Recognizer
 from fieldmark.record.checked_objects import CheckedObjects
+from fieldmark.record.columns import FOUND
 from fieldmark.record.label_source import LabelSource
 from fieldmark.record.named_files import NamedFiles
-from fieldmark.record.rows import as_row, columns, with_bursts
+from fieldmark.record.rows import Row, as_row, box_in, columns, with_bursts
 from fieldmark.record.types import MISSING
 
 log = logging.getLogger(__name__)
@@ -37,21 +40,24 @@ HARDER = 0.05
 
 def print_answers(model: Recognizer, photos: list[Photo], top: int, named: NamedFiles | None, gap: float = GAP) -> None:
     sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
-    run, form = LastRun(None, [], model.runner), CsvLines("", columns(top, photos), Path())
+    run, form = LastRun(None, [], model.runner), CsvLines("", columns(top, photos, finds=model.finds_), Path())
     run.look_at(photo.name for photo in photos)
     run.identify(photo.name for photo in photos if photo.empty or photo.problem)
     facts = [run.facts[photo.name] for photo in photos]
     print(form.header.removeprefix(BOM), end="")
-    rows = (
-        as_row(answer if answer.facts else replace(answer, facts=known), model.fingerprint_, top)
-        for answer, known in zip(_answers(model, photos), facts, strict=True)
-    )
+
+    def rows_of(answers: list[Answer], known: FileFacts) -> list[Row]:
+        answers = [answer if answer.facts else replace(answer, facts=known) for answer in answers]
+        return [as_row(answer, model.fingerprint_, top, finds=model.finds_) for answer in answers]
+
+    by_photo = map(rows_of, _answers(model, photos), facts, strict=True)
     bursts = find_bursts(photos, [known.shot for known in facts], gap)
     with thread_limit(1):
-        for row, photo in zip(with_bursts(rows, bursts), photos, strict=True):
-            print(form.text(lowered(row)), end="", flush=True)
+        for rows, photo in zip(with_bursts(by_photo, bursts), photos, strict=True):
+            print("".join(form.text(lowered(row)) for row in rows), end="", flush=True)
             if named:
-                named.note(photo, row)
+                for row in rows:
+                    named.note(replace(photo, box=box_in(row)) if row.get(FOUND) else photo, row)
 
 
 def write_json(
@@ -61,7 +67,7 @@ def write_json(
     corrections = Corrections(tables, photos, named.checked if named else CheckedObjects(), model.runner)
 
     def noted() -> Iterator[Answer]:
-        for answer in corrections.applied_to(_answers(model, photos)):
+        for answer in corrections.applied_to(chain.from_iterable(_answers(model, photos))):
             if named:
                 named.note(answer.photo, as_row(answer))
             yield answer
@@ -79,8 +85,8 @@ def update_answers(view: View, model: Recognizer, named: NamedFiles | None, gap:
     try:
         try:
             with thread_limit(1):
-                for answer, slot in zip(_answers(model, [slot.photo for slot in left]), left, strict=True):
-                    view.put(slot, answer)
+                for answers, job in zip(_answers(model, [job.photo for job in left]), left, strict=True):
+                    view.put(job, answers)
         except BaseException:  # also Ctrl+C
             with suppress(OSError, InputError):
                 view.save()
@@ -110,15 +116,16 @@ def label_source(view: View, *, is_new: bool) -> LabelSource:
     return LabelSource([view.file.path.resolve()], is_new, former=former)
 
 
-def _answers(model: Recognizer, photos: list[Photo]) -> Iterator[Answer]:
-    """Each photo's answer; then a summary of them all is shown."""
+def _answers(model: Recognizer, photos: list[Photo]) -> Iterator[list[Answer]]:
+    """Each photo's answers; then a summary of them all is shown."""
     statuses, votes = Counter[str](), []
-    for answer in model.answers(photos):
-        statuses[answer.status] += 1
-        votes.append(answer.vote)
-        if answer.status == "error":
-            log.warning(f"Could not use {answer.photo.name}: {answer.message}.")
-        yield answer
+    for answers in model.answers_by_photo(photos):
+        for answer in answers:
+            statuses[answer.status] += 1
+            votes.append(answer.vote)
+            if answer.status == "error":
+                log.warning(f"Could not use {answer.photo.name}: {answer.message}.")
+        yield answers
     if statuses:
         log.warning("Answers: " + ", ".join(f"{n} {kind}" for kind, n in statuses.most_common()) + ".")
     if (likely := batch_accuracy(votes)) is not None:

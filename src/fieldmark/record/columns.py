@@ -6,6 +6,8 @@ BOX = ("x", "y", "width", "height")
 ANSWER_COLUMNS = ("path", "label", "confidence", "runner_up", "novelty", "status", "message", *BOX, "model")
 LATER_COLUMNS = ("checked", "taken", "burst", "burst_label", "file_hash")
 """What `predict` writes before and after any further guesses."""
+FOUND = "found"
+"""The confidence that a box holds an object. Only a model that finds objects writes it, after the others."""
 
 
 def is_answer_column(name: str) -> bool:

@@ -19,6 +19,7 @@ from fieldmark.photos.photo import Box
 from fieldmark.photos.picture_hash import PictureHash
 from fieldmark.photos.pixels.exif import time_text
 from fieldmark.photos.times import readings
+from fieldmark.record.columns import FOUND
 from fieldmark.record.events import EVENT_GAP, Sighting, events
 from fieldmark.record.matching import same_objects
 from fieldmark.record.pooling import Naming, pool
@@ -52,20 +53,24 @@ class Thing:
     camera: tuple
     time: float | None
     missing: bool
+    found: bool
+    """A model found it, as it finds cells on a slide or flies on a leaf."""
 
 
 def count(
-    rows: Iterable[Mapping[str, Any]], by: Sequence[str] = (), event_gap: float = EVENT_GAP
+    rows: Iterable[Mapping[str, Any]], by: Sequence[str] = (), event_gap: float | None = None
 ) -> list[dict[str, Any]]:
     """A line for each class, and one with no label for each other status, within each value of the columns `by`.
 
-    Copies of a picture count once. `event_gap` is in minutes.
+    Copies of a picture count once. `event_gap` is in minutes, and 30 by default. But the photos in which a model has
+    found objects are seldom of one scene, so each is an event of its own unless a gap is given.
     """
     return count_things(things_in(rows, by), by, event_gap)
 
 
-def count_things(things: Sequence[Thing], by: Sequence[str], event_gap: float) -> list[dict[str, Any]]:
-    if not event_gap >= 0:
+def count_things(things: Sequence[Thing], by: Sequence[str], event_gap: float | None) -> list[dict[str, Any]]:
+    gap = EVENT_GAP if event_gap is None else event_gap
+    if not gap >= 0:
         raise InputError(f"The gap between events must be 0 minutes or more, not {event_gap}.")
     numbers: dict[tuple[Part, Kind], Counter[str]] = defaultdict(Counter)
     for field, wanted in (
@@ -85,8 +90,14 @@ def count_things(things: Sequence[Thing], by: Sequence[str], event_gap: float) -
         kinds = {_kind(each.naming._replace(label=label)) for each, label in zip(burst, labels, strict=True)}
         for kind in {kind for kind in kinds if kind[1]} or {min(kinds)}:
             numbers[burst[0].part, kind]["bursts"] += 1
-        sightings += _sightings(burst, labels)
-    for first, individuals in events(sightings, 0 if "path" in map(str.lower, by) else 60 * event_gap):
+        if event_gap is None and any(each.found for each in burst):
+            named = (each for each in burst if each.naming.label)
+            sightings += (
+                Sighting(each.naming.label, (), None, each.picture, each.picture, each.part) for each in named
+            )
+        else:
+            sightings += _sightings(burst, labels)
+    for first, individuals in events(sightings, 0 if "path" in map(str.lower, by) else 60 * gap):
         numbers[first.part, (0, first.label)].update(events=1, individuals=individuals)
 
     fields = [*NUMBERS, "missing"] if any(each.missing for each in things) else NUMBERS
@@ -159,6 +170,7 @@ def things_in(
             cameras.setdefault(camera, camera),
             time,
             MISSING in str(row.get("message")),
+            _is_confidence(row.get(FOUND)),
         )
         pictures[picture].setdefault((naming.frame, turn), []).append(thing)
     if columns and (unknown := [name for name in by if name.lower() not in {*columns, *PERIODS, "folder"}]):
@@ -190,6 +202,11 @@ def _once(files: dict[tuple, list[Thing]], disputed: list[str]) -> list[Thing]:
     if any(each.naming.label for each in things):
         return [each for each in things if each.naming.status != "empty"]
     return things
+
+
+def _is_confidence(cell: object) -> bool:
+    """A table of a person's own may have a column of the same name."""
+    return bool(re.fullmatch(r"[01][.,]\d+", str(cell)))
 
 
 def _taken(row: Mapping[str, Any]) -> tuple[str, float | None]:

@@ -15,7 +15,7 @@ from fieldmark.photos.facts import FileFacts
 from fieldmark.photos.names import printable
 from fieldmark.photos.photo import Box, Photo
 from fieldmark.photos.pixels.exif import time_text
-from fieldmark.record.columns import ANSWER_COLUMNS, BOX, LATER_COLUMNS
+from fieldmark.record.columns import ANSWER_COLUMNS, BOX, FOUND, LATER_COLUMNS
 from fieldmark.record.pooling import Naming, pool
 
 Row = dict[str, Any]
@@ -23,18 +23,18 @@ GONE = "gone"
 """The status of a row that is kept only for a person's notes. It is not counted."""
 
 
-def columns(top: int = 1, photos: Iterable[Photo] = ()) -> list[str]:
+def columns(top: int = 1, photos: Iterable[Photo] = (), *, finds: bool = False) -> list[str]:
     """The own columns of the photos' sources come last."""
     guesses = [f"{name}_{rank}" for rank in range(2, top + 1) for name in ("label", "confidence")]
     own: dict[str, str] = {}
     for name in (name for names in dict.fromkeys(photo.columns for photo in photos) for name in names):
         own.setdefault(name.lower(), name)
-    return [*ANSWER_COLUMNS, *guesses, *LATER_COLUMNS, *own.values()]
+    return [*ANSWER_COLUMNS, *guesses, *LATER_COLUMNS, *([FOUND] if finds else []), *own.values()]
 
 
-def as_row(answer: Answer, model: str = "", top: int = 1) -> Row:
+def as_row(answer: Answer, model: str = "", top: int = 1, *, finds: bool = False) -> Row:
     """With the photo as a burst of its own."""
-    row: Row = dict.fromkeys(columns(top))
+    row: Row = dict.fromkeys(columns(top, finds=finds))
     row |= {"path": printable(answer.photo.name), "status": answer.status, "message": answer.message, "model": model}
     row["file_hash"] = answer.file_hash or None
     if answer.box:
@@ -45,25 +45,27 @@ def as_row(answer: Answer, model: str = "", top: int = 1) -> Row:
         for rank, (label, confidence) in enumerate(ranking[:top], 1):
             suffix = f"_{rank}" if rank > 1 else ""
             row |= {"label" + suffix: label, "confidence" + suffix: round(confidence, 4)}
+    if not math.isnan(answer.found):
+        row[FOUND] = round(answer.found, 4)
     row["checked"] = "yes" if answer.status == "checked" else None
     row["taken"] = time_text(time_of(answer.photo, answer.shot))
     row |= {"burst": answer.photo.path and row["path"], "burst_label": row["label"]}
     return row | answer.photo.details
 
 
-def with_bursts(rows: Iterable[Row], bursts: Sequence[list[int]]) -> Iterator[Row]:
-    """The rows in order, with their burst columns filled. Each waits only until its burst is complete."""
-    waiting, unfinished = deque[tuple[int, Row]](), dict[int, Row]()
+def with_bursts(photos: Iterable[list[Row]], bursts: Sequence[list[int]]) -> Iterator[list[Row]]:
+    """Each photo's rows in order, with their burst columns filled. Each waits only until its burst is complete."""
+    waiting, unfinished = deque[tuple[int, list[Row]]](), dict[int, list[Row]]()
     seen = Counter[int]()
-    for i, row in enumerate(rows):
-        waiting.append((i, row))
-        unfinished[i], members = row, bursts[i]
+    for i, own in enumerate(photos):
+        waiting.append((i, own))
+        unfinished[i], members = own, bursts[i]
         seen[members[0]] += 1
         if seen[members[0]] == len(members):
             del seen[members[0]]
-            frames = [unfinished.pop(member) for member in members]
-            for frame, label in zip(frames, pool([Naming.of(frame) for frame in frames]), strict=True):
-                frame |= {"burst": frames[0]["path"], "burst_label": label}
+            burst = [row for member in members for row in unfinished.pop(member)]
+            for row, label in zip(burst, pool([Naming.of(row) for row in burst]), strict=True):
+                row |= {"burst": burst[0]["path"], "burst_label": label}
         while waiting and waiting[0][0] not in unfinished:
             yield waiting.popleft()[1]
 
@@ -84,8 +86,8 @@ def rows(answers: Iterable[Answer], model: str = "", top: int = 1, gap: float = 
         answer = answer if answer.facts else replace(answer, facts=facts_of(answer.photo))
         photos.append(answer.photo)
         shots.append(answer.shot)
-        found.append(as_row(answer, model, top))
-    return list(with_bursts(found, find_bursts(photos, shots, gap)))
+        found.append([as_row(answer, model, top)])
+    return [row for (row,) in with_bursts(found, find_bursts(photos, shots, gap))]
 
 
 def facts_of(photo: Photo) -> FileFacts | None:

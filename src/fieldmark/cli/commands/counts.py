@@ -50,10 +50,10 @@ def counts(
         from fieldmark.labelling.project import Project
 
         with Project(answers, verbose=True) as project:
-            lines = project.count_table(by, gap)
+            lines = project.count_table(by, event_gap)
             show.missing_files(project.missing(), answers)
     else:
-        lines = count(read_answers(answers), by, gap)
+        lines = count(read_answers(answers), by, event_gap)
     if output:
         show.writable(output)
         write_counts(output, lines, by)

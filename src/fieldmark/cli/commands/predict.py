@@ -93,6 +93,9 @@ def predict(
         if draw:
             require_folder(draw)
             photos = [photo for photo in photos if not is_drawn(photo.name)]  # a shell's pattern may name them
+        if recognizer.finds_:  # a photo that comes with boxes has only those named
+            boxed = {photo.name for photo in photos if photo.box}
+            photos = [photo for photo in photos if photo.box or photo.name not in boxed]
         recognizer.predictor_.require_boxes(photos)
         top, gap = min(top, len(recognizer.classes_)), GAP if burst_gap is None else burst_gap
         sorter = Sorter(sort_into) if sort_into else None
@@ -104,9 +107,7 @@ def predict(
             with claimed(output):
                 if output.suffix.lower() != ".json":
                     is_new = overwrite or not output.exists()
-                    view = View(
-                        output, photos, paths, recognizer.fingerprint_, top, recognizer.runner, overwrite=overwrite
-                    )
+                    view = View(output, photos, paths, recognizer, top, overwrite=overwrite)
                     update_answers(view, recognizer, named, gap)
                     source = label_source(view, is_new=is_new)
                 elif overwrite or not output.exists() or is_ours(output):

@@ -13,16 +13,19 @@ from fieldmark.formats.tables.answer_lines import Line, lines_for
 from fieldmark.formats.tables.rows import decoded
 from fieldmark.photos.identity import stamp
 from fieldmark.record.checked import is_checked
-from fieldmark.record.columns import is_answer_column
+from fieldmark.record.columns import FOUND, is_answer_column
 from fieldmark.record.rows import Row
 
 SOONEST, TIMES_AS_LONG = 0.25, 100
 """A run saves after so many seconds, or so many times as long as saving took. A kill costs no more work than that."""
 
 
-def notes_in(row: Row) -> Row:
+def notes_in(row: Row, *, finds: bool = False) -> Row:
     """The cells in columns that `predict` does not fill from its answers."""
-    return {name: cell for name, cell in row.items() if name == "checked" or not is_answer_column(name)}
+    notes = {name: cell for name, cell in row.items() if name == "checked" or not is_answer_column(name)}
+    if finds:
+        notes.pop(FOUND, None)
+    return notes
 
 
 def _without_half_letter(data: bytes) -> bytes:
@@ -42,7 +45,7 @@ class AnswerFile:
         self.form = lines_for(path, "", columns)
         self.tail = b""
         """A last line that stops short, as after a kill while it was being copied or written."""
-        self.loses = overwrite and not self._is_untouched()
+        self.loses = overwrite and not self._is_untouched(FOUND in columns)
         """Whether the next save drops something that a person may have written."""
         if not overwrite:
             self._read(columns)
@@ -84,12 +87,14 @@ class AnswerFile:
             return lines_for(self.path, self._found.decode("utf-8-sig", errors="replace"), []).ours
         return False
 
-    def _is_untouched(self) -> bool:
+    def _is_untouched(self, finds: bool) -> bool:
         """Whether the file has the column `checked`, and nothing in it or in any column of a person's."""
         with suppress(InputError):
             form = lines_for(self.path, decoded(self._found, self.path), [])
             rows = [line.row for line in form.lines if line.text.strip()]
-            return form.ours and all(row and "checked" in row and not any(notes_in(row).values()) for row in rows)
+            return form.ours and all(
+                row and "checked" in row and not any(notes_in(row, finds=finds).values()) for row in rows
+            )
         return False
 
     @property
