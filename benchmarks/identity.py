@@ -19,7 +19,7 @@ from PIL import Image
 from fieldmark import Photo, load
 from fieldmark.photos.picture_hash import PictureHash, hash_of
 from helpers.pictures import enlarge
-from helpers.running import RESULTS, empty_cache, process, run_named, trained
+from helpers.running import empty_cache, process, run_named, trained
 from helpers.sets import DATA, NAMES, at_most, split
 
 FILES, SAMPLE = 200_000, 300
@@ -50,25 +50,32 @@ def share(count=40):
 
 
 def rerun():
-    """`predict` again on unchanged files. They are tiny and the method is quick; their first answers are kept."""
-    folder, rng = RESULTS / "rerun", np.random.default_rng(0)
-    if not (folder / "now.fieldmark").exists():
-        for n in range(FILES):
-            (camera := folder / f"photos/camera-{n // 1000:03}").mkdir(parents=True, exist_ok=True)
-            Image.fromarray(rng.integers(0, 255, (16, 16, 3), np.uint8)).save(camera / f"IMG_{n:07}.JPG")
-    for name, source in (("now", os.environ.get("PYTHONPATH", "")), ("before", os.environ.get("FIELDMARK_BEFORE"))):
-        if source is None:
-            continue
-        command, model = (sys.executable, "-m", "fieldmark"), folder / f"{name}.fieldmark"
-        with patch.dict(os.environ, PYTHONPATH=source):
-            if not model.exists():
-                settings = ["--method", "pyramid", "--set", "words=4", "--set", "levels=1", "--set", "longest_side=45"]
-                process(*command, "train", DATA / "leaves", "-o", model, *settings)
-            runs = [
-                process(*command, "predict", model, folder / "photos", "-o", folder / f"{name}.csv") for _ in range(3)
-            ]
-        again = min(runs[1:])
-        print(f"{name}: {again.seconds:.1f} s and {again.gigabytes:.2f} GB")
+    """`predict` again on unchanged files. They are tiny, and every folder holds the same thousand, so that the first
+    folder's rows can stand for all: answering them is not what is timed."""
+    with empty_cache() as folder:
+        rng, cameras = np.random.default_rng(0), [folder / f"photos/camera-{n:03}" for n in range(FILES // 1000)]
+        for camera in cameras:
+            camera.mkdir(parents=True)
+        for name in (f"IMG_{n:04}.JPG" for n in range(1000)):
+            Image.fromarray(rng.integers(0, 255, (16, 16, 3), np.uint8)).save(cameras[0] / name)
+            for camera in cameras[1:]:
+                (camera / name).hardlink_to(cameras[0] / name)
+        for name, source in (("now", os.environ.get("PYTHONPATH", "")), ("before", os.environ.get("FIELDMARK_BEFORE"))):
+            if source is not None:
+                with patch.dict(os.environ, PYTHONPATH=source):
+                    again = _second_run(cameras, folder / f"{name}.fieldmark", folder / f"{name}.csv")
+                print(f"{name}: {again.seconds:.1f} s and {again.gigabytes:.2f} GB")
+
+
+def _second_run(cameras, model, answers):
+    command = sys.executable, "-m", "fieldmark"
+    settings = "--method", "pyramid", "--set", "words=4", "--set", "levels=1", "--set", "longest_side=45"
+    process(*command, "train", DATA / "leaves", "-o", model, *settings)
+    process(*command, "predict", model, cameras[0], "-o", answers)
+    header, rows = answers.read_bytes().split(b"\n", 1)
+    answers.write_bytes(header + b"\n" + b"".join(rows.replace(b"camera-000", each.name.encode()) for each in cameras))
+    runs = [process(*command, "predict", model, cameras[0].parent, "-o", answers) for _ in range(2)]
+    return runs[1]
 
 
 def turns():

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from fieldmark.core.errors import InputError
 from fieldmark.photos.names import simple
-from fieldmark.record.columns import BOX, is_answer_column
+from fieldmark.record.columns import BOX, FOUND, is_answer_column
 
 GUESS_COLUMNS = ("model", "runner_up", "novelty")
 """Any of these marks a table of a model's answers, even if a person has deleted the others."""
@@ -89,9 +89,9 @@ class Columns:
         """The columns that `predict` passes on, under names that are not among its own."""
         used, own, seen = {self.roles["path"], *self.box}, {}, set()
         for i, name in enumerate(self.names):
-            if name and i not in used and not (is_answers(self.names) and is_answer_column(name.lower())):
+            if name and i not in used and not (is_answers(self.names) and _is_ours(name)):
                 name = " ".join(name.split())
-                while is_answer_column(name.lower()) or name.lower() in seen:
+                while _is_ours(name) or name.lower() in seen:
                     name = "input_" + name
                 own[name] = i
                 seen.add(name.lower())
@@ -103,6 +103,10 @@ class Columns:
         kind = "point" if self.box_form == "point" else "box"
         box = f"{kind}={','.join(self.names[i] for i in self.box)} in {self.unit or 'pixels'}"
         return "; ".join(parts + [box] * bool(self.box))
+
+
+def _is_ours(name: str) -> bool:
+    return is_answer_column(name.lower()) or name.lower() == FOUND
 
 
 def has_guesses(names: list[str]) -> bool:
