@@ -137,6 +137,7 @@ def test_points_of_one_class_are_enough(cli, trays, quick_finding, tmp_path, rng
     assert next(model.answers([Photo(tmp_path / "bare.png", (50, 50, 40, 40))])).status == "unknown"
     explanation = model.explain(answers[0].photo)
     assert (explanation.label, explanation.rival) == ("object", "background") and explanation.margin > 0
+    assert cli("guide", tmp_path / "m.fieldmark").refused("has only one, object")
     assert "Naming" not in (tested := cli("evaluate", tmp_path / "m.fieldmark", trays / "test.csv")).out
     assert tested.status == 0 and "Recall" in tested.out
 

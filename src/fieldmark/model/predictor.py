@@ -65,6 +65,11 @@ class Predictor:
         """Each region's name, as it is shown everywhere."""
         return named(self.recipe.locator.names(), self.given_names)
 
+    @property
+    def example_classes(self) -> list[Any]:
+        """What the examples' labels and the classifier's scores stand for: the classes, and a lone one's rival."""
+        return [*self.classes.tolist(), BACKGROUND] if self.calibration.against_background else self.classes.tolist()
+
     def class_number(self, wanted: Any) -> int:
         return find_class(wanted, self.classes.tolist())
 
@@ -175,10 +180,8 @@ class Predictor:
 
     def explain(self, answer: Answer, encoded: Encoded, versus: Any = None, device: str = "cpu") -> Explanation:
         """Why the best guess and not `versus`, which is the runner-up by default."""
-        photo, classes = answer.photo, self.classes.tolist()
-        chances = answer.probabilities
+        photo, classes, chances = answer.photo, self.example_classes, answer.probabilities
         if self.calibration.against_background:
-            classes = [*classes, BACKGROUND]
             scores = self.recipe.classifier.class_scores(encoded.vectors[None]).scores
             chances, best, rival = self.calibration.probabilities(scores)[0], 0, 1
         else:

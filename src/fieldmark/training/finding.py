@@ -34,7 +34,7 @@ from fieldmark.trust.estimate import no_estimate
 
 log = logging.getLogger(__name__)
 
-QUICK_NAMING = {"patches": 64, "second_look": 0.0}
+QUICK_NAMING = {"patches": 100, "second_look": 0.0}
 """A box holds little but its object, and a photo may hold a thousand. docs/benchmarks.md compares the choices."""
 MOST_OF_ONE_CLASS = 400
 """The objects, and as many boxes of background, from which a model of one class learns what is `unknown`."""

@@ -56,7 +56,7 @@ def create_app(model: Recognizer, host: str = "127.0.0.1") -> FastAPI:
     def example(row: int, region: int | None = None) -> dict[str, Any]:
         url = f"/api/examples/{row}?model={model.fingerprint_}" + ("" if region is None else f"&region={region}")
         return {
-            "label": classes[examples.labels[row]],
+            "label": model.predictor_.example_classes[examples.labels[row]],
             "path": printable(examples.names[row] or "") or None,
             "url": url,
         }

@@ -99,6 +99,8 @@ def guide(model: Recognizer, *classes: Any, top: int = TOP) -> Guide:
     """What tells apart the `top` look-alike pairs, or each pair of these classes. It needs the training photos."""
     predictor, runner = model.predictor_, model.runner
     examples, labels = predictor.examples, predictor.classes.tolist()
+    if len(labels) < 2:
+        raise InputError(f"A guide compares classes, and this model has only one, {labels[0]}.")
     asked = list(dict.fromkeys(map(predictor.class_number, classes)))
     if len(asked) == 1:
         raise InputError(f"Name another class to compare with {labels[asked[0]]}, or none for all look-alike pairs.")

@@ -103,7 +103,8 @@ class ExampleSpace(ModelSpace):
         parts, labels = super().scorer(rows, region), self.model.predictor_.examples.labels
         if region is not None:
             return parts
-        return lambda query: HALF * as_float32(query)[labels] + parts(query[-rows.shape[1] :])
+        start = -rows.shape[1]  # the 0 is for the boxes of background that a model of one class keeps
+        return lambda query: HALF * as_float32(np.append(query[:start], 0))[labels] + parts(query[start:])
 
 
 class WordSpace(ModelSpace):
