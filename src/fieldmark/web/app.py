@@ -19,6 +19,7 @@ from fieldmark.photos.photo import Photo, typed_box
 from fieldmark.recognizer import Recognizer
 from fieldmark.record.rows import as_row, columns
 from fieldmark.tasks.search.index import Index, describe_query
+from fieldmark.views.boxes import LONGEST, class_colour
 from fieldmark.views.canvas import cut_out, data_url, jpeg
 from fieldmark.web import guard, schemas
 from fieldmark.web.explanations import for_page
@@ -70,25 +71,31 @@ def create_app(model: Recognizer, host: str = "127.0.0.1") -> FastAPI:
             estimated_accuracy=model.estimate_["accuracy"],
             has_photos=examples.has_photos,
             max_upload=guard.MAX_UPLOAD,
-            needs_boxes=model.uses_boxes_,
+            needs_boxes=model.uses_boxes_ and not model.finds_,
+            finds=model.finds_,
+            colours=[class_colour(number) for number in range(len(classes))],
             threads=model.runner.threads,
         )
 
     @of_model.post("/api/predict", response_model=list[schemas.Row])
     def predict(photos: list[UploadFile], box: BoxField = None) -> Any:
-        """A row for each upload. One that cannot be used has the status `error`, and the rest go on."""
+        """A row for each upload, or each object found. An upload that cannot be used has the status `error`."""
         rows = []
-        with batches if len(photos) >= model.runner.threads else cores:  # a batch keeps every core busy by itself
-            for answer, upload in zip(model.answers([_photo(each, box) for each in photos]), photos, strict=True):
-                more = {"path": upload.filename or "", "vote": None if np.isnan(answer.vote) else answer.vote}
-                rows.append(as_row(answer, model.fingerprint_) | more | {"burst": more["path"]})
+        fills_cores = model.finds_ or len(photos) >= model.runner.threads
+        with batches if fills_cores else cores:
+            for place, answers in enumerate(model.answers_by_photo([_photo(each, box) for each in photos])):
+                name = photos[place].filename or ""
+                for answer in answers:
+                    vote = None if np.isnan(answer.vote) else answer.vote
+                    more = {"path": name, "burst": name, "upload": place, "vote": vote}
+                    rows.append(as_row(answer, model.fingerprint_) | more)
         return rows
 
     @app.post("/api/preview", response_model=schemas.Preview)
-    def preview(photo: UploadFile) -> Any:
-        """The upright photo in a form that any browser can show, to draw a box on."""
+    def preview(photo: UploadFile, side: Annotated[int, Form(ge=16, le=LONGEST)] = PREVIEW) -> Any:
+        """The upright photo in a form that any browser can show, with at most `side` pixels along a side."""
         with working_on(photo) as upload:
-            return _preview(upload)
+            return _preview(upload, side)
 
     @of_model.post("/api/explain", response_model=schemas.Why)
     def explain(photo: UploadFile, versus: Annotated[str | None, Form()] = None, box: BoxField = None) -> Any:
@@ -122,7 +129,8 @@ def create_app(model: Recognizer, host: str = "127.0.0.1") -> FastAPI:
     @app.post("/api/csv", response_class=Response)
     def as_csv(rows: list[schemas.Row]) -> Response:
         """Rows from /api/predict as the file that `fieldmark predict` writes."""
-        text = BOM + "".join(map(csv_line, [columns(), *(row.model_dump(exclude={"vote"}).values() for row in rows)]))
+        names = columns(finds=model.finds_)
+        text = BOM + csv_line(names) + "".join(csv_line([getattr(row, name) for name in names]) for row in rows)
         headers = {"Content-Disposition": 'attachment; filename="answers.csv"'}
         return Response(text.encode(errors="replace"), media_type="text/csv; charset=utf-8", headers=headers)
 
@@ -138,10 +146,10 @@ def _photo(upload: UploadFile, box: str | None) -> Photo:
         raise HTTPException(422, str(error)) from error
 
 
-def _preview(photo: Photo) -> dict[str, Any]:
+def _preview(photo: Photo, side: int = PREVIEW) -> dict[str, Any]:
     try:
-        picture = decode(photo, PREVIEW // 2)
+        picture = decode(photo, side // 2)
     except PhotoError as error:
         raise PhotoError(f"{photo.name} cannot be used: {error}.") from error
-    picture.image.thumbnail((PREVIEW, PREVIEW))
+    picture.image.thumbnail((side, side))
     return {"size": picture.box[2:], "picture": data_url(jpeg(picture.image))}

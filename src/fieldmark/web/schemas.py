@@ -28,6 +28,8 @@ class Row(BaseModel):
     burst: str | None = None
     burst_label: Label | None = None
     file_hash: str | None = None
+    found: float | None = None
+    upload: int | None = Field(None, description="Its photo's place in the request, from 0")
     vote: float | None = Field(None, description="Its mean over 20 or more rows is their likely accuracy")
 
 
@@ -38,6 +40,8 @@ class About(BaseModel):
     has_photos: bool = Field(description="Whether the training photos, or their thumbnails, were found")
     max_upload: int = Field(description="Bytes in one request")
     needs_boxes: bool = Field(description="Whether it learned from boxes, so that each photo needs one")
+    finds: bool = Field(description="Whether it finds the objects in a photo, and gives a row for each")
+    colours: list[str] = Field(description="Of each class's boxes")
     threads: int = Field(description="How many photos it works on at once")
 
 

@@ -4,6 +4,7 @@ import { $, complain, counted, element, percent, save, send, wrapping } from "./
 import { add, adopt, batch, clear, haltOn, retry, rowsToSave, start, stateOf } from "./serve/batch.js";
 import { refreshDetail } from "./serve/detail.js";
 import { drawList, selectFirstOf } from "./serve/list.js";
+import { countsOf } from "./serve/scene.js";
 
 const FEWEST_VOTES = 20; // fewer photos say too little of their accuracy
 let described = null;
@@ -15,11 +16,12 @@ batch.onChange = (changed) => {
   refreshDetail();
 };
 
-function describe({ classes, estimated_accuracy: accuracy, needs_boxes: needsBoxes }) {
-  const estimate = accuracy === null ? "" : `, about ${percent(accuracy)} right on photos like its training photos`;
-  $("about").textContent = `${classes.length} classes${estimate}`;
+function describe({ classes, estimated_accuracy: accuracy, needs_boxes: needsBoxes, finds }) {
+  const estimate = accuracy === null || finds ? "" : `, about ${percent(accuracy)} right on photos like its training photos`;
+  $("about").textContent = `${finds ? "It finds and counts objects of " : ""}${counted(classes.length, "class")}${estimate}`;
   $("classes").replaceChildren(...classes.map((name) => element("li", {}, ...wrapping(name))));
   $("boxes-needed").hidden = !needsBoxes;
+  [$("naming").hidden, $("finding").hidden] = [finds, !finds];
 }
 
 function drawProgress() {
@@ -39,7 +41,9 @@ function drawProgress() {
   $("restored").hidden = entries.every((entry) => entry.file);
   $("restored").textContent = `The answers were kept when the page was reloaded, but a browser cannot keep the photos. Choose them again to see their reasons${lost ? `, and to finish the other ${lost}` : ""}.`;
 
-  const votes = entries.map((entry) => entry.row?.vote).filter((vote) => vote != null);
+  $("totals").replaceChildren(...countsOf(entries.flatMap((entry) => entry.objects ?? [])));
+
+  const votes = entries.filter((entry) => !entry.objects).map((entry) => entry.row?.vote).filter((vote) => vote != null);
   const likely = Math.min(votes.reduce((sum, vote) => sum + vote, 0) / votes.length, 0.99);
   $("likely").hidden = votes.length < FEWEST_VOTES;
   $("likely").textContent = `Judging by their margins, about ${percent(likely)} of these best guesses are right.`;
@@ -87,6 +91,6 @@ $("download").onclick = async () => {
     complain(haltOn(error) ? null : error);
   }
 };
-$("clear").onclick = () => confirm(`Take all ${counted(batch.entries.length, "row")} off the list?`) && clear();
+$("clear").onclick = () => confirm(`Take all ${counted(rowsToSave().length, "row")} off the list?`) && clear();
 
 start();

@@ -3,7 +3,7 @@
 import { Trouble, get, isAway, post, serverBack } from "../api.js";
 
 const AT_ONCE = 2; // requests, so that one is uploaded while the other is worked on
-const EACH_THREAD = 24; // photos in a request for each of the server's threads, which then seldom stand idle
+const EACH_THREAD = 24; // photos in a request for each of the server's threads, which then seldom stand idle; finding fills them with one
 const MOST_PHOTOS = 512; // of the 1,000 that a request may hold
 const FORM = 10_000; // bytes of a request beside its photo
 const PATIENCE = 3000; // milliseconds, after which a request's files are checked: Firefox waits for ever on one that has gone
@@ -11,7 +11,8 @@ const STORED = "fieldmark-batch";
 const PAUSING = [0, 403, 409]; // the server has gone, wants a new token or has another model, whatever the photo
 
 export const batch = {
-  /** Each has a `path` and a `size`, and may have its `file`, a `box`, its `row`, or a `fault` that kept it from one. */
+  /** Each has a `path` and a `size`, and may have its `file`, a `box`, its `row`, or a `fault` that kept it from one.
+   * Where objects were found, `objects` has their rows, and `row` is the most doubtful of them. */
   entries: [],
   /** @type {any} What /api/model says. */
   about: null,
@@ -31,6 +32,11 @@ let allowance = 1; // photos in the next request. It doubles, so that the first 
 /** A row's status, or why there is no row: `lost` with a reload, `failed`, needs a `box`, or `waiting`. */
 export const stateOf = (entry) =>
   entry.row?.status ?? (!entry.file ? "lost" : entry.fault ? "failed" : batch.about?.needs_boxes && !entry.box ? "box" : "waiting");
+
+export const isDoubtful = (row) => row.status === "unsure" || row.status === "unknown";
+
+/** Lower is more doubtful. An `unknown` row's confidence is only among classes that it is unlike. */
+export const sureness = (row) => (row.status === "unknown" ? row.confidence - 1 : row.confidence);
 
 export function start() {
   try {
@@ -73,7 +79,7 @@ function nextRequest() {
     if (chosen.length && (chosen.length >= allowance || room < 0 || entry.box || chosen[0].box)) break;
     chosen.push(entry);
   }
-  if (chosen.length) allowance = Math.min(2 * allowance, EACH_THREAD * batch.about.threads, MOST_PHOTOS);
+  if (chosen.length) allowance = Math.min(2 * allowance, (batch.about.finds ? 1 : EACH_THREAD) * batch.about.threads, MOST_PHOTOS);
   return chosen;
 }
 
@@ -111,6 +117,13 @@ async function ask(route, fields, signal) {
 
 export const askAbout = async (entry, route, fields = {}) => ask(route, { photo: await checked(entry), box: entry.box?.join(), ...fields });
 
+function setRows(entry, rows) {
+  const named = rows.map((row) => ({ ...row, path: entry.path, burst: entry.path }));
+  const rank = (row) => sureness(row) + (isDoubtful(row) ? 0 : 1);
+  entry.row = named.reduce((least, row) => (rank(row) < rank(least) ? row : least));
+  entry.objects = entry.row.found == null ? null : named;
+}
+
 async function answer(entries) {
   const [model, box] = [batch.model, entries[0].box];
   running++;
@@ -120,8 +133,8 @@ async function answer(entries) {
   try {
     if (tooLarge(entries[0])) await checked(entries[0]); // such a file always goes alone
     const rows = await ask("predict", { photos: entries.map((entry) => entry.file), box: box?.join() }, upload.signal);
-    for (const [place, entry] of entries.entries()) {
-      if (model === batch.model && box === entry.box) entry.row = { ...rows[place], path: entry.path, burst: entry.path };
+    for (const [place, own] of Map.groupBy(rows, (row) => row.upload)) {
+      if (model === batch.model && box === entries[place].box) setRows(entries[place], own);
     }
   } catch (error) {
     // Checking each file beforehand would slow the batch. If one is at fault, the rest go again.
@@ -148,7 +161,7 @@ export function add(files) {
   return added;
 }
 
-export const setBox = (entry, box) => changed([Object.assign(entry, { box, row: null, fault: null })]);
+export const setBox = (entry, box) => changed([Object.assign(entry, { box, row: null, objects: null, fault: null })]);
 
 export function retry() {
   for (const entry of batch.entries) entry.fault = null;
@@ -158,7 +171,7 @@ export function retry() {
 
 /** Forget the answers, and ask whichever model the server now runs. */
 export function adopt() {
-  for (const entry of batch.entries) entry.row = null;
+  for (const entry of batch.entries) entry.row = entry.objects = null;
   return retry();
 }
 
@@ -167,8 +180,8 @@ export function clear() {
   return retry();
 }
 
-/** A row for every photo, so that the file leaves none out silently. */
-export const rowsToSave = () => batch.entries.map((entry) => entry.row ?? {
+/** A row for every object and every other photo, so that the file leaves none out silently. */
+export const rowsToSave = () => batch.entries.flatMap((entry) => entry.objects ?? entry.row ?? {
   ...Object.fromEntries(["label", "confidence", "runner_up", "novelty", "x", "y", "width", "height"].map((key) => [key, null])),
   path: entry.path, status: "error", message: entry.fault ?? (stateOf(entry) === "box" ? "it has no box" : "it has not been answered"), model: batch.model,
 });
@@ -177,7 +190,7 @@ export const rowsToSave = () => batch.entries.map((entry) => entry.row ?? {
 function store() {
   try {
     sessionStorage.removeItem(STORED);
-    const entries = batch.entries.map(({ path, stamp, size, box, row }) => ({ path, stamp, size, box, row }));
+    const entries = batch.entries.map(({ path, stamp, size, box, row, objects }) => ({ path, stamp, size, box, row, objects }));
     sessionStorage.setItem(STORED, JSON.stringify({ model: batch.model, order: batch.order, entries }));
     return true;
   } catch {

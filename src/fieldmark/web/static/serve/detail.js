@@ -1,18 +1,23 @@
 // One photo's answer, its reasons, and similar photos. Nothing of one photo stays once another is chosen.
 
-import { $, element, isAway, sentence, serverBack, wrapping } from "../api.js";
+import { $, counted, element, isAway, sentence, serverBack, wrapping } from "../api.js";
 import { showParts, tile } from "../parts.js";
 import { askAbout, batch, setBox, stateOf } from "./batch.js";
 import { drawBox } from "./box.js";
+import { drawScene } from "./scene.js";
 
-const HEADLINES = { unknown: "Like no known class", error: "Cannot be used", failed: "Not answered", lost: "Not answered", box: "Needs a box", waiting: "Waiting…" };
+const HEADLINES = { unknown: "Like no known class", empty: "Nothing was found", error: "Cannot be used", failed: "Not answered", lost: "Not answered", box: "Needs a box", waiting: "Waiting…" };
 const CAUTIONS = { unsure: "It lies between known classes.", unknown: "It is like nothing that the model was trained on. Below is only the closest class." };
 const WAITING = "Waiting for the server…"; // the batch says why
+const SCENE = 3000; // pixels along a side, so that small objects can be zoomed to
 let entry, drawnFrom, held, redo;
+let object = null; // the row of the found object that is explained
 let turn = 0;
 let searches = 0;
 
-export const headline = (each) => HEADLINES[stateOf(each)] ?? String(each.row.label);
+export const headline = (each) => (each.objects ? counted(each.objects.length, "object") : HEADLINES[stateOf(each)] ?? String(each.row.label));
+
+const objectBox = () => (object ? { box: [object.x, object.y, object.width, object.height].join() } : {});
 
 const facts = () => [entry.row, entry.file, stateOf(entry)];
 // Without the training photos, there is no picture to ask for.
@@ -23,25 +28,27 @@ export function refreshDetail() {
 }
 
 export function show(chosen) {
-  [entry, turn] = [chosen, turn + 1];
+  [entry, object, turn] = [chosen, null, turn + 1];
+  $("scene").hidden = true;
   [$("welcome").hidden, $("detail").hidden] = [Boolean(entry), !entry];
   if (!entry) return;
   drawnFrom = facts();
   const [{ row, file }, state] = [entry, stateOf(entry)];
   $("label").textContent = headline(entry);
   $("path").textContent = entry.path;
-  Object.assign($("status"), { className: `status ${state}`, textContent: state, hidden: !row });
-  $("verdict").textContent = entry.fault ?? [CAUTIONS[state], row?.message && sentence(row.message)].filter(Boolean).join(" ");
+  Object.assign($("status"), { className: `status ${state}`, textContent: state, hidden: !row || Boolean(entry.objects) });
+  $("verdict").textContent = entry.fault ?? [!entry.objects && CAUTIONS[state], row?.message && sentence(row.message)].filter(Boolean).join(" ");
   $("detail").ariaBusy = "false";
   showOnly(null, file ? "" : "Choose this photo again to see its reasons.");
   if (state === "box") askForBox();
+  else if (file && (entry.objects || state === "empty")) showScene();
   else if (file && row?.label != null) explain(null);
 }
 
 function showOnly(panel, note = "", retry = null) {
   for (const id of ["explained", "boxing"]) $(id).hidden = id !== panel;
   $("found").hidden = true;
-  $("draw").hidden = panel === "boxing" || !entry.file || !entry.row || (entry.row.status === "error" && !entry.box);
+  $("draw").hidden = panel === "boxing" || batch.about?.finds || !entry.file || !entry.row || (entry.row.status === "error" && !entry.box);
   [$("note").textContent, $("again").hidden, redo] = [note, !retry, retry];
 }
 
@@ -64,12 +71,25 @@ async function load(route, fields, draw) {
   if (own === turn) $("detail").ariaBusy = "false";
 }
 
+function showScene() {
+  showOnly(null, "Opening the photo…");
+  load("preview", { side: SCENE }, ({ picture, size }) => {
+    showOnly(null);
+    drawScene(picture, size, entry.objects ?? [], (row) => {
+      [object, searches, $("found").hidden] = [row, searches + 1, true];
+      explain(null);
+    });
+  });
+}
+
 function explain(versus) {
-  if (versus === null) $("note").textContent = "Working out the reasons…";
-  load("explain", { versus }, (why) => {
+  if (versus === null && $("explained").hidden) $("note").textContent = "Working out the reasons…";
+  load("explain", { versus, ...objectBox() }, (why) => {
     if ($("explained").hidden) showOnly("explained");
     const parts = why.parts.map((part) => ({ ...part, examples: part.examples.map(reachable) }));
-    showParts({ ...why, parts }, batch.about?.classes ?? [why.rival], { samePhoto: versus !== null, onHold });
+    const classes = [...new Set([...(batch.about?.classes ?? []), why.rival])]; // an only class's rival is the background
+    showParts({ ...why, parts }, classes, { samePhoto: versus !== null, onHold, unit: object ? "object" : "photo" });
+    if (object) $("summary").scrollIntoView({ block: "nearest" });
   });
 }
 
@@ -92,7 +112,7 @@ function askForBox() {
 
 async function find(part) {
   const [asked, search] = [drawnFrom, ++searches];
-  const [hits, error] = await askAbout(entry, "similar", { part: part?.name }).then((found) => [found], (failure) => [[], failure]);
+  const [hits, error] = await askAbout(entry, "similar", { part: part?.name, ...objectBox() }).then((found) => [found], (failure) => [[], failure]);
   const isWanted = () => asked === drawnFrom && search === searches;
   if (!isWanted()) return;
   const away = error && isAway(error);

@@ -1,7 +1,7 @@
 // The list of answers: its rows, its filters, and moving through it.
 
 import { $, element, percent, sentence, wrapping } from "../api.js";
-import { batch, stateOf } from "./batch.js";
+import { batch, isDoubtful, stateOf, sureness } from "./batch.js";
 import { headline, show } from "./detail.js";
 
 const FILTERS = {
@@ -9,6 +9,7 @@ const FILTERS = {
   ok: (state) => state === "ok",
   doubtful: (state) => state === "unsure" || state === "unknown",
   unknown: (state) => state === "unknown",
+  empty: (state) => state === "empty",
   unusable: (state) => state === "error" || state === "failed",
   "no box": (state) => state === "box",
 };
@@ -52,12 +53,12 @@ export function drawList(changed) {
   drawFilters();
 }
 
-/** Rows with no guess come last. An `unknown` one's confidence is only among classes that it is unlike. */
+/** Rows with no guess come last. */
 function sort() {
   const sign = { "least sure": 1, surest: -1 }[batch.order];
   const place = ({ row }) => {
     if (row?.confidence == null) return Number.MAX_VALUE;
-    return sign * (row.status === "unknown" ? row.confidence - 1 : row.confidence);
+    return sign * sureness(row);
   };
   const sorted = sign ? batch.entries.toSorted((one, other) => place(one) - place(other)) : [...batch.entries];
   if (sorted.every((entry, row) => entry === listed[row])) return;
@@ -103,11 +104,13 @@ function drawRow(entry) {
   const [{ row }, item, state] = [entry, items.get(entry), stateOf(entry)];
   const thumb = element("span", { className: "thumb" });
   const text = element("span", {}, element("strong", {}, ...wrapping(headline(entry))), element("small", { className: "name", title: entry.path }, entry.path));
-  if (state === "unknown") text.append(element("small", {}, "Closest: ", ...wrapping(row.label)));
+  if (state === "unknown" && !entry.objects) text.append(element("small", {}, "Closest: ", ...wrapping(row.label)));
   if (row?.message || entry.fault) text.append(element("small", {}, entry.fault ?? sentence(row.message)));
   const end = element("span", { className: "end" });
-  if (row) end.append(element("span", { className: `status ${state}` }, state));
-  if (state === "ok" || state === "unsure") end.append(element("small", {}, percent(row.confidence)));
+  const doubtful = entry.objects?.filter(isDoubtful).length;
+  if (doubtful) end.append(element("span", { className: "status unsure" }, `${doubtful} doubtful`));
+  else if (row) end.append(element("span", { className: `status ${state}` }, state));
+  if (!entry.objects && (state === "ok" || state === "unsure")) end.append(element("small", {}, percent(row.confidence)));
   item.firstChild.replaceChildren(thumb, text, end);
   item.hidden = !FILTERS[filter](state);
   drawThumb(entry);
@@ -116,7 +119,7 @@ function drawRow(entry) {
 /** Only for rows near the screen, since even a file's address is costly to make. */
 function drawThumb(entry) {
   const item = items.get(entry);
-  if (!(item?.near && entry.file && (entry.row?.label != null || stateOf(entry) === "box"))) return;
+  if (!(item?.near && entry.file && (entry.row?.label != null || ["box", "empty"].includes(stateOf(entry))))) return;
   const thumb = element("img", { className: "thumb", alt: "", src: (item.url ??= URL.createObjectURL(entry.file)), onerror: () => thumb.remove() });
   item.querySelector("span.thumb").replaceChildren(thumb);
 }
