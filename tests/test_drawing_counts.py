@@ -7,6 +7,7 @@ from PIL import Image, ImageColor, ImageDraw
 
 from fieldmark.record.named_files import NamedFile
 from fieldmark.record.pooling import Naming
+from fieldmark.record.rows import box_in
 from fieldmark.views import counted
 from fieldmark.views.boxes import COLOURS, LONGEST, drawing_size
 
@@ -94,3 +95,14 @@ def test_corrections_and_resumed_rows_are_drawn(cli, model, photos, tmp_path, mo
     assert file.boxes == [(20, 12, 40, 40), (2, 2, 12, 12)]
     after = contents(tmp_path / "drawn")
     assert before.keys() == after.keys() and before != after
+
+
+def test_found_objects_are_drawn_and_so_is_a_photo_with_none(cli, seed_finder, trays, tmp_path, monkeypatch):
+    Image.new("RGB", (300, 240), (222, 214, 196)).save(bare := tmp_path / "bare.png")
+    shown, draw = {}, counted.counted_picture
+    monkeypatch.setattr(
+        counted, "counted_picture", lambda file, colours: draw(shown.setdefault(file.name, file), colours)
+    )
+    *rows, _ = cli("predict", seed_finder, tray := trays / "test/01.jpg", bare, "--draw", tmp_path / "drawn").rows
+    assert len(rows) > 3 and shown[str(tray)].boxes == list(map(box_in, rows)) and shown[str(bare)].boxes == [None]
+    assert sorted(contents(tmp_path / "drawn")) == ["01.counted.jpg", "bare.png.counted.jpg"]
