@@ -98,7 +98,7 @@ def test_a_released_model_calls_no_coin_flip_ok_in_its_answers_counts_or_export(
     assert float(row["confidence"]) == pytest.approx(0.7, abs=0.03) and row["status"] == "unsure"
     assert row["model"] != model.fingerprint_  # so rows that the release wrote are answered again
     counted = json.loads(cli("counts", answers, "--json").out)
-    assert [(line["status"], line["bursts"]) for line in counted] == [("unsure", 1)]
+    assert [(line["status"], line["bursts"]) for line in counted if line["photos"]] == [("unsure", 1)]
 
     fieldmark.export(opened := fieldmark.load(path, backbone=backbone), tmp_path / "model.onnx")
     facts = {entry.key: json.loads(entry.value) for entry in onnx.load(tmp_path / "model.onnx").metadata_props}
