@@ -7,9 +7,10 @@ BIN = .venv/bin
 demo: .venv/installed
 	$(BIN)/fieldmark demo
 
-# Idle threads sleep at once, so that they leave the cores to the other process.
+# Idle threads sleep at once, so that they leave the cores to the other process. Files keep their order, or those with
+# a few long tests would come last and run alone.
 test: .venv/installed
-	OPENBLAS_THREAD_TIMEOUT=4 OMP_WAIT_POLICY=passive $(BIN)/pytest -q --numprocesses 2 --dist loadfile
+	OPENBLAS_THREAD_TIMEOUT=4 OMP_WAIT_POLICY=passive $(BIN)/pytest -q --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed node_modules
 	$(BIN)/ruff check --target-version py$(subst .,,$(VERSION)) .

@@ -44,6 +44,7 @@ def test_tokens_match_transformers(registers, tmp_path):
     assert_reference(f"tiny-{registers}", tiny_backbone(tmp_path, registers))
 
 
+@pytest.mark.slow
 def test_a_fine_tuned_vit_gives_transformers_tokens_and_trains(cli, shapes, tmp_path):
     assert_reference("tiny-vit", tiny_vit(tmp_path / "vit"))
     assert cli("train", shapes, "-o", tmp_path / "m", "--backbone", tmp_path / "vit").status == 0

@@ -39,7 +39,7 @@ def run_demo(folder, *, online):
     return Demo(folder, out.getvalue(), marks, load(folder / "warblers.fieldmark"), online)
 
 
-@pytest.fixture(scope="session", params=["offline", "online"])
+@pytest.fixture(scope="session", params=[pytest.param("offline", marks=pytest.mark.slow), "online"])
 def demo(request, tmp_path_factory):
     """A run of `fieldmark demo` without DINOv2's weights, and one with. Tests must not change its folder."""
     if online := request.param == "online":

@@ -27,6 +27,7 @@ def marks(source, split="train", **options):
     return [(p.path.name, p.label, p.box and pytest.approx(p.box)) for p in read_labelled(source, split, **options)]
 
 
+@pytest.mark.slow
 def test_one_set_in_every_format_gives_one_model(shapes, tmp_path):
     files = sorted(shapes.glob("train/*/[0-3].png"))
     items = [(f"{f.parent.name}{f.name}", f.parent.name, (n % 5, n % 3, 70, 58)) for n, f in enumerate(files)]

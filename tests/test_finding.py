@@ -138,6 +138,7 @@ def test_finding_needs_none_of_the_training_libraries(learned, tmp_path):
     assert "onnxruntime" in modules and not modules & {"sklearn", "scipy", "numba", "cv2"}
 
 
+@pytest.mark.slow
 def test_points_are_enough(plates, backbone, rng):
     clicked = [replace(photo, boxes=np.zeros((0, 4)), points=centres(photo.boxes)) for photo in plates]
     finder, photo = quickly(clicked, backbone, 0.15).finder, plate(rng, (350, 350))

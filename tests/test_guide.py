@@ -58,6 +58,7 @@ def test_only_a_part_that_is_both_large_and_poorly_matched_is_loose():
     assert loose(sides[None, :, None] * [0, 0, 1, 1], fitness).tolist() == [False] * 4 + [True]
 
 
+@pytest.mark.slow
 def test_the_bill_tells_the_black_billed_from_the_yellow_billed_cuckoo(data):
     photos = sorted((data / "birds200" / "train").glob("03[123].*/*"))
     model = fieldmark.Recognizer().fit(photos, [path.parent.name[4:] for path in photos])

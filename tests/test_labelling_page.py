@@ -182,6 +182,7 @@ def test_the_keyboard_picks_out_accepts_names_skips_and_undoes(visit, taught):
     ]
 
 
+@pytest.mark.slow
 def test_browsing_confirming_merging_and_reasons(visit, taught):
     page = visit(taught)[1]()
     click(page.locator("#class-list button", has_text="green"))
@@ -206,6 +207,7 @@ def test_browsing_confirming_merging_and_reasons(visit, taught):
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
 
 
+@pytest.mark.slow
 def test_the_guide_appears_once_two_classes_have_enough_labels_and_moves_no_photo(visit, taught, pile):
     page, held = visit(taught)[1](), []
     expect(page.locator("#guide")).to_be_hidden()
@@ -411,6 +413,7 @@ def test_it_needs_its_token_serves_only_its_photos_and_never_waits_for_a_refit(t
             release.set()
 
 
+@pytest.mark.slow
 def test_sidecars_are_written_only_when_asked_and_tell_guesses_from_labels(visit, taught, pile, tmp_path):
     folder = shutil.copytree(pile[0], tmp_path / "photos")
     with Project(path := tmp_path / "own.db", backbone=Project(taught).backbone) as project:

@@ -76,6 +76,7 @@ def test_a_rare_class_gets_landmarks():
 @pytest.mark.parametrize(
     "method", ["parts", "parts-classic", "kdes-pyramid", "bow", "pyramid-match", "mkl", "portmanteau"]
 )
+@pytest.mark.slow
 def test_past_the_limits_a_model_is_bounded_and_its_explanations_add_up(
     method, shapes, backbone, tmp_path, monkeypatch
 ):

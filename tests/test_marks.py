@@ -143,6 +143,7 @@ def test_evaluate_leaves_out_what_was_trained_on_and_cannot_be_read(cli, seed_fi
     assert summary["objects_marked"] == summary["photos"] == len(read_labelled(trays / "test.csv"))
 
 
+@pytest.mark.slow
 def test_check_points_out_an_object_with_no_mark(trays, backbone):
     left_out, *marks = (replace(mark, group=int(mark.path.stem) % 2) for mark in read_labelled(trays / "train.csv"))
     findings = check(marks, find=True, settings={"backbone": backbone, "effort": 0.2})

@@ -94,6 +94,7 @@ def test_no_label_leads_out_of_the_target_or_into_a_status_folder(tmp_path):
     assert all((tmp_path / name).resolve().parent == tmp_path for name in names)
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_number_of_photos(model, shapes):
     recognizer, peaks = fieldmark.load(model), []
     for count in (200, 1000):

@@ -97,6 +97,7 @@ def test_training_repeats_whatever_the_threads(shapes):
 
 
 @pytest.mark.parametrize("method", ["kdes-pyramid", "parts"])
+@pytest.mark.slow
 def test_long_pictures_that_differ_at_one_end_separate(method, backbone, rng):
     def strip(kind):
         pixels = backdrop(np.random.default_rng(0), (120, 640))

@@ -198,6 +198,7 @@ def test_folders_nested_without_end_are_refused(tmp_path):
             read(tmp_path)
 
 
+@pytest.mark.slow
 def test_too_long_a_table_is_refused_before_any_photo_is_looked_for(cli, tmp_path, monkeypatch):
     path = table(tmp_path, "path,label\n" + "".join(f"{n}.jpg,{n % 2}\n" for n in range(260_000)))
     monkeypatch.setattr("fieldmark.formats.tables.reading.Finder", None)
