@@ -19,7 +19,7 @@ from fieldmark.photos.signature import Signature
 from fieldmark.run.open_photos import open_photo
 from fieldmark.run.store import Shelf
 
-LAYOUT = 6
+LAYOUT = 7
 """Of the stored entries, and of how files are decoded for them. It is part of their keys."""
 
 
