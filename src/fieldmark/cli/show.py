@@ -115,8 +115,9 @@ def _naming_estimate(found: dict[str, Any], things: str) -> None:
 
 def missing_files(paths: list[Path], project: Path) -> None:
     if paths:
+        missing = "1 photo is missing:" if len(paths) == 1 else f"{len(paths):,} photos are missing, such as"
         tell(
-            f"The files of {counted(len(paths), 'photo')} are missing, such as {paths[0]}. They keep their labels and "
-            f"still count, since they may be away on a card or drive. If they have moved, give 'fieldmark label "
-            f"{project}' their new folder; if they are gone for good, give it --forget-missing."
+            f"{missing} {paths[0]}. Missing photos keep their labels and still count, since they may be away on a card "
+            f"or drive. If they have moved, give 'fieldmark label {project}' their new folder; if they are gone for "
+            "good, give it --forget-missing."
         )
