@@ -119,6 +119,7 @@ def point_rows(marks):
     return [f"{mark.name},{x},{y},{int(mark.path.stem) % 2}" for mark, (x, y) in zip(marks, middles, strict=True)]
 
 
+@pytest.mark.slow
 def test_points_of_one_class_are_enough(cli, trays, quick_finding, tmp_path, rng):
     draw_tray(rng, (300, 240), filled=0)[0].save(tmp_path / "bare.png")
     marks = read_labelled(trays / "train.csv")

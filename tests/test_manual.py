@@ -30,11 +30,11 @@ def small_demo(backbone, tmp_path_factory):
         yield folder
 
 
-def slow_unless_a_job(page):
-    return pytest.param(page, marks=[pytest.mark.slow] if page.count("/") > 1 else [])
+def slow_unless_a_quick_job(page):
+    return pytest.param(page, marks=[pytest.mark.slow] if page.count("/") > 1 or page == "docs/counting.md" else [])
 
 
-@pytest.mark.parametrize("page", [slow_unless_a_job(page) for page in sorted(PAGES) if any(examples(page))])
+@pytest.mark.parametrize("page", [slow_unless_a_quick_job(page) for page in sorted(PAGES) if any(examples(page))])
 def test_the_examples_run_and_write_what_they_name(page, follow, small_demo):
     for words, _, _ in follow(page, small_demo):
         for option in {"-o", "--report", "--sort-into"}.intersection(words):

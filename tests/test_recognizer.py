@@ -36,7 +36,10 @@ def small(recipe, backbone):
     return {name: value for name, value in wanted.items() if name in recipe.settings()}
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    "method",
+    [pytest.param(name, marks=[] if name in ("parts", "templates", "bow") else pytest.mark.slow) for name in METHODS],
+)
 def test_every_method_gives_the_same_scores_through_every_door(method, cli, shapes, backbone, tmp_path):
     model = Recognizer(method, settings=small(recipe_for(method), backbone)).fit(read_labelled(shapes))
     test = read_labelled(shapes, "test")
