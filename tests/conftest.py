@@ -18,6 +18,7 @@ from fieldmark import Project
 from fieldmark.cli.app import run
 from fieldmark.demo.trays import write_trays
 
+pytest_plugins = ["labelling_page"]
 settings.register_profile("quick", max_examples=20, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 

@@ -1,137 +1,22 @@
 """The labelling page in headless Chromium, served by the real command."""
 
 import csv
-import itertools
 import json
 import re
 import shutil
-import subprocess
 import threading
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 from fastapi.testclient import TestClient
+from labelling_page import NAMES, click, decide_group, labels_in, settle, shown, wait_for_guesses
 from playwright.sync_api import expect
 
 import fieldmark
 from fieldmark import Project
 from fieldmark.labelling.session import Session
 from fieldmark.web.labelling import create_labelling_app
-
-NAMES = {"a": "<b>red</b>", "b": "green", "c": "blue"}
-LAPTOP = {"width": 1366, "height": 657}
-WITNESS = """
-const send = window.fetch;
-window.fetch = (path, options) => {
-  const { photos = [], label } = path === "/api/labels" ? JSON.parse(options.body) : {};
-  const box = (selector) => document.querySelector(selector).getBoundingClientRect();
-  for (const { number } of photos) {
-    const selector = `#grid img[src="/api/photos/${number}/picture"]`;
-    const { top, bottom, left, right, height } = box(selector);
-    const [ceiling, floor] = [Math.max(box("header").bottom, 0), Math.min(box("#decide").top, innerHeight)];
-    const between = top + 3 >= ceiling && bottom - 3 <= floor;
-    const drawn = height > 0 && (label === null || document.querySelector(selector).naturalWidth > 0);
-    const inView = between && drawn && left >= 0 && right <= innerWidth && !document.querySelector("dialog[open]");
-    if (!inView) window.unseen(`Photo ${number} was decided out of view.`);
-  }
-  return send(path, options);
-};
-"""
-"""Checks every decision of every test, by other means than the page's own."""
-
-
-@pytest.fixture
-def taught(described, pile, tmp_path):
-    """A project with three labels of each class."""
-    with Project(path := shutil.copy(described, tmp_path)) as project:
-        for kind, name in NAMES.items():
-            for file in [file for file in pile[1] if pile[1][file] == kind][:3]:
-                project.label(pile[0] / file, name)
-    return path
-
-
-@pytest.fixture
-def visit(start, browser):
-    """Starts the command, and returns it with a way to open tabs."""
-    context, faults, servers = browser.new_context(viewport=LAPTOP), [], []
-    context.expose_function("unseen", lambda fault: faults.append(fault))
-    context.add_init_script(WITNESS)
-
-    def serve(*words):
-        servers.append(start("fieldmark", "label", *words, stdout=subprocess.PIPE))
-        address = re.search(r"http://127\.0\.0\.1:\d+/\?token=\S+", servers[-1].stdout.readline())[0]
-
-        def tab():
-            page = context.new_page()
-            page.on("pageerror", lambda error: faults.append(error))
-            page.on(
-                "request",
-                lambda sent: sent.url.startswith((address.split("?")[0], "data:", "blob:")) or faults.append(sent.url),
-            )
-            page.goto(address)
-            expect(page.locator(".photo").first).to_be_visible()
-            settle(page)
-            return page
-
-        return servers[-1], tab
-
-    yield serve
-    context.close()
-    for server in servers:
-        server.kill()
-    assert not faults
-
-
-def click(locator):
-    """With a pointer that travels there, over whatever lies between."""
-    locator.scroll_into_view_if_needed()
-    box = locator.bounding_box()
-    locator.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=6)
-    locator.page.mouse.down(), locator.page.mouse.up()
-
-
-def shown(page):
-    return [
-        Path(name).name for name in page.locator(".photo img:visible").evaluate_all("all => all.map(each => each.alt)")
-    ]
-
-
-def settle(page):
-    """Until a decision is saved, and the next photos have been in view for long enough."""
-    page.wait_for_timeout(60)
-    expect(page.locator("#work[aria-busy=true], #grid[aria-busy=true]")).to_have_count(0)
-
-
-def wait_for_guesses(page):
-    """New guesses redraw the class list and a class's photos. A second reply shows that the first was acted on."""
-    for _ in range(2):
-        page.wait_for_event("response", lambda reply: "/api/status" in reply.url and reply.json()["fresh"])
-
-
-def decide_group(page, truth):
-    """As a careful person would, by mouse."""
-    expect(page.locator(".photo").first).to_be_visible()
-    settle(page)
-    names, proposal = (
-        [NAMES[truth[name]] for name in shown(page)],
-        re.search(r" as (.*) Enter", page.locator("#accept").text_content())[1],
-    )
-    accepting = proposal in names
-    for place, name in enumerate(names):
-        if name != proposal if accepting else name == names[0]:
-            click(page.locator(".photo").nth(place))
-    if accepting:
-        click(page.locator("#accept"))
-    else:
-        page.fill("#name", names[0])
-        click(page.locator("#naming button"))
-    settle(page)
-
-
-def labels_in(path):
-    with Project(path) as project:
-        return {a.photo.path.name: a.label for a in project.answers() if a.status == "checked"}
 
 
 def test_from_a_pile_to_audited_counts_and_downloads(visit, download, pile, backbone, tmp_path):
@@ -291,105 +176,6 @@ def test_a_stopped_server_gets_one_true_message_in_view_that_clears_itself(visit
     expect(reloaded.locator("#about")).to_contain_text("9 checked")
     settle(page), page.keyboard.press("x")
     expect(page.locator("#saved")).to_contain_text("nothing of interest")
-
-
-def start_audit(page, size):
-    click(page.locator("nav a", has_text="Results"))
-    expect(page.locator("#accuracy")).to_contain_text("An audit will tell")
-    page.fill("#audit-size", str(size)), click(page.locator("#auditing button"))
-    expect(page.locator("#hint")).to_contain_text("Audit")
-    settle(page)
-
-
-def decisions_of(page):
-    """A list that grows by the number of photos in each decision that the page sends."""
-    sizes = []
-    page.on("request", lambda sent: sent.url.endswith("/labels") and sizes.append(len(sent.post_data_json["photos"])))
-    return sizes
-
-
-def test_an_audit_decides_only_photos_in_view_in_any_window_and_leaves_none_out(visit, taught, pile):
-    with Project(taught) as project:  # enough labels for the guide
-        for kind, name in NAMES.items():
-            for file in [file for file in pile[1] if pile[1][file] == kind][3:6]:
-                project.label(pile[0] / file, name)
-    page, before = visit(taught)[1](), len(labels_in(taught))
-    sizes = decisions_of(page)
-    start_audit(page, 50)
-    expect(page.locator("#guide")).to_be_visible()
-    # A laptop, the same zoomed to 150%, a phone, and a large screen.
-    for width, height in itertools.cycle([(1366, 657), (911, 438), (380, 740), (1920, 1000)]):
-        page.set_viewport_size({"width": width, "height": height}), settle(page)
-        group = shown(page)
-        page.keyboard.press("Enter"), settle(page)
-        assert sizes[-1] == len(group)
-        if sum(sizes) >= 50:
-            break
-    assert len(labels_in(taught)) == before + 50
-
-
-def test_photos_that_are_scrolled_away_or_covered_or_have_no_picture_are_not_decided(visit, taught):
-    page, held = visit(taught)[1](), []
-    sizes = decisions_of(page)
-    start_audit(page, 60)
-    pictures = page.locator(".photo img").evaluate_all("all => all.map(each => each.src)")
-    page.route(pictures[0], lambda route: route.fulfill(status=404))
-    page.route(pictures[1], lambda route: held.append(route))
-    page.reload(wait_until="domcontentloaded")
-    expect(page.locator(".photo img").nth(2)).to_have_js_property("complete", True)
-    group = shown(page)
-    expect(page.locator("#accept")).to_contain_text(f"Accept {len(group) - 2} as")
-    page.keyboard.press("Enter")
-    expect(page.locator(".photo")).to_have_count(2)
-    held[-1].continue_(), page.unroute(pictures[1]), settle(page)
-    page.keyboard.press("x"), settle(page)
-    page.keyboard.press("x"), page.keyboard.press("s"), settle(page)
-    assert sizes == [len(group) - 2, 1, 1] and group[0] not in labels_in(taught)
-
-    page.keyboard.press("o")
-    page.wait_for_timeout(100)
-    page.keyboard.press("Enter"), page.keyboard.press("Enter"), settle(page)  # the first closes the large photo
-    page.evaluate("document.body.style.paddingBottom = '2000px'; scrollTo(0, 1000)")
-    page.keyboard.press("Enter"), settle(page)
-    assert len(sizes) == 3
-
-    click(page.locator("nav a", has_text="Browse"))
-    expect(page.locator(".photo")).to_have_count(60)
-    wait_for_guesses(page), page.evaluate("scrollTo(0, 400)"), settle(page)
-    page.keyboard.press("a"), page.keyboard.press("x"), settle(page)
-    assert len(sizes) == 4 and 0 < sizes[-1] < 20
-
-
-def test_a_double_press_or_a_held_key_decides_once_and_the_page_says_what_was_saved(visit, taught):
-    page = visit(taught)[1]()
-    sizes = decisions_of(page)
-    start_audit(page, 80)
-    for _ in range(4):
-        page.keyboard.press("Enter"), page.wait_for_timeout(250)
-    assert len(sizes) == 1
-    expect(page.locator("#saved")).to_contain_text(f"Saved {sizes[0]} photo")
-    settle(page)
-    page.dblclick("#accept", delay=120), settle(page)
-    assert len(sizes) == 2
-    page.keyboard.down("Enter"), settle(page)
-    page.focus("#accept")
-    page.keyboard.down("Enter"), page.keyboard.up("Enter"), settle(page)
-    assert len(sizes) == 3
-
-
-def test_enter_accepts_after_a_click_on_undo_and_there_is_a_redo(visit, taught):
-    page = visit(taught)[1]()
-    sizes = decisions_of(page)
-    start_audit(page, 40)
-    click(page.locator("#undo")), settle(page)
-    page.keyboard.press("Enter"), settle(page)
-    assert len(sizes) == 1 and len(accepted := labels_in(taught)) == 8 + sizes[0]
-    expect(page.locator("#redo")).to_be_disabled()
-    for key in ("r", "Control+Shift+Z"):
-        page.keyboard.press("u"), settle(page)
-        expect(page.locator("#about")).to_contain_text(" 8 checked")
-        page.keyboard.press(key), settle(page)
-        assert labels_in(taught) == accepted
 
 
 def test_it_needs_its_token_serves_only_its_photos_and_never_waits_for_a_refit(taught, pile, monkeypatch):

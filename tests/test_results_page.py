@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 from fastapi.testclient import TestClient
+from labelling_page import settle
 from playwright.sync_api import expect
 from test_following_decisions import as_released
-from test_labelling_page import settle, visit  # noqa: F401
 from test_surveys import keywords
 
 from fieldmark import Photo, Project
@@ -89,7 +89,7 @@ def test_a_missing_photo_gets_no_sidecar_and_gives_no_keyword_to_another_at_its_
     assert not (Path(f"{swapped}.xmp").exists() and is_checked(swapped))
 
 
-def test_boxes_are_counted_as_objects_in_each_folder_and_never_called_photos(visit, make, photos, download):  # noqa: F811
+def test_boxes_are_counted_as_objects_in_each_folder_and_never_called_photos(visit, make, photos, download):
     page = visit(make("own.db", list(photos)[2:10], [(0, 0, 60, 60), (40, 4, 40, 56)]))[1]()
     expect(page.locator("#about")).to_contain_text("24 objects in 12 photos, 8 checked")
     for view in ("Label", "Browse"):
@@ -110,7 +110,7 @@ def test_boxes_are_counted_as_objects_in_each_folder_and_never_called_photos(vis
     assert sum(int(line["objects"]) for line in lines if line["folder"].endswith("north")) == 12
 
 
-def test_missing_files_are_shown_as_missing_until_they_are_forgotten(visit, make, photos):  # noqa: F811
+def test_missing_files_are_shown_as_missing_until_they_are_forgotten(visit, make, photos):
     def expect_total(total):
         counts = "[...document.querySelectorAll('#counts .count')].reduce((sum, cell) => sum + +cell.textContent, 0)"
         for _ in range(100):

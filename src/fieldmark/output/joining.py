@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from fieldmark.core.errors import PhotoError
-from fieldmark.formats.tables.answer_lines import Line, as_text
+from fieldmark.formats.tables.answer_lines import Line, cell_text
 from fieldmark.output.last_run import LastRun
 from fieldmark.output.old_rows import OldFile
 from fieldmark.output.row_edits import RowEdits, checked, given_cells, with_missing_note, without_guess
@@ -109,7 +109,7 @@ class Joiner:
         row, photo = slot.row, slot.photo
         if photo.empty or photo.problem or not (self._is_current(row, slot.name) and self._has_guesses(row)):
             return False
-        message = as_text(row.get("message"))
+        message = cell_text(row.get("message"))
         same_company = message.endswith(photo.company) if photo.others else "the detector found" not in message
         return same_company and box_in(row) == box and (box is not None or photo.box is None)
 
@@ -122,10 +122,10 @@ class Joiner:
             guesses = [row for row in rows if not checked(row)]
             if [row.get("status") for row in current] == ["empty"] and len(guesses) <= 1:
                 return []
-            reusable = all(as_text(row.get(FOUND)) and self._has_guesses(row) for row in guesses)
+            reusable = all(cell_text(row.get(FOUND)) and self._has_guesses(row) for row in guesses)
             if reusable and all(self._is_current(row, name) for row in guesses):
                 boxes = [box for row in rows if (box := box_in(row))]
-                if any(as_text(row.get(FOUND)) for row in current):
+                if any(cell_text(row.get(FOUND)) for row in current):
                     return boxes
         return None
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from fieldmark.core.errors import PhotoError
-from fieldmark.formats.tables.answer_lines import as_text
+from fieldmark.formats.tables.answer_lines import cell_text
 from fieldmark.model.answer import Answer
 from fieldmark.photos.bursts import Shot
 from fieldmark.photos.decode import header_exif
@@ -31,7 +31,7 @@ def _shelf() -> Shelf:
 
 
 def _row_key(row: Row) -> str:
-    return "|".join(as_text(row.get(name)) for name in ("path", *BOX, "file_hash"))
+    return "|".join(cell_text(row.get(name)) for name in ("path", *BOX, "file_hash"))
 
 
 def _from_header(name: str) -> FileFacts:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fieldmark.formats.paths import listed_file
-from fieldmark.formats.tables.answer_lines import Line, as_text
+from fieldmark.formats.tables.answer_lines import Line, cell_text
 from fieldmark.output.last_run import LastRun
 from fieldmark.photos.identity import places, short_hash
 from fieldmark.photos.names import printable
@@ -63,7 +63,7 @@ def _grouped(lines: Iterable[Line], file: Path, names: Collection[str]) -> list[
     olds: dict[tuple[str, str], OldFile] = {}
     for line in lines:
         assert line.row
-        path, recorded = line.row["path"], as_text(line.row.get("file_hash"))
+        path, recorded = line.row["path"], cell_text(line.row.get("file_hash"))
         name = by_text.get(path)
         if name is None:  # it is spelled another way, or from another folder
             by_place = by_place or {place(name): name for name in names}

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from fieldmark.core.errors import PhotoError
 from fieldmark.core.wording import counted, some
 from fieldmark.formats.paths import listed_file
-from fieldmark.formats.tables.answer_lines import as_text, lowered
+from fieldmark.formats.tables.answer_lines import cell_text, lowered
 from fieldmark.photos.decode import content
 from fieldmark.photos.facts import FileFacts
 from fieldmark.photos.photo import Photo
@@ -62,7 +62,7 @@ def _is_answer(row: Row) -> bool:
 
 
 def _key(row: Row) -> tuple[str, str]:
-    return str(row["path"]), as_text(row.get("file_hash"))
+    return str(row["path"]), cell_text(row.get("file_hash"))
 
 
 def _holder(name: str, recorded: str, source: Path) -> Holder | None:

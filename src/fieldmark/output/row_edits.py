@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from fieldmark.formats.tables.answer_file import AnswerFile, notes_in
-from fieldmark.formats.tables.answer_lines import Line, as_text, lowered
+from fieldmark.formats.tables.answer_lines import Line, cell_text, lowered
 from fieldmark.output.last_run import LastRun
 from fieldmark.photos.bursts import Shot, time_of
 from fieldmark.photos.photo import Photo
@@ -20,7 +20,7 @@ _BOOKKEEPING = ("path", "burst", "file_hash")
 
 
 def checked(row: Row | None) -> bool:
-    return bool(row and as_text(row["label"]) and is_checked(row.get("checked")))
+    return bool(row and cell_text(row["label"]) and is_checked(row.get("checked")))
 
 
 def given_cells(photo: Photo, shot: Shot) -> Row:
@@ -36,7 +36,7 @@ def without_guess(row: Row) -> Row:
 
 
 def with_missing_note(row: Row, *, missing: bool) -> Row:
-    message = as_text(row.get("message"))
+    message = cell_text(row.get("message"))
     if missing == (MISSING in message):
         return row
     rest = message.replace(MISSING, "").removesuffix("; ")
@@ -81,7 +81,7 @@ class RowEdits:
         given = self._given.get(line)
         for name, cell in notes_in(line.row or {}, finds=FOUND in self._columns).items():
             from_source = cell == given.get(name) if given else name != "checked" and name in self._columns
-            if as_text(cell) and not from_source:
+            if cell_text(cell) and not from_source:
                 return 1
         return 0
 
@@ -94,7 +94,7 @@ class RowEdits:
         for name in (earlier or {}).keys() | given.keys():
             cell = given.get(name)
             changed = bool(cell) if earlier is None else not _same(earlier.get(name), cell)
-            if changed or not as_text(row.get(name)):
+            if changed or not cell_text(row.get(name)):
                 row[name] = cell
         return row
 
@@ -108,7 +108,7 @@ class RowEdits:
             return
         if line in self._given:
             given = self._given[line] or {}
-            replaced = (name for name in changed if name not in _BOOKKEEPING and as_text(old.get(name)))
+            replaced = (name for name in changed if name not in _BOOKKEEPING and cell_text(old.get(name)))
             self._file.loses |= any(old[name] != given.get(name) for name in replaced)
             self._file.loses |= self._file.form.text(old).rstrip() != line.text.rstrip()
         line.row, line.text = row, self._file.form.text(row)
@@ -118,4 +118,4 @@ class RowEdits:
 
 
 def _same(old: object, new: object) -> bool:
-    return old == new or as_text(old) == as_text(new)
+    return old == new or cell_text(old) == cell_text(new)

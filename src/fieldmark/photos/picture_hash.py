@@ -1,13 +1,12 @@
 """What a picture is known by, in a table's column `file_hash`, a project and a model."""
 
-import os
 import re
 from contextlib import suppress
 from typing import NamedTuple, Self
 
 from fieldmark.core.errors import PhotoError
 from fieldmark.photos import outline
-from fieldmark.photos.decode import Whole, content, decode_whole, header
+from fieldmark.photos.decode import Whole, decode_whole, header
 from fieldmark.photos.identity import bytes_hash, digest_of
 from fieldmark.photos.photo import Photo
 from fieldmark.photos.pixels.exif import Exif
@@ -64,13 +63,6 @@ def identify(data: bytes, *, outlined: bool = True) -> tuple[PictureHash, Exif, 
 
 def hash_of(data: bytes, *, outlined: bool = True) -> PictureHash:
     return identify(data, outlined=outlined)[0]
-
-
-def pixels_in(path: str | os.PathLike) -> str:
-    """The hash of a file's pixels, or nothing if it cannot be read."""
-    with suppress(PhotoError):
-        return hash_of(content(Photo(path)) or b"", outlined=False).pixels
-    return ""
 
 
 def holds(data: bytes, digest: str) -> bool:

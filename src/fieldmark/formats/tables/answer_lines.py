@@ -125,5 +125,5 @@ def lowered(row: Row) -> Row:
     return {name.lower(): cell for name, cell in row.items()}
 
 
-def as_text(cell: object) -> str:
+def cell_text(cell: object) -> str:
     return "" if cell is None else str(cell)
